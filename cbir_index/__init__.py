@@ -1,0 +1,1 @@
+"""Search your own pictures by their content."""

@@ -1,0 +1,1 @@
+"""`Collection`, the one entry object, with its methods grouped by topic."""

@@ -1,0 +1,1 @@
+"""The `cbir` command: it parses, calls `Collection` and formats."""

@@ -1,0 +1,1 @@
+"""Pixels in, fixed-length vectors out."""

@@ -1,0 +1,1 @@
+"""The two papers as pure array functions."""

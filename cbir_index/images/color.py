@@ -1,0 +1,65 @@
+"""Any Pillow mode, bit depth and ICC profile to 8-bit sRGB."""
+
+import io
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+_PROFILE_SPACES = {"RGB": "RGB", "RGBA": "RGB", "L": "GRAY", "CMYK": "CMYK"}
+
+
+def full_scale(image: Image.Image) -> float | None:
+    """The value of white in a deep grey image; None for 8-bit modes."""
+    if image.mode.startswith("I;16"):
+        return 65535
+    if image.mode not in ("I", "F"):
+        return None
+    # These modes declare no range: take the customary one that holds the values.
+    values = np.asarray(image)
+    peak = float(values.max(initial=0, where=np.isfinite(values)))
+    if image.mode == "F" and peak <= 2:
+        return 1
+    return next((white for white in (255, 65535) if peak <= white), peak)
+
+
+def to_eight_bits(image: Image.Image, white: float | None) -> Image.Image:
+    """The image in mode L, RGB, RGBA or CMYK, which can all be averaged."""
+    if white is not None:
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        grey = Image.fromarray((values.clip(0, white) * (255 / white)).round().astype(np.uint8))
+        if "transparency" not in image.info:
+            return grey
+        opaque = Image.fromarray(values != image.info["transparency"]).convert("L")
+        return Image.merge("RGBA", (grey, grey, grey, opaque))
+    if image.has_transparency_data:
+        return image if image.mode == "RGBA" else image.convert("RGBA")
+    return image if image.mode in _PROFILE_SPACES else image.convert("RGB")
+
+
+def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """An 8-bit image as RGB or RGBA in sRGB, read through its ICC profile if it has one."""
+    mode = "RGBA" if image.mode == "RGBA" else "RGB"
+    if profile and (transform := _transform(profile, image.mode, mode)):
+        return transform.apply(image)
+    return image if image.mode == mode else image.convert(mode)
+
+
+@lru_cache(maxsize=32)
+def _transform(profile: bytes, mode_in: str, mode_out: str) -> "ImageCmsTransform | None":
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if source.profile.xcolor_space.strip() != _PROFILE_SPACES[mode_in]:
+            return None
+        # Without its one-pixel cache, a transform can be shared between threads.
+        return ImageCms.buildTransform(
+            source, ImageCms.createProfile("sRGB"), mode_in, mode_out, flags=ImageCms.Flags.NOCACHE
+        )
+    except (OSError, ImageCms.PyCMSError):
+        return None  # Viewers ignore a broken profile too.

@@ -1,0 +1,1 @@
+"""Bringing a collection up to date with folders of images."""

@@ -1,0 +1,1 @@
+"""From a described query to ordered hits."""

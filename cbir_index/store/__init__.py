@@ -1,0 +1,1 @@
+"""The files of a collection: FAISS segments, the journal and the DuckDB catalog."""
