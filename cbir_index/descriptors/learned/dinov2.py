@@ -19,43 +19,11 @@ _WEIGHT_LIMIT = 64
 def build(weights: dict[str, Array], side: int) -> bytes:
     graph = Graph(side)
     grid = side // _PATCH
-
-    def parameters(layer: str) -> tuple[Array, Array]:
-        return weights[f"{layer}.weight"], weights[f"{layer}.bias"]
-
-    def normalize(x: str, layer: str) -> str:
-        return graph.add("LayerNormalization", x, *parameters(layer), epsilon=_NORM_EPSILON)
-
-    def linear(x: str, matrix: Array, bias: Array) -> str:
-        step = np.abs(matrix).max(axis=1).clip(min=1e-12) / _WEIGHT_LIMIT
-        levels = np.rint(matrix.T / step).astype(np.int8)
-        return graph.add("DynamicQuantizeMatMul", x, levels, step, "", bias, domain=FUSED)
-
-    def add_branch(x: str, branch: str, layer: str, scale: str) -> str:
-        """The residual step, with the layer scale folded into the branch's last product."""
-        matrix, bias = parameters(layer)
-        gain = weights[f"{scale}.lambda1"]
-        return graph.add("Add", x, linear(branch, matrix * gain[:, None], bias * gain))
-
-    def attend(x: str, block: str) -> str:
-        normal = normalize(x, f"{block}.norm1")
-        projections = [
-            linear(normal, *parameters(f"{block}.attention.attention.{role}"))
-            for role in ("query", "key", "value")
-        ]
-        mixed = graph.add("MultiHeadAttention", *projections, num_heads=_HEADS, domain=FUSED)
-        return add_branch(x, mixed, f"{block}.attention.output.dense", f"{block}.layer_scale1")
-
-    def feed_forward(x: str, block: str) -> str:
-        hidden = linear(normalize(x, f"{block}.norm2"), *parameters(f"{block}.mlp.fc1"))
-        hidden = graph.add("Gelu", hidden, domain=FUSED)
-        return add_branch(x, hidden, f"{block}.mlp.fc2", f"{block}.layer_scale2")
-
     x = _tokens(graph, weights, grid)
     for layer in range(_LAYERS):
-        block = f"encoder.layer.{layer}"
-        x = feed_forward(attend(x, block), block)
-    x = normalize(x, "layernorm")
+        # The first layer stays in float: rounding there moves a few images' vectors far.
+        x = _layer(graph, weights, x, f"encoder.layer.{layer}", quantized=layer > 0)
+    x = _normalize(graph, weights, x, "layernorm")
 
     vector = graph.add("Gather", x, np.array(0), axis=1)
     patches = graph.add("Gather", x, 1 + np.arange(grid * grid).reshape(grid, grid), axis=1)
@@ -76,3 +44,30 @@ def _tokens(graph: Graph, weights: dict[str, Array], grid: int) -> str:
     resized = [cv2.resize(plane, (grid, grid), interpolation=cv2.INTER_CUBIC) for plane in planes]
     x = graph.add("Add", x, np.reshape(resized, (_WIDTH, -1)).T + weights[f"{projection}.bias"])
     return graph.add("Concat", weights["embeddings.cls_token"] + positions[:, :1], x, axis=1)
+
+
+def _layer(graph: Graph, weights: dict[str, Array], x: str, block: str, *, quantized: bool) -> str:
+    def linear(source: str, name: str, scale: str | None = None) -> str:
+        """A dense layer, with the layer scale that follows it folded in."""
+        gain = weights[f"{block}.{scale}.lambda1"] if scale else 1
+        matrix = weights[f"{block}.{name}.weight"].T * gain
+        bias = weights[f"{block}.{name}.bias"] * gain
+        if not quantized:
+            return graph.add("Add", graph.add("MatMul", source, matrix), bias)
+        step = np.abs(matrix).max(axis=0) / _WEIGHT_LIMIT
+        levels = np.rint(matrix / step).astype(np.int8)
+        return graph.add("DynamicQuantizeMatMul", source, levels, step, "", bias, domain=FUSED)
+
+    normal = _normalize(graph, weights, x, f"{block}.norm1")
+    roles = [linear(normal, f"attention.attention.{role}") for role in ("query", "key", "value")]
+    attended = graph.add("MultiHeadAttention", *roles, num_heads=_HEADS, domain=FUSED)
+    x = graph.add("Add", x, linear(attended, "attention.output.dense", "layer_scale1"))
+
+    normal = _normalize(graph, weights, x, f"{block}.norm2")
+    hidden = graph.add("Gelu", linear(normal, "mlp.fc1"), domain=FUSED)
+    return graph.add("Add", x, linear(hidden, "mlp.fc2", "layer_scale2"))
+
+
+def _normalize(graph: Graph, weights: dict[str, Array], x: str, name: str) -> str:
+    gain, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+    return graph.add("LayerNormalization", x, gain, bias, epsilon=_NORM_EPSILON)

@@ -16,7 +16,7 @@ def build(weights: dict[str, Array], side: int) -> bytes:
     def convolve(x: str, conv: str, norm: str, *, stride: int = 1, relu: bool = True) -> str:
         """A convolution with its batch normalization folded in."""
         kernel = weights[f"{conv}.weight"]
-        gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)
+        gain = _norm_gain(weights, norm)
         channels, inputs, size, _ = kernel.shape
         x = graph.add(
             "Conv",
@@ -47,11 +47,22 @@ def build(weights: dict[str, Array], side: int) -> bytes:
     for stage in _PLAIN_STAGES:
         x = convolve(x, f"{stage}.0.conv", f"{stage}.0.bn1", stride=2)
         x = convolve(x, f"{stage}.1.conv", f"{stage}.1.bn1")
-    maps = []
     for stage in _BOTTLENECK_STAGES:
         for block in range(6):
             x = bottleneck(x, f"{stage}.{block}", stride=1 if block else 2)
-        maps.append(x)
-    x = convolve(x, "blocks.4.0.conv", "blocks.4.0.bn1")
-    vector = graph.add("Flatten", graph.add("GlobalAveragePool", x))
-    return graph.finish(vector=vector, patches=x, a=maps[0], b=maps[1])
+    patches = convolve(x, "blocks.4.0.conv", "blocks.4.0.bn1")
+
+    # The root mean square lets an object outweigh a plain background, which the mean does not.
+    pooled = graph.add("Sqrt", graph.add("GlobalAveragePool", graph.add("Mul", patches, patches)))
+    vector = graph.add("MatMul", graph.add("Flatten", pooled), _compact_head(weights))
+    return graph.finish(vector=vector, patches=patches)
+
+
+def _norm_gain(weights: dict[str, Array], norm: str) -> Array:
+    return weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)
+
+
+def _compact_head(weights: dict[str, Array]) -> Array:
+    """A 960 × 960 matrix that gives the same cosines as the head's linear map to 1,280 values."""
+    head = weights["conv_head.weight"][:, :, 0, 0] * _norm_gain(weights, "norm_head")[:, None]
+    return np.linalg.cholesky(head.T.astype(np.float64) @ head)

@@ -38,7 +38,7 @@ RECIPES = {
             sha256="7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
             architecture="mobilenet",
             side=160,
-            revision=0,
+            revision=1,
         ),
         Recipe(
             name="best",
@@ -47,7 +47,7 @@ RECIPES = {
             sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             architecture="dinov2",
             side=168,
-            revision=0,
+            revision=1,
         ),
     )
 }
