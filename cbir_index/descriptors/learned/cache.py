@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cbir_index.descriptors.learned.extra import require
 from cbir_index.descriptors.learned.recipes import Recipe
-from cbir_index.descriptors.learned.weights import load_weights
+from cbir_index.descriptors.learned.weights import read_weights
 from cbir_index.errors import ModelError
 
 # A cached file ends in its checksum, written as the model's `doc_string` (protobuf field 6, eight
@@ -51,7 +51,8 @@ def _read_intact(path: Path) -> bytes | None:
 
 def _build(recipe: Recipe, path: Path) -> bytes:
     architecture = require(f"{__package__}.{recipe.architecture}")
-    graph = architecture.build(load_weights(recipe), recipe.side)
+    safetensors = require("safetensors.numpy")
+    graph = architecture.build(safetensors.load(read_weights(recipe)), recipe.side)
     sealed = graph + _SEAL % zlib.crc32(graph)
     unfinished = path.with_suffix(".part")
     unfinished.write_bytes(sealed)

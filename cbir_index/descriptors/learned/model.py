@@ -58,6 +58,10 @@ class Model:
         options.intra_op_num_threads = threads
         options.log_severity_level = _ONLY_FATAL
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Weights in a second file would escape the fingerprint, so none may be found.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
         try:
             return runtime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"], enable_fallback=False

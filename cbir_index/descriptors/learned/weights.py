@@ -4,7 +4,6 @@ import hashlib
 import os
 from pathlib import Path
 
-from cbir_index.arrays import Array
 from cbir_index.descriptors.learned.extra import gist, require
 from cbir_index.descriptors.learned.recipes import Recipe
 from cbir_index.errors import ModelError
@@ -12,11 +11,10 @@ from cbir_index.errors import ModelError
 _FILE = "model.safetensors"
 
 
-def load_weights(recipe: Recipe) -> dict[str, Array]:
-    """The recipe's tensors by name, once their checksum is right."""
-    parse = require("safetensors.numpy").load
+def read_weights(recipe: Recipe) -> bytes:
+    """The recipe's safetensors file, once its checksum is right."""
     folder = os.environ.get("CBIR_MODEL_DIR")
-    return parse(_from_folder(recipe, Path(folder).expanduser()) if folder else _from_hub(recipe))
+    return _from_folder(recipe, Path(folder).expanduser()) if folder else _from_hub(recipe)
 
 
 def _from_folder(recipe: Recipe, folder: Path) -> bytes:
@@ -33,25 +31,27 @@ def _from_folder(recipe: Recipe, folder: Path) -> bytes:
 
 def _from_hub(recipe: Recipe) -> bytes:
     hub = require("huggingface_hub")
+    where = {"repo_id": recipe.repository, "filename": _FILE, "revision": recipe.commit}
     fix = f"or save {_address(recipe)} as $CBIR_MODEL_DIR/{recipe.repository}/{_FILE}"
-    # The second try replaces a damaged copy in the hub's own cache.
-    for afresh in (False, True):
-        try:
-            path = hub.hf_hub_download(
-                recipe.repository, _FILE, revision=recipe.commit, force_download=afresh
-            )
-            content = Path(path).read_bytes()
-        except Exception as error:  # The hub and its HTTP clients share no base error.
-            raise ModelError(
-                f"cannot download the model {recipe.name} ({gist(error)}); "
-                f"check the connection, {fix}"
-            ) from error
-        if _is_published(content, recipe):
-            return content
-    raise ModelError(
-        f"the download of the model {recipe.name} has the wrong checksum; "
-        f"check any proxy or HF_ENDPOINT, {fix}"
-    )
+    try:
+        if isinstance(kept := hub.try_to_load_from_cache(**where), str):
+            if _is_published(content := Path(kept).read_bytes(), recipe):
+                return content
+            Path(kept).unlink()  # Even a forced download can leave this link to a bad file.
+        # Without a connection this fails at once and says why; the download would retry for
+        # half a minute, logging each try.
+        hub.get_hf_file_metadata(hub.hf_hub_url(**where), timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+        content = Path(hub.hf_hub_download(**where, force_download=True)).read_bytes()
+    except Exception as error:  # The hub and its HTTP client share no base error.
+        raise ModelError(
+            f"cannot download the model {recipe.name} ({gist(error)}); check the connection, {fix}"
+        ) from error
+    if not _is_published(content, recipe):
+        raise ModelError(
+            f"the download of the model {recipe.name} has the wrong checksum; "
+            f"check any proxy or HF_ENDPOINT, {fix}"
+        )
+    return content
 
 
 def _is_published(content: bytes, recipe: Recipe) -> bool:
