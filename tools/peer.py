@@ -10,7 +10,9 @@ It runs in an environment of its own, which also serves `check_models.py`:
 
 imagededup fetches its MobileNetV3-Small from download.pytorch.org. So that only Hugging Face is
 needed, timm's weights for the same architecture go through its `CustomModel` API, with pooled
-features and imagededup's own transform.
+features and imagededup's own transform. Small batches and channels-last tensors make it faster
+than imagededup's defaults. `encode` decodes in worker processes; on small photos
+`--workers 0 --threads CORES` can be faster, so a comparison should take the better of the two.
 """
 
 import argparse
@@ -90,7 +92,7 @@ def query(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    cores = os.cpu_count()
+    cores = os.cpu_count() or 1
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     commands = parser.add_subparsers(required=True)
 
@@ -103,7 +105,7 @@ def main() -> None:
 
     encoding = command(encode, "save the CNN vectors of a folder", "folder", "out")
     encoding.add_argument("--workers", type=int, default=cores, help="decoding processes")
-    encoding.add_argument("--threads", type=int, default=cores, help="threads of the network")
+    encoding.add_argument("--threads", type=int, default=max(1, cores // 2), help="for the network")
     encoding.add_argument("--batch", type=int, default=16, help="images in a batch")
     hashing = command(phash, "save the 64 pHash bits of each image of a folder", "folder", "out")
     hashing.add_argument("--workers", type=int, default=cores, help="hashing processes")
