@@ -10,11 +10,14 @@ class UsageError(CbirError, ValueError):
 
 
 class ImageError(CbirError):
-    """An image cannot be read. `reason` says why, without the file's name."""
+    """An image cannot be read. `reason` says why, without the file's name.
 
-    def __init__(self, reason: str, name: str | None = None) -> None:
+    A `passing` fault is one of the drive or the machine, and not of the file.
+    """
+
+    def __init__(self, reason: str, name: str | None = None, *, passing: bool = False) -> None:
         super().__init__(f"cannot read {name}: {reason}" if name else reason)
-        self.reason = reason
+        self.reason, self.passing = reason, passing
 
 
 class ModelError(CbirError):
@@ -39,3 +42,11 @@ class DamageError(CbirError):
 
 class SqlError(CbirError):
     """The user's SQL was refused or failed."""
+
+
+class StorageError(CbirError):
+    """The collection's folder cannot be read or written, or is of a newer format."""
+
+
+class ClusterError(CbirError):
+    """A Dask scheduler cannot be reached, or its workers cannot do the work."""

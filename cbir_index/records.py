@@ -1,5 +1,89 @@
 """The results that `Collection` returns. Their fields are the keys of the JSON output."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height in the upright, full-size image
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    added: int
+    updated: int
+    moved: int
+    removed: int
+    unchanged: int
+    skipped: list[Skipped]
+    folders: list[str]  # those that were named, and those that they link to
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`shape_agreement` and `color_distance` are None in a search without a query image."""
+
+    rank: int
+    path: str
+    score: float
+    shape_agreement: float | None
+    color_distance: float | None
+    selection_rate: float
+    image_id: int
+    copy: str | None = None  # with `copies=True`: what kind of copy the hit is
+    box: Box | None = None  # for a crop: where it lies in the original
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """`search_id` is None if the search was not recorded."""
+
+    search_id: str | None
+    method: str
+    hits: list[Hit]
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class Judgment:
+    """The state of a hit after `select` or `reject`. `relevant` is None once it is unmarked."""
+
+    search_id: str
+    rank: int
+    path: str | None
+    relevant: bool | None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    method: str
+    metric: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Info:
+    path: str
+    format: int
+    images: int
+    skipped: int
+    model: str | None
+    default_method: str
+    methods: list[str]
+    folders: list[str]
+    segments: int
+    disk_bytes: int
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """`ok` tells whether the collection is sound now: it had no problems, or they are repaired."""
+
+    ok: bool
+    problems: list[str]
+    repairs: list[str]

@@ -11,6 +11,7 @@ CANVAS = 128
 CELLS = CANVAS * CANVAS
 CODES = 512
 COLOR_BINS = 512
+MAX_COLOR_DISTANCE = 2 * 255**2
 MIN_SHAPE = 0.6
 RESULTS_PER_SEARCH = 100
 
@@ -95,9 +96,29 @@ def selection_rate(selected: Ints, retrieved: Ints) -> Floats:
     return selected / np.maximum(retrieved, 1)
 
 
-def aligned_agreement(codes: Ints, others: Ints) -> Floats:
-    """Eq. 7 to the letter, as 1 − differing / cells: cell k is compared with cell k."""
-    return np.mean(others == codes, axis=(-2, -1))
+def pack_edges(edges: Mask) -> Pixels:
+    """An edge map at one bit a pixel."""
+    return np.packbits(edges, bitorder="little")
+
+
+def unpack_edges(packed: Pixels) -> Mask:
+    return np.unpackbits(packed, bitorder="little").view(bool).reshape(CANVAS, CANVAS)
+
+
+def aligned_agreement(packed: Pixels, others: Pixels) -> Floats:
+    """Eq. 7 to the letter, as 1 − differing / cells, between packed edge maps.
+
+    Cell k is compared with cell k. Two codes differ where any of their nine pixels does, so the
+    differing cells are the differing pixels grown by one.
+    """
+    pixels = (others ^ packed).view("<u8").reshape(*others.shape[:-1], CANVAS, 2)
+    across = pixels | pixels << 1 | pixels >> 1
+    across[..., 0] |= pixels[..., 1] << 63
+    across[..., 1] |= pixels[..., 0] >> 63
+    cells = across.copy()
+    cells[..., 1:, :] |= across[..., :-1, :]
+    cells[..., :-1, :] |= across[..., 1:, :]
+    return 1 - np.bitwise_count(cells).sum(axis=(-2, -1), dtype=np.int32) / CELLS
 
 
 def matched_agreement(counts: Ints, others: Ints) -> Floats:

@@ -1,26 +1,41 @@
-"""A cap on the memory that all decoding threads hold together."""
+"""A cap on the memory that all decoding threads, or worker processes, hold together."""
 
+import math
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+_UNIT_BYTES = 50_000_000  # Work smaller than this is not counted.
 
 
 class MemoryBudget:
     """Lets work in while it fits. Work larger than the whole budget runs alone."""
 
-    def __init__(self, total_bytes: int) -> None:
-        self._total = self._free = total_bytes
-        self._changed = threading.Condition()
+    def __init__(self, primitives: Any = threading) -> None:
+        """`primitives` is `threading`, or a multiprocessing context."""
+        # Enough for an ordinary photo on each core, but for one huge image at a time.
+        self._units = min(max(6, 2 * (os.cpu_count() or 1)), 12)
+        self._free = primitives.Semaphore(self._units)
+        self._turn = primitives.Lock()
+
+    def adopt(self, other: "MemoryBudget") -> None:
+        """Draw on another budget from now on."""
+        vars(self).update(vars(other))
 
     @contextmanager
     def reserve(self, wanted_bytes: int) -> Iterator[None]:
-        share = min(wanted_bytes, self._total)
-        with self._changed:
-            self._changed.wait_for(lambda: self._free >= share)
-            self._free -= share
+        wanted, held = min(math.floor(wanted_bytes / _UNIT_BYTES), self._units), 0
         try:
+            if wanted:
+                with self._turn:  # Two that each held a part would wait for each other forever.
+                    while held < wanted:
+                        held += self._free.acquire()
             yield
         finally:
-            with self._changed:
-                self._free += share
-                self._changed.notify_all()
+            for _ in range(held):
+                self._free.release()
+
+
+DECODING = MemoryBudget()

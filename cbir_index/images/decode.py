@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.errors import CbirError, ImageError, UsageError
-from cbir_index.images.budget import MemoryBudget
+from cbir_index.images.budget import DECODING
 from cbir_index.images.color import full_scale, to_eight_bits, to_srgb
 from cbir_index.images.formats import formats_for, unsupported_reason
 from cbir_index.images.source import ImageSource, open_bytes
@@ -23,7 +23,6 @@ from cbir_index.records import Box
 
 WORKING_SIDE = 256
 
-_BUDGET = MemoryBudget(400_000_000)
 _BAND_PIXELS = 4_000_000
 # Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
 _DECODER_BYTES = {"WEBP": 16, "AVIF": 12, "HEIF": 10}
@@ -88,7 +87,7 @@ def decode_stream(stream: BinaryIO, *, side: int = WORKING_SIDE, box: Box | None
     except Image.DecompressionBombError as error:
         raise _too_many_pixels(MAX_PIXELS) from error
     except MemoryError as error:
-        raise ImageError("not enough memory to decode it") from error
+        raise ImageError("not enough memory to decode it", passing=True) from error
     except Exception as error:  # Decoders raise all kinds of errors on damaged data.
         raise ImageError(f"damaged or cut short ({' '.join(str(error).split())})") from error
 
@@ -128,7 +127,7 @@ def _picture(image: Image.Image, side: int, box: Box | None, *, owned: bool) -> 
         raise _too_many_pixels(MAX_DECODED_PIXELS)
     held += _DECODER_BYTES.get(image.format or "", 4) * image.width * image.height
 
-    with _BUDGET.reserve(held):
+    with DECODING.reserve(held):
         drafted_by = stored_size[0] / extent[0]
         image.load()
         if drafted_by == 1:

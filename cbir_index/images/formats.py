@@ -1,6 +1,7 @@
 """Which file formats are read, and why the others are not."""
 
 import os
+import re
 from functools import cache
 
 RAW_REASON = "camera RAW is not supported; export it as JPEG or TIFF"
@@ -13,6 +14,17 @@ _RAW += " .sr2 .srf .srw .x3f"
 _RAW_SUFFIXES = frozenset(_RAW.split())
 _LISTED_SUFFIXES = frozenset([*_SUPPORTED.split(), *_RAW_SUFFIXES, ".jxl", ".jp2", ".psd"])
 
+# Common beside photos, and never a picture of the user's: not worth opening.
+_OTHER = (
+    ".aae .avi .csv .db .html .ini .json .lrv .m4v .mkv .mov .mp3 .mp4 .mts .pdf .thm .xml .xmp"
+)
+_OTHER_SUFFIXES = frozenset(_OTHER.split())
+_SIGNATURES = re.compile(
+    rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0\0\0"
+    rb"|....ftyp(avi[fs]|hei[cx]|mif1)",
+    re.DOTALL,
+)
+
 
 def suffix_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
@@ -21,6 +33,14 @@ def suffix_of(name: str) -> str:
 def has_image_suffix(name: str) -> bool:
     """Whether the name promises a picture, so that failing to read it is worth a report."""
     return suffix_of(name) in _LISTED_SUFFIXES
+
+
+def may_hide_an_image(name: str) -> bool:
+    return suffix_of(name) not in _OTHER_SUFFIXES
+
+
+def starts_like_an_image(header: bytes) -> bool:
+    return bool(_SIGNATURES.match(header))
 
 
 def is_raw(name: str) -> bool:

@@ -18,7 +18,7 @@ from cbir_index.limits import MAX_FILE_BYTES
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageSource: TypeAlias = PathLike | bytes | Image.Image | Array
 
-HASH_BYTES = 16
+_HASH_DIGITS = 32
 _READ_AT_ONCE = 1 << 20
 
 
@@ -51,9 +51,10 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
         with open(name, "rb") as file:
             yield io.BytesIO(file.read()) if status.st_size <= _READ_AT_ONCE else file
     except OSError as error:
-        raise ImageError((error.strerror or str(error)).lower(), name) from error
+        reason = (error.strerror or str(error)).lower()
+        raise ImageError(reason, name, passing=not isinstance(error, PermissionError)) from error
     except ImageError as error:
-        raise ImageError(error.reason, name) from error
+        raise ImageError(error.reason, name, passing=error.passing) from error
 
 
 def _check_size(size: int) -> None:
@@ -63,16 +64,16 @@ def _check_size(size: int) -> None:
         raise ImageError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
 
 
-def hash_stream(stream: BinaryIO) -> bytes:
+def hash_stream(stream: BinaryIO) -> str:
     digest = hashlib.sha256()
     while block := stream.read(_READ_AT_ONCE):
         digest.update(block)
     stream.seek(0)
-    return digest.digest()[:HASH_BYTES]
+    return digest.hexdigest()[:_HASH_DIGITS]
 
 
-def content_hash(source: ImageSource) -> bytes:
-    """The first 16 bytes of the SHA-256 of a file's bytes, or of decoded pixels."""
+def content_hash(source: ImageSource) -> str:
+    """The first 32 hex digits of the SHA-256 of a file's bytes, or of decoded pixels."""
     if isinstance(source, Image.Image | np.ndarray):
         values = np.asarray(source.convert("RGBA") if isinstance(source, Image.Image) else source)
         source = repr(values.shape).encode() + values.tobytes()

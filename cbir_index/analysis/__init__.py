@@ -1,0 +1,1 @@
+"""Measuring search quality, and studying the feedback log."""

@@ -1,0 +1,108 @@
+"""Precision, recall and mean average precision, through the same ranking that searches use."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.analysis.qrels import read_qrels
+from cbir_index.arrays import Floats, Ints, Mask
+from cbir_index.descriptors.spaces import LEARNED
+from cbir_index.errors import CbirError
+from cbir_index.progress import Progress
+from cbir_index.ranking.methods import rank
+from cbir_index.ranking.paper import ShapeRule
+from cbir_index.ranking.query import Query, describe_query, image_of_row
+from cbir_index.ranking.scope import Scope
+from cbir_index.records import Measurement
+from cbir_index.store.snapshot import Snapshot
+
+MAP_DEPTH = 100
+
+
+class Topic(NamedTuple):
+    """A query, as a row of the index or else a path, and the rows that are right for it."""
+
+    query: int | str
+    relevant: Ints  # may hold the query's own row, which does not count
+
+
+def topics_from_folders(snapshot: Snapshot) -> list[Topic]:
+    """Images are relevant to each other when their folders have the same name."""
+    rows = np.flatnonzero(snapshot.live)
+    rows = rows[np.argsort(snapshot.entries(rows)["key"], kind="stable")]
+    classes: dict[str, list[int]] = {}
+    names = [os.path.basename(os.path.dirname(path)) for path in snapshot.paths(rows)]
+    for name, row in zip(names, rows.tolist(), strict=True):
+        classes.setdefault(name, []).append(row)
+    members = {name: np.array(each) for name, each in classes.items() if len(each) > 1}
+    if len(classes) < 2 or not members:
+        raise CbirError(
+            "evaluating by folder needs two folders or more, and one with two images; "
+            "sort the images into a folder for each class, or give --qrels"
+        )
+    pairs = zip(rows.tolist(), names, strict=True)
+    return [Topic(row, members[name]) for row, name in pairs if name in members]
+
+
+def topics_from_qrels(snapshot: Snapshot, path: str) -> list[Topic]:
+    @cache
+    def indexed(name: str) -> str | None:
+        forms = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+        rows = snapshot.rows_of_paths(forms)
+        return next((form for form, row in zip(forms, rows, strict=True) if row >= 0), None)
+
+    qrels = read_qrels(path, indexed)
+    if not qrels:
+        raise CbirError(f"{path} marks no image as relevant; give some a relevance above 0")
+    rows = snapshot.rows_of_paths(list(qrels)).tolist()
+    return [
+        Topic(row if row >= 0 else query, snapshot.rows_of_paths(list(images)))
+        for (query, images), row in zip(qrels.items(), rows, strict=True)
+    ]
+
+
+def precision(right: Mask, relevant: int, *, k: int) -> float:
+    return np.count_nonzero(right[:k]) / k
+
+
+def recall(right: Mask, relevant: int, *, k: int) -> float:
+    return np.count_nonzero(right[:k]) / relevant
+
+
+def average_precision(right: Mask, relevant: int, *, k: int) -> float:
+    """As in TREC: the precisions at the right hits, summed, over the number of relevant images."""
+    ranks = np.flatnonzero(right[:k]) + 1
+    return float(np.sum(np.arange(1, len(ranks) + 1) / ranks)) / relevant
+
+
+def measure(
+    scope: Scope,
+    topics: Sequence[Topic],
+    method: str,
+    rule: ShapeRule,
+    cutoffs: Sequence[int],
+    progress: Progress,
+) -> list[Measurement]:
+    metrics = {
+        f"{each.__name__}@{k}": partial(each, k=k) for each in (precision, recall) for k in cutoffs
+    }
+    metrics[f"map@{MAP_DEPTH}"] = partial(average_precision, k=MAP_DEPTH)
+    totals: Floats = np.zeros(len(metrics))
+    snapshot, learned = scope.snapshot, method == LEARNED
+    for done, topic in enumerate(topics, start=1):
+        if isinstance(topic.query, str):
+            query = describe_query(snapshot, [topic.query], box=None, learned=learned)
+        else:
+            query = Query([image_of_row(snapshot, topic.query, learned=learned)])
+        own = query.own_rows(snapshot)
+        ranking, _ = rank(scope._replace(left_out=own), query, method, rule)
+        right = np.isin(ranking.rows, topic.relevant)
+        relevant = len(topic.relevant) - np.count_nonzero(np.isin(own, topic.relevant))
+        totals += [metric(right, int(relevant)) for metric in metrics.values()]
+        progress(f"Evaluating {method}", done, len(topics))
+    means = (totals / len(topics)).tolist()
+    return [Measurement(method, name, value) for name, value in zip(metrics, means, strict=True)]

@@ -1,0 +1,98 @@
+"""`sql`, `report` and `evaluate`."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cbir_index.api.base import CollectionBase, as_list
+from cbir_index.errors import UsageError
+from cbir_index.export import output_file, write_csv
+from cbir_index.formulas.retrieval import MIN_SHAPE
+from cbir_index.images.source import PathLike, absolute
+from cbir_index.ranking.methods import choose_method
+from cbir_index.ranking.request import check_k, shape_rule
+from cbir_index.ranking.scope import Scope
+from cbir_index.records import Measurement
+
+if TYPE_CHECKING:
+    from cbir_index.analysis.report import Report
+
+
+class Analysing(CollectionBase):
+    def sql(self, query: str, *, output: PathLike | None = None) -> list[dict[str, Any]]:
+        """The rows of one read-only query, current up to the last click.
+
+        With `output`, a .csv or .parquet file, the rows go there and none are returned.
+        """
+        if output is None:
+            columns, rows = self.sql_table(query)
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+        with output_file(output, ".csv", ".parquet") as draft:
+            if draft.lower().endswith(".csv"):
+                with open(draft, "w", encoding="utf-8", newline="") as file:
+                    write_csv(file, *self.sql_table(query))
+            else:
+                from cbir_index.store.user_sql import export_parquet
+
+                with self._store.reading() as connection:
+                    export_parquet(connection, query, *os.path.split(draft))
+        return []
+
+    def sql_table(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """As `sql`, but as column names and tuples."""
+        from cbir_index.store.user_sql import run_query
+
+        with self._store.reading() as connection:
+            return run_query(connection, query)
+
+    def report(self, *, replay: int = 150) -> "Report":
+        """Tables on searches and clicks. The latest `replay` searches with a selection run again."""
+        from cbir_index.analysis import replay as replaying
+        from cbir_index.analysis.report import Report, log_tables
+
+        if replay < 0:
+            raise UsageError(f"the number of searches to replay cannot be {replay}")
+        with self._store.reading() as connection:
+            tables, history = log_tables(connection), replaying.load_history(connection, replay)
+        return Report(**tables, replay=replaying.replay(self._store, history))
+
+    def evaluate(
+        self,
+        method: str | Sequence[str] | None = None,
+        k: int | Sequence[int] | None = None,
+        *,
+        qrels: PathLike | None = None,
+        queries: int | None = None,
+        feedback: bool = False,
+        shape: str = "matched",
+        min_shape: float = MIN_SHAPE,
+        exhaustive: bool = False,
+    ) -> list[Measurement]:
+        """Precision and recall at each k (20 and 100 by default), and mAP@100, for each method.
+
+        Relevance comes from folder names, or from a `qrels` CSV file. `queries` takes a sample of
+        that size. Nothing is recorded.
+        """
+        from cbir_index.analysis import evaluation
+
+        cutoffs = sorted({check_k(each) for each in as_list(k) or (20, 100)})
+        rule, snapshot = shape_rule(shape, min_shape), self._store.snapshot()
+        methods = [choose_method(snapshot, each) for each in as_list(method) or [None]]
+        if queries is not None and queries < 1:
+            raise UsageError(f"the number of queries must be at least 1, not {queries}")
+        if qrels is None:
+            topics = evaluation.topics_from_folders(snapshot)
+        else:
+            topics = evaluation.topics_from_qrels(snapshot, absolute(qrels))
+        clicks = self._store.feedback() if feedback else None
+        depth = max(*cutoffs, evaluation.MAP_DEPTH)
+        scope = Scope(snapshot, depth, None, np.empty(0, int), exhaustive, clicks)
+        return [
+            measurement
+            for each in dict.fromkeys(methods)
+            for measurement in evaluation.measure(
+                scope, topics[:queries], each, rule, cutoffs, self._progress
+            )
+        ]

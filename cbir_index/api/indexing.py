@@ -1,0 +1,76 @@
+"""`index` and `remove`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cbir_index.api.base import as_list
+from cbir_index.api.teaching import Teaching
+from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.images.source import PathLike, absolute
+from cbir_index.records import IndexReport
+from cbir_index.store.manifest import ModelChoice
+
+NO_MODEL = "none"
+
+
+class Indexing(Teaching):
+    def index(
+        self,
+        *folders: PathLike | Sequence[PathLike],
+        model: PathLike | None = None,
+        exclude: str | Sequence[str] = (),
+        scheduler: str | None = None,
+    ) -> IndexReport:
+        """Bring the collection up to date with these folders, creating it if need be.
+
+        `model` is "fast", "best", an ONNX file or "none"; the collection remembers it. `exclude`
+        takes globs, and `scheduler` the address of a Dask scheduler.
+        """
+        from cbir_index.indexing.run import IndexRun
+
+        roots = [absolute(folder) for each in folders for folder in as_list(each)]
+        if not roots:
+            raise UsageError("name at least one folder to index")
+        if not self._store.exists() and (missing := [x for x in roots if not os.path.exists(x)]):
+            raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
+        choice = self._choose_model(model)
+        self._store.create()
+        with self._store.writer() as writer:
+            before = writer.snapshot.manifest
+            run = IndexRun(writer, scheduler, self._progress)
+            report = run.run(
+                roots, exclude=as_list(exclude), model=choice if model else before.model
+            )
+        notices = self._store.fold_if_free() if writer.snapshot.manifest != before else []
+        notices = notices or self._update_findings()
+        return replace(report, notices=report.notices + notices)
+
+    def remove(self, *paths: PathLike | Sequence[PathLike]) -> int:
+        """Drop files or folders from the index, and return how many images left.
+
+        The files stay on disk, and their feedback is kept for when they are indexed again.
+        """
+        targets = [absolute(path) for each in paths for path in as_list(each)]
+        with self._store.writer() as writer:
+            snapshot = writer.snapshot
+            gone = np.zeros(snapshot.rows, bool)
+            for target in targets:
+                inside = snapshot.at_or_under([target])
+                if not writer.forget_skipped(target) and not inside.any():
+                    raise NotFoundError(f"{target} is not in the collection; nothing was removed")
+                gone |= inside
+            writer.drop(snapshot.field("image_id")[gone])
+        self._store.fold_if_free()
+        return int(gone.sum())
+
+    def _choose_model(self, model: PathLike | None) -> ModelChoice | None:
+        """Load the model now, so that a failure comes before any change."""
+        if not model or model == NO_MODEL:
+            return None
+        from cbir_index.descriptors.learned import load_model
+
+        loaded = load_model(os.fspath(model))
+        return ModelChoice(loaded.name, loaded.fingerprint)

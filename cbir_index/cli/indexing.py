@@ -1,0 +1,105 @@
+"""`cbir index`, `remove`, `info` and `check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cbir_index.cli.options import CollectionOption, FormatOption, open_collection
+from cbir_index.cli.output import notify, print_json, print_records, print_rows
+from cbir_index.errors import DamageError
+
+if TYPE_CHECKING:
+    from cbir_index.records import IndexReport
+
+_COUNTS = ("added", "updated", "moved", "removed", "unchanged")
+
+
+def notify_skipped(report: "IndexReport") -> None:
+    notify(*(f"skipped {each.path}: {each.reason}" for each in report.skipped), *report.notices)
+
+
+def index(
+    folders: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="Folders of images.")],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="fast|best|FILE.onnx|none", help="A model, which is remembered."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave out these files and folders.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Describe images on this Dask cluster.")
+    ] = None,
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """Add new and changed images to the collection, and drop deleted ones.
+
+    Example: cbir index ~/Pictures --model fast --exclude 'Screenshot*'
+    """
+    with open_collection(collection) as images:
+        report = images.index(folders, model=model, exclude=exclude or (), scheduler=scheduler)
+        hint = report.added and model is None and images.info().model is None
+    notify_skipped(report)
+    if hint:
+        notify("Tip: `--model fast` finds like subjects far better (needs the [models] extra).")
+    if kind == "paths":
+        print_records(report.skipped, ["path"], kind)
+    else:
+        counts = vars(report) | {"skipped": len(report.skipped)}
+        print_records([counts], [*_COUNTS, "skipped"], kind, document=report)
+
+
+def remove(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """Drop images from the collection until they are indexed again. No file is deleted.
+
+    Example: cbir remove ~/Pictures/receipts
+    """
+    with open_collection(collection) as images:
+        counts = {"removed": images.remove(paths)}
+    print_records([counts], ["removed"], kind, document=counts)
+
+
+def info(collection: CollectionOption = None, kind: FormatOption = "table") -> None:
+    """Show what the collection holds.
+
+    Example: cbir info -c photos.cbir
+    """
+    with open_collection(collection) as images:
+        facts = images.info()
+    if kind == "table":
+        values = [
+            ", ".join(each) if isinstance(each, list) else each for each in vars(facts).values()
+        ]
+        rows = [
+            (name, str("none" if each is None else each))
+            for name, each in zip(vars(facts), values, strict=True)
+        ]
+        print_rows(["field", "value"], rows, kind)
+    else:
+        print_records([facts], list(vars(facts)), kind, document=facts)
+
+
+def check(
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild what is damaged.")] = False,
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """Look for missing, cut or altered files in the collection.
+
+    Example: cbir check --repair
+    """
+    with open_collection(collection) as images:
+        report = images.check(repair=repair)
+    if kind == "json":
+        print_json(report)
+    else:
+        rows = [("problem", each) for each in report.problems]
+        rows += [("repair", each) for each in report.repairs]
+        print_rows(["finding", "detail"], rows or [("ok", "no problems found")], kind)
+    if not report.ok:
+        raise DamageError("the collection is damaged")

@@ -1,0 +1,111 @@
+"""The entry point: the list of commands, and every failure as one line with an exit status."""
+
+import importlib
+import importlib.util  # UNTIL-ALL-LAND
+import os
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from cbir_index.cli.output import notify
+from cbir_index.errors import CbirError, UsageError
+
+# Each command is the function of its name in one of these modules.
+COMMANDS = {
+    "index": "indexing",
+    "search": "searching",
+    "select": "feedback",
+    "reject": "feedback",
+    "sql": "feedback",
+    "report": "feedback",
+    "evaluate": "feedback",
+    "teach": "teaching",
+    "forget": "teaching",
+    "labels": "teaching",
+    "recognize": "teaching",
+    "duplicates": "copies",
+    "compare": "copies",
+    "serve": "serving",
+    "info": "indexing",
+    "check": "indexing",
+    "remove": "indexing",
+}
+_WRONG_USAGE, _INTERRUPTED = 2, 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("cbir-index", version("cbir-index"))
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Search your own pictures by their content.
+
+    Start with: cbir search photo.jpg --in ~/Pictures
+    """
+
+
+def build_app(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_about,
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        if not importlib.util.find_spec(f"cbir_index.cli.{COMMANDS[name]}"):  # UNTIL-ALL-LAND
+            continue  # UNTIL-ALL-LAND
+        app.command(name)(
+            getattr(importlib.import_module(f"cbir_index.cli.{COMMANDS[name]}"), name)
+        )
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    name = arguments[0] if arguments else None
+    # Building only the command that was asked for shortens the start.
+    command = typer.main.get_command(build_app([name] if name in COMMANDS else COMMANDS))
+    failed = 2 if name == "compare" else 1  # like cmp, for which 1 means "different"
+    try:
+        with command.make_context("cbir", arguments or ["--help"]) as context:
+            command.invoke(context)
+        sys.stdout.flush()
+    except typer.Exit as early:
+        return early.exit_code
+    except typer.TyperException as error:
+        about = f"cbir {name} --help" if name in COMMANDS else "cbir --help"
+        return _fail(f"{error.format_message().rstrip('.')}; see `{about}`", _WRONG_USAGE)
+    except CbirError as error:
+        return _fail(str(error), _WRONG_USAGE if isinstance(error, UsageError) else failed)
+    except KeyboardInterrupt:
+        return _fail("interrupted; finished work is kept", _INTERRUPTED)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if os.environ.get("CBIR_DEBUG"):
+            raise
+        return _fail(f"{type(error).__name__}: {error}; CBIR_DEBUG=1 shows where", failed)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    notify(f"cbir: {message}")
+    return status
+
+
+def main() -> None:
+    # The work here is many small jobs, for which these libraries' own threads only get in the way.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,61 @@
+"""Options that several commands take, and opening the collection that they name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+
+import typer
+
+from cbir_index.cli.progress import TerminalProgress
+from cbir_index.errors import UsageError
+
+if TYPE_CHECKING:
+    from cbir_index.collection import Collection
+    from cbir_index.records import Box
+
+Format: TypeAlias = Literal["table", "json", "csv", "paths"]
+
+CollectionOption = Annotated[
+    str | None,
+    typer.Option(
+        "--collection",
+        "-c",
+        metavar="FOLDER",
+        help="The collection. Default: $CBIR_COLLECTION, else .cbir.",
+    ),
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+BoxOption = Annotated[
+    str | None,
+    typer.Option(metavar="X,Y,W,H", help="Use only this part, in pixels of the upright image."),
+]
+HtmlOption = Annotated[
+    str | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")
+]
+ShapeOption = Annotated[
+    Literal["matched", "aligned"], typer.Option(help="Which reading of Eq. 7 to use.")
+]
+MinShapeOption = Annotated[float, typer.Option(help="The shape agreement that `paper` requires.")]
+ExhaustiveOption = Annotated[
+    bool, typer.Option("--exhaustive", help="Score every image instead of a FAISS shortlist.")
+]
+
+
+def parse_box(text: str | None) -> "Box | None":
+    if text is None:
+        return None
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError:
+        raise UsageError(f"--box takes four whole numbers, X,Y,W,H, not {text!r}") from None
+    return x, y, width, height
+
+
+@contextmanager
+def open_collection(path: str | None) -> Iterator["Collection"]:
+    from cbir_index.collection import Collection
+    from cbir_index.store.journal import COMMAND_LINE
+
+    with TerminalProgress() as progress:
+        with Collection(path, progress=progress, source=COMMAND_LINE) as collection:
+            yield collection

@@ -1,0 +1,124 @@
+"""`cbir search`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cbir_index.cli.indexing import notify_skipped
+from cbir_index.cli.options import (
+    BoxOption,
+    CollectionOption,
+    ExhaustiveOption,
+    FormatOption,
+    HtmlOption,
+    MinShapeOption,
+    ShapeOption,
+    open_collection,
+    parse_box,
+)
+from cbir_index.cli.output import notify, print_records
+from cbir_index.errors import UsageError
+from cbir_index.limits import MAX_FILE_BYTES
+
+_COLUMNS = ["rank", "score", "shape_agreement", "color_distance", "selection_rate"]
+
+
+def search(
+    images: Annotated[
+        list[str] | None, typer.Argument(metavar="[IMAGE]...", help="Query images; - is stdin.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", help="How many hits.")] = 20,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="paper, color, shape, classic or learned. Default: learned if there is a model, "
+            "else classic.",
+        ),
+    ] = None,
+    folder: Annotated[
+        str | None,
+        typer.Option("--in", metavar="FOLDER", help="Index what is new here, and search only it."),
+    ] = None,
+    box: BoxOption = None,
+    under: Annotated[
+        list[str] | None, typer.Option(metavar="FOLDER", help="Only images in this folder.")
+    ] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="A condition on the `images` table.")
+    ] = None,
+    has: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL[:PERCENT]", help="Only images with this concept or object."),
+    ] = None,
+    shape: ShapeOption = "matched",
+    min_shape: MinShapeOption = 0.6,
+    exhaustive: ExhaustiveOption = False,
+    copies: Annotated[
+        bool, typer.Option("--copies", help="Only verified copies, edits and crops.")
+    ] = False,
+    record: Annotated[
+        bool, typer.Option(help="Log the search, so that hits can be marked.")
+    ] = True,
+    feedback: Annotated[bool, typer.Option(help="Let earlier marks shape the ranking.")] = True,
+    refine: Annotated[
+        str | None,
+        typer.Option(metavar="SEARCH_ID", help="Search again from what was marked; or `last`."),
+    ] = None,
+    html: HtmlOption = None,
+    thumbnails: Annotated[bool, typer.Option(help="Show pictures if the terminal can.")] = True,
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """Find the images most like one image or several.
+
+    Example: cbir search beach.jpg --in ~/Pictures -k 10 --html hits.html
+    """
+    region, names = parse_box(box), images or []
+    if names.count("-") > 1:
+        raise UsageError("stdin holds only one image; give - once")
+    if folder and under:
+        raise UsageError("--in already limits the search to its folder; leave out --under")
+    piped = not (names or has or refine or sys.stdin is None or sys.stdin.isatty())
+    stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in names else b""
+    queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
+    queries += [stdin] if piped and stdin else []
+    with open_collection(collection) as pictures:
+        if folder:
+            report = pictures.index(folder)
+            notify_skipped(report)
+        result = pictures.search(
+            queries,
+            k,
+            method=method,
+            box=region,
+            under=report.folders if folder else under,
+            where=where,
+            has=has,
+            shape=shape,
+            min_shape=min_shape,
+            exhaustive=exhaustive,
+            copies=copies,
+            refine=refine,
+            feedback=feedback,
+            record=record,
+        )
+    if html:
+        from cbir_index.pages.contact_sheet import write_contact_sheet
+
+        write_contact_sheet(html, result, queries, region)
+    if kind == "table" and thumbnails:
+        from cbir_index.cli.thumbnails import show_thumbnails
+
+        show_thumbnails(result.hits)
+    if result.hits or kind != "table":
+        columns = [*_COLUMNS, *(["copy", "box"] if copies else []), "path"]
+        print_records(result.hits, columns, kind, document=result)
+    notify(*result.notices)
+    if not result.hits:
+        notify("No copy was found." if copies else "No image matches.")
+    elif result.search_id and kind != "json":
+        notify(
+            f"Search {result.search_id} ({result.method}). Mark good hits: cbir select last RANK"
+        )

@@ -1,0 +1,62 @@
+"""Partial PCA whitening, fitted on the collection that it serves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.arrays import Array, Floats, unit_length
+
+MIN_SAMPLE = 32
+_SPARE_DIRECTIONS = 64
+_POWER_STEPS = 4
+_ROWS_AT_ONCE = 2048
+
+
+class Whitening(NamedTuple):
+    """An empty `matrix` keeps the plain features, for a collection too small to fit."""
+
+    mean: Floats
+    matrix: Floats
+
+    def apply(self, features: Array) -> Floats:
+        """Unit vectors whose inner product is the similarity."""
+        centred = features.astype(np.float32) - self.mean
+        return unit_length(centred @ self.matrix if self.matrix.size else centred)
+
+
+def fit_whitening(
+    sample: Array, *, dimensions: int, strength: float, blocks: Array | None = None
+) -> Whitening:
+    """Keep the main directions, and divide each by its deviation to the power `strength`.
+
+    `blocks` gives the sizes of runs of features that are first scaled to equal total variance.
+    """
+    count, width = sample.shape
+    if count < MIN_SAMPLE:
+        return Whitening(np.zeros(width, np.float32), np.empty((0, 0), np.float32))
+    mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+    covariance = np.zeros((width, width), np.float32)
+    for start in range(0, count, _ROWS_AT_ONCE):
+        centred = sample[start : start + _ROWS_AT_ONCE].astype(np.float32) - mean
+        covariance += centred.T @ centred
+    scale = np.ones(width, np.float32)
+    if blocks is not None:
+        variance = np.add.reduceat(covariance.diagonal(), np.cumsum(blocks) - blocks)
+        # The floor keeps a block that hardly varies, as color does in scans, from being blown up.
+        scale /= np.repeat(np.sqrt(np.maximum(variance, 0.05 * variance.mean() + 1e-9)), blocks)
+        covariance *= scale
+        covariance *= scale[:, None]
+    variances, directions = _main_directions(covariance, min(dimensions, count - 1, width))
+    deviations = np.sqrt(np.maximum(variances, 1e-4 * variances.max() + 1e-12))
+    matrix = scale[:, None] * directions / deviations**strength
+    return Whitening(mean, np.ascontiguousarray(matrix, np.float32))
+
+
+def _main_directions(covariance: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenpairs by subspace iteration, several times faster than finding all."""
+    shape = len(covariance), count + _SPARE_DIRECTIONS
+    basis = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(covariance @ basis)[0]
+    variances, rotation = np.linalg.eigh(basis.T @ covariance @ basis)
+    return variances[::-1][:count], basis @ rotation[:, ::-1][:, :count]

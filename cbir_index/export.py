@@ -1,0 +1,82 @@
+"""Writing results for other programs: CSV, JSON values and whole output files."""
+
+import csv
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import is_dataclass
+from numbers import Number
+from typing import Any, TextIO
+
+from cbir_index.errors import CbirError, UsageError
+from cbir_index.text import encodable
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def plain(value: Any) -> Any:
+    """A value in the types that strict JSON has."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Number):
+        return float(value) if math.isfinite(value) else None  # type: ignore[arg-type]
+    if is_dataclass(value):
+        return plain(vars(value))
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, bytes):
+        return value.hex()
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def cell_text(value: Any) -> str:
+    simple = plain(value)
+    if isinstance(simple, str):
+        return simple
+    return "" if simple is None else json.dumps(simple, ensure_ascii=False)
+
+
+def short_text(value: Any) -> str:
+    """As `cell_text`, with fractions rounded for reading."""
+    if not isinstance(value, float):
+        return cell_text(value)
+    return f"{value:.2e}" if 0 < abs(value) < 1e-3 else f"{value:.{1 if abs(value) >= 100 else 3}f}"
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def cell(value: Any) -> str:
+        text = encodable(cell_text(value))
+        risky = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+        return "'" + text if risky and not isinstance(value, Number) else text
+
+    writer = csv.writer(file)
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
+
+
+@contextmanager
+def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
+    """A path to write to, whose file replaces `path` once it is whole.
+
+    The suffix is checked, so that a slip of the hand cannot overwrite a photo.
+    """
+    target = os.path.abspath(os.path.expanduser(path))
+    folder, name = os.path.split(target)
+    if not name.lower().endswith(suffixes):
+        raise UsageError(f"the output file {name!r} must end in {' or '.join(suffixes)}")
+    draft = os.path.join(folder, f".{os.urandom(8).hex()}{os.path.splitext(name)[1]}")
+    try:
+        open(draft, "x").close()
+        yield draft
+        os.replace(draft, target)
+    except OSError as error:
+        raise CbirError(f"cannot write {target}: {str(error.strerror).lower()}") from error
+    finally:
+        with suppress(OSError):
+            os.remove(draft)

@@ -1,0 +1,76 @@
+"""The batch functions that threads, processes and Dask workers all run. They write nothing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.arrays import Floats, Pixels
+from cbir_index.descriptors.description import Description, describe, model_column
+from cbir_index.errors import ImageError, ModelError
+from cbir_index.images.decode import decode_stream
+from cbir_index.images.formats import RAW_REASON, is_raw
+from cbir_index.images.source import content_hash, hash_stream, open_bytes
+from cbir_index.store.entries import ENTRY, Batch, content_key
+from cbir_index.store.manifest import ModelChoice
+
+
+class Described(NamedTuple):
+    """`batch` has what a file's contents tell; the caller adds its id, size and time."""
+
+    batch: Batch
+    failures: dict[str, ImageError]
+
+
+def describe_files(
+    paths: Sequence[str], *, model: ModelChoice | None = None, model_only: bool = False
+) -> Described:
+    entries = np.zeros(len(paths), ENTRY)
+    pictures, done, failures = [], [], {}
+    for path in paths:
+        try:
+            if is_raw(path):
+                raise ImageError(RAW_REASON)
+            with open_bytes(path) as stream:
+                digest, picture = hash_stream(stream), decode_stream(stream)
+        except ImageError as error:
+            failures[path] = error
+            continue
+        entry = entries[len(done)]
+        entry["hash"], entry["key"] = digest, content_key(digest)
+        entry["width"], entry["height"] = picture.width, picture.height
+        entry["taken_at"] = picture.taken_at
+        pictures.append(picture.pixels)
+        done.append(path)
+    columns: Description = {}
+    if done and not model_only:
+        descriptions = [describe(pixels) for pixels in pictures]
+        columns = {
+            name: np.stack([each[name] for each in descriptions]) for name in descriptions[0]
+        }
+    if done and model:
+        columns[model_column(model.fingerprint)] = embed(pictures, model)
+    return Described(Batch(entries[: len(done)], done, columns), failures)
+
+
+def embed(pictures: Sequence[Pixels], choice: ModelChoice, *, threads: int = 1) -> Floats:
+    """The model's vectors, as they are stored."""
+    from cbir_index.descriptors.learned import load_model
+
+    model = load_model(choice.name, threads=threads)
+    if model.fingerprint != choice.fingerprint:
+        raise ModelError(
+            f"the model {choice.name} is not the one that described the collection; "
+            "run `cbir index` again to update it"
+        )
+    return model.embed(pictures).astype(np.float16)
+
+
+def hash_files(paths: Sequence[str]) -> dict[str, str]:
+    """The content hash of each file that can be read."""
+    hashes = {}
+    for path in paths:
+        with suppress(ImageError):
+            hashes[path] = content_hash(path)
+    return hashes

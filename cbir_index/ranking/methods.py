@@ -1,0 +1,50 @@
+"""The ranking methods by name."""
+
+from cbir_index.descriptors.description import model_column
+from cbir_index.descriptors.spaces import CLASSIC, LEARNED
+from cbir_index.errors import CbirError, UsageError
+from cbir_index.ranking.evidence import Profile
+from cbir_index.ranking.paper import ShapeRule, by_color, by_paper, by_shape
+from cbir_index.ranking.query import Query
+from cbir_index.ranking.scope import Ranking, Scope
+from cbir_index.ranking.similarity import by_similarity
+from cbir_index.store.entries import content_key
+from cbir_index.store.snapshot import Snapshot
+
+FORMULA_METHODS = {"paper": by_paper, "color": by_color, "shape": by_shape}
+METHODS = (*FORMULA_METHODS, CLASSIC, LEARNED)
+
+
+def _has_learned_space(snapshot: Snapshot) -> bool:
+    model, spaces = snapshot.manifest.model, snapshot.spaces
+    return bool(model and spaces and spaces.model_column == model_column(model.fingerprint))
+
+
+def available_methods(snapshot: Snapshot) -> list[str]:
+    return [name for name in METHODS if name != LEARNED or _has_learned_space(snapshot)]
+
+
+def choose_method(snapshot: Snapshot, method: str | None) -> str:
+    """Check a method, or pick the best that can rank every image."""
+    if method is None:
+        return (
+            LEARNED
+            if _has_learned_space(snapshot) and not snapshot.manifest.unembedded
+            else CLASSIC
+        )
+    if method not in METHODS:
+        raise UsageError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    if method not in available_methods(snapshot) and not (
+        snapshot.manifest.model and not snapshot.count
+    ):
+        raise CbirError("the method `learned` needs a model; run `cbir index FOLDER --model fast`")
+    return method
+
+
+def rank(scope: Scope, query: Query, method: str, rule: ShapeRule) -> tuple[Ranking, Profile]:
+    """The best k rows, and the profile under which marks on them are kept."""
+    if method in FORMULA_METHODS or not scope.snapshot.count:
+        descriptions = [image.description for image in query.images]
+        ranking = FORMULA_METHODS.get(method, by_color)(scope, descriptions, rule)
+        return ranking, [(content_key(query.content_hash), 1.0)]
+    return by_similarity(scope, query, method)

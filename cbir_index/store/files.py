@@ -1,0 +1,130 @@
+"""Durable writes, checksums and locks."""
+
+import errno
+import fcntl
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple
+
+from cbir_index.errors import BusyError, DamageError, StorageError
+
+
+class Seal(NamedTuple):
+    """What an immutable file was when it was written."""
+
+    name: str
+    size: int
+    checksum: int
+    changed_ns: int
+
+
+@contextmanager
+def storage_errors(folder: str) -> Iterator[None]:
+    """Report the system's errors in a collection's folder as ours."""
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "free some space and try again" if full else "check its drive and permissions"
+        raise StorageError(
+            f"cannot use the collection {folder}: {(error.strerror or str(error)).lower()}; {fix}"
+        ) from error
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole or not at all. The caller holds a lock for it."""
+    draft = path + ".draft"
+    try:
+        with open(draft, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def sync_folder(folder: str) -> None:
+    """Make the folder's new names survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def seal(path: str) -> Seal:
+    checksum = 0
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+        status = os.fstat(file.fileno())
+    return Seal(os.path.basename(path), status.st_size, checksum, status.st_ctime_ns)
+
+
+def verify(folder: str, expected: Seal, *, thorough: bool = False) -> Seal:
+    """Check a file against its seal, and return the seal as it is now.
+
+    No program can write to a file without moving its status-change time, so the contents are read
+    only if that moved, or on request.
+    """
+    path = os.path.join(folder, expected.name)
+    try:
+        status = os.stat(path)
+        if status.st_size != expected.size:
+            raise DamageError(f"{path} has {status.st_size} bytes instead of {expected.size}")
+        found = seal(path) if thorough or status.st_ctime_ns != expected.changed_ns else expected
+    except FileNotFoundError:
+        raise DamageError(f"{path} is missing") from None
+    if found.checksum != expected.checksum:
+        raise DamageError(f"{path} has been altered")
+    return found
+
+
+def version_of(path: str) -> tuple[int, ...] | None:
+    """A value that changes whenever the file does; None if there is no file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@contextmanager
+def locked(path: str, *, wait: float, busy: str, shared: bool = False) -> Iterator[None]:
+    """Hold a lock that other threads and processes respect, and that dies with the process."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+    deadline, pause = time.monotonic() + wait, 0.0002
+    try:
+        while True:
+            try:
+                fcntl.flock(
+                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+                )
+                break
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise BusyError(busy) from None
+                time.sleep(pause)
+                pause = min(2 * pause, 0.01)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def utf8_path(folder: str, name: str) -> Iterator[str]:
+    """A path to the file that FAISS and DuckDB accept: they refuse names that are not UTF-8."""
+    if folder.encode(errors="ignore").decode() == folder:
+        yield os.path.join(folder, name)
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{name}"
+    finally:
+        os.close(descriptor)

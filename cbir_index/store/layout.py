@@ -1,0 +1,11 @@
+"""The names in a collection's folder. docs/architecture.md describes each file."""
+
+MANIFEST = "manifest.json"
+VECTORS = "vectors"
+CATALOG = "catalog.duckdb"
+JOURNAL = "journal.log"
+FEEDBACK = "feedback.lookup"
+
+WRITER_LOCK = "writer.lock"
+CATALOG_LOCK = "catalog.lock"
+JOURNAL_LOCK = "journal.lock"
