@@ -66,6 +66,10 @@ class _Before:
     def __init__(self, history: History, search_id: str, time: Any) -> None:
         self._history, self._search, self._time = history, int(search_id), np.datetime64(time)
 
+    def judged_searches(self) -> Ints:
+        judged = self._history.marks.searches
+        return judged[judged < self._search]
+
     def of_searches(self, searches: Ints) -> Array:
         return self._earlier(self._history.marks.of_searches(searches))
 

@@ -79,9 +79,8 @@ class Searching(Teaching):
         )
         asked = query
         if refine is not None:
-            scope, asked = _with_marks(
-                scope, query, clicks.of_searches(np.array([int(refine)])), method
-            )
+            chain = sorted(int(each) for each, _ in self._store.journal.lineage(refine))
+            scope, asked = _with_marks(scope, query, clicks.of_searches(np.array(chain)), method)
         profile: Profile = [(content_key(query.content_hash), 1.0)]
         extras: list[dict[str, Any]] = []
         if copies:
@@ -169,6 +168,8 @@ def _check_combination(
 def _with_marks(scope: Scope, query: Query, members: Array, method: str) -> tuple[Scope, Query]:
     """Rejected hits leave. Selected ones join the query of a method that ignores feedback."""
     snapshot, marks = scope.snapshot, members[members["image_id"] > 0]
+    marks = marks[np.argsort(-marks["search"], kind="stable")]
+    marks = marks[np.unique(marks["key"], return_index=True)[1]]  # the latest on each image
     rejected = snapshot.find(marks["key"][marks["weight"] < 0])[1]
     scope = scope._replace(left_out=np.union1d(scope.left_out, rejected))
     if method in FORMULA_METHODS or not query.images:

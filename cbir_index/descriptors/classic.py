@@ -36,6 +36,7 @@ DIMENSIONS = int(BLOCK_SIZES.sum())
 
 _CANVAS_SIDE = 152  # of a square; other shapes get the same area
 _CONTRAST = 10  # grey levels by which a neighbour counts as brighter or darker
+_SPARSE = np.s_[::2]  # Where pixels are many, every other row counts as well as all.
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 
@@ -84,18 +85,18 @@ def classic_features(pixels: Pixels, code_counts: Ints) -> Pixels:
     coarse = _halve(middle)
     fine_strength, fine_direction = _gradient(fine)
     strength, direction = _gradient(middle)
-    census, darker = _census(fine, 0), _census(~middle, _CONTRAST)
+    census, darker = _census(fine, 0)[_SPARSE], _census(~middle, _CONTRAST)
     two_scales = cv2.merge([_halve(strength), _gradient(coarse)[0]])
     counts = np.concatenate(
         [
             *_color_histograms(_halve(canvas), _halve(fine_strength)),
             _patterns(census),
             _patterns(_centre(census)),
-            _patterns(_census(fine, _CONTRAST)),
+            _patterns(_census(fine, _CONTRAST)[_SPARSE]),
             _patterns(darker),
             _patterns(_centre(darker)),
             _patterns(_census(coarse, _CONTRAST)),
-            _on_grid(fine_direction & 7, fine_strength, grid=4, bins=8),
+            _on_grid(fine_direction[_SPARSE] & 7, fine_strength[_SPARSE], grid=4, bins=8),
             _on_grid(direction & 15, strength, grid=3, bins=16),
             _count(cv2.LUT(two_scales, _STRENGTH_8), 8, 8),
             code_counts[_THIN_CODES],
@@ -124,8 +125,12 @@ def _centre(plane: Array) -> Array:
 
 def _count(image: Array, *bins: int) -> Array:
     """The joint histogram of an image's channels, which already hold bin numbers."""
-    ranges = [end for count in bins for end in (0, count)]
-    return cv2.calcHist([image], range(len(bins)), None, bins, ranges).ravel()
+    return cv2.calcHist([image], *_histogram_shape(bins)).ravel()
+
+
+@lru_cache
+def _histogram_shape(bins: tuple[int, ...]) -> tuple[list[int], None, list[int], list[int]]:
+    return list(range(len(bins))), None, list(bins), [end for count in bins for end in (0, count)]
 
 
 def _color_histograms(small: Array, strength: Array) -> list[Array]:
@@ -139,15 +144,15 @@ def _color_histograms(small: Array, strength: Array) -> list[Array]:
         *(_count(band, 28) for band in (coarse[:third], coarse[third:-third], coarse[-third:])),
         _contrast(opponent, 5, _FINE_CONTRAST),
         _contrast(opponent, 15, _COARSE_CONTRAST),
-        _patterns(_census(red, 2)),
-        _patterns(_census(blue, 2)),
+        _patterns(_census(red, 2)[_SPARSE]),
+        _patterns(_census(blue, 2)[_SPARSE]),
     ]
 
 
 def _contrast(opponent: Array, window: int, levels: Array) -> Array:
     """How each pixel differs from its surroundings, jointly in brightness and both color axes."""
     difference = cv2.addWeighted(opponent, 1, cv2.blur(opponent, (window, window)), -1, 128)
-    return _count(cv2.LUT(difference, levels), 5, 5, 5)
+    return _count(cv2.LUT(difference[_SPARSE], levels), 5, 5, 5)
 
 
 def _census(plane: Array, margin: int) -> Array:
@@ -155,7 +160,7 @@ def _census(plane: Array, margin: int) -> Array:
     height, width = plane.shape
     # Flat slices are much faster than 2-D ones. Codes that wrap around a row are cut off below.
     flat, length = plane.ravel(), (height - 2) * width - 2
-    bar = np.minimum(flat[width + 1 : width + 1 + length], 255 - margin) + np.uint8(margin)
+    bar = cv2.convertScaleAbs(plane, beta=margin).ravel()[width + 1 : width + 1 + length]
     codes = np.zeros(length + 2, np.uint8)
     filled = codes[:length]
     for row, column in _RING:

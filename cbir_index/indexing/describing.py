@@ -27,7 +27,8 @@ def describe_files(
     paths: Sequence[str], *, model: ModelChoice | None = None, model_only: bool = False
 ) -> Described:
     entries = np.zeros(len(paths), ENTRY)
-    pictures, done, failures = [], [], {}
+    pictures, failures = [], {}
+    done: list[str] = []
     for path in paths:
         try:
             if is_raw(path):
@@ -43,22 +44,25 @@ def describe_files(
         entry["taken_at"] = picture.taken_at
         pictures.append(picture.pixels)
         done.append(path)
-    columns: Description = {}
-    if done and not model_only:
-        descriptions = [describe(pixels) for pixels in pictures]
-        columns = {
-            name: np.stack([each[name] for each in descriptions]) for name in descriptions[0]
-        }
-    if done and model:
-        columns[model_column(model.fingerprint)] = embed(pictures, model)
+    columns = describe_pictures(pictures, model, model_only=model_only) if done else {}
     return Described(Batch(entries[: len(done)], done, columns), failures)
 
 
-def embed(pictures: Sequence[Pixels], choice: ModelChoice, *, threads: int = 1) -> Floats:
-    """The model's vectors, as they are stored."""
+def describe_pictures(
+    pictures: Sequence[Pixels], model: ModelChoice | None, *, model_only: bool = False
+) -> Description:
+    """Each column, with a row for each working image."""
+    columns = {model_column(model.fingerprint): _embed(pictures, model)} if model else {}
+    if not model_only:
+        rows = [describe(pixels) for pixels in pictures]
+        columns |= {name: np.stack([each[name] for each in rows]) for name in rows[0]}
+    return columns
+
+
+def _embed(pictures: Sequence[Pixels], choice: ModelChoice) -> Floats:
     from cbir_index.descriptors.learned import load_model
 
-    model = load_model(choice.name, threads=threads)
+    model = load_model(choice.name)
     if model.fingerprint != choice.fingerprint:
         raise ModelError(
             f"the model {choice.name} is not the one that described the collection; "

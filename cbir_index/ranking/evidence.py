@@ -8,25 +8,24 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Ints, Mask
+from cbir_index.arrays import Array, Floats, Ints, Mask, unit_length
 from cbir_index.ranking.scope import FeedbackView
 
 Profile: TypeAlias = list[tuple[int, float]]  # content keys with weights; the query's own is first
 
 _PROFILE_NEIGHBOURS = 8
 _SHARPNESS = 4  # Marks on a query of likeness a count as a to this power.
-_LOOKED_UP = 150  # candidates whose earlier searches are fetched
-_LATEST_EACH = 6
-_MOST_SEARCHES = 120
+_LOOKED_UP = 100  # candidates whose earlier searches are fetched
+_LATEST_EACH = 8
+_MOST_SEARCHES = 60
+_PULL = 0.5
 
 
 class Evidence(NamedTuple):
-    """The marks of some earlier searches. The first three arrays run in step."""
+    """What some earlier searches found right, and what their marks say about this query."""
 
     searches: Ints  # numbered from 0
-    keys: Ints
-    together: Mask  # whether the image was selected in that search, or was its query
-    likeness: Floats  # of each search's query to this one, from 0 to 1
+    keys: Ints  # in step with `searches`: what each selected, and its query
     marked_keys: Ints  # sorted
     verdicts: Floats  # for this query, from -1 for rejected to 1 for selected
 
@@ -35,8 +34,13 @@ def query_profile(query_key: int, nearest_keys: Ints) -> Profile:
     keys = nearest_keys[nearest_keys != query_key]
     keys = keys[: min(_PROFILE_NEIGHBOURS, len(keys) // 5)]
     weights = 1 / np.arange(2, len(keys) + 2)
-    shares = (weights / weights.sum()).round(3)
+    shares = (weights / weights.sum()).round(3).clip(max=0.999)
     return [(query_key, 1.0), *zip(keys.tolist(), shares.tolist(), strict=True)]
+
+
+def found_right(members: Array) -> Mask:
+    """Selected hits, and each search's own query. The rest of a profile weighs less than 1."""
+    return members["weight"] == 1
 
 
 def positions(keys: Ints, wanted: Ints) -> tuple[Mask, Ints]:
@@ -65,9 +69,8 @@ def gather(feedback: FeedbackView, profile: Profile, nearest_keys: Ints) -> Evid
     shared, places = positions(own_keys, keys)
     overlap = np.minimum(weights[shared], own_weights[places]) * ~marked[shared]
     likeness = np.bincount(searches[shared], overlap, len(chosen)).clip(max=1)
-    asked = ~marked & (weights == 1)
     same = np.zeros(len(chosen), bool)
-    same[searches[asked & (keys == own_keys[0])]] = True
+    same[searches[~marked & (weights == 1) & (keys == own_keys[0])]] = True
 
     marked_keys, owners = np.unique(keys[marked], return_inverse=True)
     signs, where = weights[marked], searches[marked]
@@ -76,19 +79,21 @@ def gather(feedback: FeedbackView, profile: Profile, nearest_keys: Ints) -> Evid
     decisive = np.flatnonzero(same[where])
     decisive = decisive[np.argsort(where[decisive], kind="stable")]
     verdicts[owners[decisive]] = signs[decisive]
-    return Evidence(
-        searches, keys, asked | (marked & (weights > 0)), likeness, marked_keys, verdicts
-    )
+    right = found_right(members)
+    return Evidence(searches[right], keys[right], marked_keys, verdicts)
 
 
-def chosen_together(evidence: Evidence, keys: Ints) -> Floats:
-    """For each two of these distinct contents, how many searches found both right."""
-    found, places = positions(keys, evidence.keys[evidence.together])
-    membership = np.zeros((len(evidence.likeness), len(keys)), np.float32)
-    membership[evidence.searches[evidence.together][found], places] = 1
-    together = membership.T.copy() @ membership
-    np.fill_diagonal(together, 0)
-    return together
+def drawn_together(evidence: Evidence, keys: Ints, vectors: Floats) -> Floats:
+    """The vectors of these distinct contents, each moved towards those that it was selected with."""
+    found, places = positions(keys, evidence.keys)
+    moved, columns = np.unique(places, return_inverse=True)
+    membership = np.zeros((evidence.searches.max(initial=0) + 1, len(moved)), np.float32)
+    membership[evidence.searches[found], columns] = 1
+    pulls = membership.T @ unit_length(membership @ vectors[moved])
+    vectors = vectors.copy()
+    shares = _PULL / np.sqrt(membership.sum(axis=0))
+    vectors[moved] = unit_length(vectors[moved] + shares[:, None] * pulls)
+    return vectors
 
 
 def verdicts_on(evidence: Evidence, keys: Ints) -> Floats:

@@ -16,7 +16,6 @@ from cbir_index.descriptors.description import (
     EDGES,
     FEATURES,
     Description,
-    describe,
     model_column,
 )
 from cbir_index.errors import ImageError, NotFoundError
@@ -96,15 +95,13 @@ def _stored(snapshot: Snapshot, digest: str, learned: bool) -> Description | Non
 def _describe(
     snapshot: Snapshot, source: ImageSource, box: Box | None, learned: bool
 ) -> Description:
+    # Imported here, since a query that is already indexed needs no decoder.
     from cbir_index.images.decode import load_picture
+    from cbir_index.indexing.describing import describe_pictures
 
-    pixels = load_picture(source, box=box).pixels
-    description = describe(pixels)
-    if learned and (model := snapshot.manifest.model):
-        from cbir_index.indexing.describing import embed
-
-        description[model_column(model.fingerprint)] = embed([pixels], model)[0]
-    return description
+    model = snapshot.manifest.model if learned else None
+    columns = describe_pictures([load_picture(source, box=box).pixels], model)
+    return {name: rows[0] for name, rows in columns.items()}
 
 
 def save_query(query: Query) -> list[dict[str, Any]]:

@@ -7,10 +7,11 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.errors import NotFoundError
 from cbir_index.ranking import graph
+from cbir_index.ranking.click_metric import click_metric
 from cbir_index.ranking.evidence import (
     Evidence,
     Profile,
-    chosen_together,
+    drawn_together,
     gather,
     query_profile,
     verdicts_on,
@@ -21,24 +22,22 @@ from cbir_index.store.entries import content_key
 
 _GRAPH_NODES = 400  # fixed, so that a short list of hits is the start of a longer one
 _SEEDS = 6
+_TWIN_SIMILARITY = 0.8
+
 _DECISIVE = 0.5  # a verdict this strong makes its image an example
 _MOST_EXAMPLES = 200
-_CLICK_LINK = 0.7
-_COPY_BONUS = 20
-P = dict(
-    near=3,
-    b=0.12,
-    ridge=1.0,
-    gam=2,
-    lam=0.5,
-    nw=0.5,
-    ro=0.3,
-    bonus=1.0,
-    link=0.7,
-    ps=1.0,
-    n=400,
-    ls=0,
-)
+_BAD_EXAMPLE_WEIGHT = 0.5
+_KERNEL_SHARPNESS = 2
+_RIDGE = 0.5
+
+# The parts of a score. Those from the graph and from similarity each reach about 0.8.
+_GRAPH_WEIGHT = 0.1
+_SIMILARITY_WEIGHT = 0.12
+_TWIN_WEIGHT = 3
+_EXAMPLES_WEIGHT = 0.6
+_LIKE_QUERY_MARK = 0.5
+_SAME_QUERY_MARK = 5
+_BYTE_COPY = 20
 
 
 class _Pool(NamedTuple):
@@ -69,24 +68,39 @@ def by_similarity(scope: Scope, query: Query, space: str) -> tuple[Ranking, Prof
     if not len(pool.rows):
         return Ranking(pool.rows, np.empty(0)), profile
 
-    evidence = scope.feedback and gather(scope.feedback, profile, pool.keys)
+    evidence = gather(scope.feedback, profile, pool.keys) if scope.feedback else None
     examples = _examples(scope, space, targets, evidence)
+    aims = targets
     if len(examples.weights) > 1:
         centre = _centre(examples)
         more = scope.candidates(space, centre, wanted)[0]
         aims = centre[None] if len(examples.rows) else np.vstack([targets, centre])
         pool = _pool(scope, space, np.concatenate([pool.rows, more, examples.rows]), aims)
 
-    scores = _closeness(pool.similarity)
-    scores[:_GRAPH_NODES] += _through_graph(pool, targets, query_key, evidence)
-    pinned = np.isin(pool.keys, query.keys) * _COPY_BONUS
+    # The graph's nodes are the aims, then the first candidates, as earlier clicks have moved them.
+    keys = pool.keys[:_GRAPH_NODES]
+    nodes = np.vstack([aims, pool.vectors[:_GRAPH_NODES]])
+    if (
+        scope.feedback
+        and (metric := click_metric(scope.snapshot, space, scope.feedback)) is not None
+    ):
+        nodes = unit_length(nodes @ metric)
+    verdicts = np.zeros(len(pool.keys), np.float32)
     if evidence:
         verdicts = verdicts_on(evidence, pool.keys)
-        scores += P["bonus"] * verdicts + np.where(abs(verdicts) == 1, 5 * verdicts, 0)
-        pinned[verdicts == -1] = 0
+        last_aim = len(aims) - 1  # stands for the query, unless that is itself a candidate
+        node_keys = np.r_[-1 if query_key in keys else query_key, keys]
+        nodes[last_aim:] = drawn_together(evidence, node_keys, nodes[last_aim:])
+
+    scores = pool.similarity.astype(np.float64) - 1  # below those that the graph scores
+    scores[: len(keys)] = _through_graph(nodes, len(aims), verdicts[: len(keys)])
+    # The graph must not lift another picture over the query's twin.
+    scores += _TWIN_WEIGHT * (pool.similarity - _TWIN_SIMILARITY).clip(min=0)
     if len(examples.rows):
-        scores += P["ridge"] * _resemblance(examples, pool.vectors)
-    ranking = Ranking(pool.rows, (scores + pinned)[pool.content_of_row])
+        scores += _EXAMPLES_WEIGHT * _resemblance(examples, pool.vectors)
+    scores += verdicts * np.where(abs(verdicts) == 1, _SAME_QUERY_MARK, _LIKE_QUERY_MARK)
+    scores += _BYTE_COPY * (np.isin(pool.keys, query.keys) & (verdicts > -1))
+    ranking = Ranking(pool.rows, scores[pool.content_of_row])
     return ranking.best_first(scope.snapshot).take(slice(scope.k)), profile
 
 
@@ -132,7 +146,7 @@ def _examples(scope: Scope, space: str, targets: Floats, evidence: Evidence | No
 def _centre(examples: _Examples) -> Floats:
     """Rocchio's query: towards the good examples, and a little away from the bad."""
     good, bad = examples.weights.clip(min=0), -examples.weights.clip(max=0)
-    shares = good / good.sum() - P["ro"] * bad / max(bad.sum(), 3)
+    shares = good / good.sum() - _BAD_EXAMPLE_WEIGHT * bad / max(bad.sum(), 3)
     return unit_length(shares @ examples.vectors)
 
 
@@ -140,34 +154,21 @@ def _resemblance(examples: _Examples, vectors: Floats) -> Floats:
     """Kernel ridge regression on the examples: high near good ones, low near bad ones."""
 
     def kernel(others: Floats) -> Floats:
-        return np.exp(P["gam"] * (others @ examples.vectors.T - 1))
+        return np.exp(_KERNEL_SHARPNESS * (others @ examples.vectors.T - 1))
 
-    targets = np.where(examples.weights > 0, 1, P["nw"]) * examples.weights
-    fitted = np.linalg.solve(kernel(examples.vectors) + P["lam"] * np.eye(len(targets)), targets)
+    targets = np.where(examples.weights > 0, 1, _BAD_EXAMPLE_WEIGHT) * examples.weights
+    fitted = np.linalg.solve(kernel(examples.vectors) + _RIDGE * np.eye(len(targets)), targets)
     return kernel(vectors) @ fitted
 
 
-def _closeness(similarity: Floats) -> Floats:
-    """Rises steeply near 1, so that the graph cannot lift another picture over the query's twin."""
-    similarity = similarity.astype(np.float64).clip(max=1)
-    return -P["b"] * np.log(1.001 - similarity) + P["near"] * (similarity - 0.8).clip(min=0)
-
-
-def _through_graph(
-    pool: _Pool, targets: Floats, query_key: int, evidence: Evidence | None
-) -> Floats:
-    """From 0 to about 0.7 for each of the first candidates."""
-    keys, count = pool.keys[:_GRAPH_NODES], len(targets)
-    links = graph.neighbour_links(np.vstack([targets, pool.vectors[:_GRAPH_NODES]]))
-    seeds = np.zeros(len(links), np.float32)
-    seeds[:count] = 1
-    nearest = pool.similarity[: min(_SEEDS, len(keys) // 6)]
-    seeds[count : count + len(nearest)] = nearest.clip(min=0) ** 3
-    if evidence:
-        # The query stands in the graph as its last image, unless it is itself a candidate.
-        node_keys = np.r_[-1 if query_key in keys else query_key, keys]
-        links[count - 1 :, count - 1 :] += P["link"] * np.sqrt(chosen_together(evidence, node_keys))
-        verdicts = verdicts_on(evidence, keys)
-        seeds[count:] = seeds[count:] * (1 + verdicts.clip(max=0)) + P["ps"] * verdicts.clip(min=0)
-    reached = graph.spread(links, seeds)[count:]
-    return 0.1 * np.log1p(1000 * reached / max(reached.max(), 1e-9))
+def _through_graph(nodes: Floats, aims: int, verdicts: Floats) -> Floats:
+    """A score for each node after the aims: what reaches it, plus its own similarity."""
+    similarity = (nodes[aims:] @ nodes[:aims].T).max(axis=1).clip(max=1)
+    nearest = np.argsort(-similarity, kind="stable")[: min(_SEEDS, len(similarity) // 6)]
+    seeds = verdicts.clip(min=0)
+    seeds[nearest] += similarity[nearest].clip(min=0) ** 3 * (1 + verdicts[nearest].clip(max=0))
+    reached = graph.spread(graph.neighbour_links(nodes), np.r_[np.ones(aims, "f4"), seeds])[aims:]
+    share = reached.astype(np.float64) / max(reached.max(), 1e-9)
+    return _GRAPH_WEIGHT * np.log1p(1000 * share) + _SIMILARITY_WEIGHT * np.log(
+        2.001 / (1.001 - similarity)
+    )

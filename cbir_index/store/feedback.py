@@ -72,6 +72,7 @@ class Members:
         self._members, self._by_key = members, by_key
         self._searches = np.ascontiguousarray(members["search"])
         self._keys = members["key"][by_key]
+        self.searches = self._searches[np.diff(self._searches, prepend=0) > 0]
 
     def of_searches(self, searches: Ints) -> Array:
         first, last = (np.searchsorted(self._searches, each) for each in (searches, searches + 1))
@@ -90,6 +91,7 @@ class Feedback:
         self._folder, self._journal = folder, journal
         self._lock = threading.RLock()
         self._version: object = ()
+        self._offset = 0
 
     def refresh(self) -> "Feedback":
         with self._lock:
@@ -114,6 +116,12 @@ class Feedback:
         """Whether each marked hit of a search is relevant, by image id."""
         members = self.of_searches(np.array([int(search_id)])).tolist()
         return {image_id: weight > 0 for _, _, image_id, weight in members if image_id}
+
+    def judged_searches(self) -> Ints:
+        """The searches that have a mark, oldest first."""
+        with self._lock:
+            self._recent_members()
+            return self._judged
 
     def of_searches(self, searches: Ints) -> Array:
         """All members of these searches."""
@@ -166,6 +174,9 @@ class Feedback:
             members = np.array([row for each in searches for row in self._changed[each]], MEMBER)
             self._recent = Members(members, np.argsort(members["key"], kind="stable"))
             self._hidden = [each for each in searches if each < self._lookup.journal_offset]
+            folded = self._folded.searches
+            folded = folded[~np.isin(folded, self._hidden)] if self._hidden else folded
+            self._judged = np.sort(np.concatenate([folded, self._recent.searches]), kind="stable")
         return self._recent
 
     def _current(self, folded: Array, recent: Array) -> Array:

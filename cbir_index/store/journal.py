@@ -116,6 +116,13 @@ class Journal:
             'list them with `cbir sql "from searches"`'
         )
 
+    def lineage(self, search_id: str | None) -> Iterator[tuple[str, Event]]:
+        """A search, then the one that it refines, and so on."""
+        while search_id is not None:
+            search_id, event = self.search(search_id)
+            yield search_id, event
+            search_id = event["refines"]
+
     def _latest_search(self, source: str) -> str:
         """The id of the last search from one source."""
         # Quotes inside JSON strings are escaped, so no file name can imitate this.

@@ -1,0 +1,82 @@
+"""Looking at a collection: its folders and images, and the searches that it has recorded."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cbir_index.api.base import CollectionBase
+from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.images.source import ImageSource
+
+if TYPE_CHECKING:
+    from cbir_index.api.listing import Folder, IndexedImage, Listing, Page
+    from cbir_index.api.recorded import Explanation, RecordedSearch
+
+
+class Browsing(CollectionBase):
+    _last_listing: "Listing | None" = None
+
+    def folders(self) -> "list[Folder]":
+        """The folders that hold indexed images, each followed by its sub-folders."""
+        return self._listing().folders()
+
+    def folder(self, folder_id: str) -> "Folder":
+        return self._listing().folder(folder_id)[0]
+
+    def browse(self, folder_id: str | None = None, *, offset: int = 0, limit: int = 100) -> "Page":
+        """Some of the images in one of `folders()`, or in all, by folder and then by name."""
+        if offset < 0 or limit < 1:
+            raise UsageError("a page needs an offset of 0 or more, and a limit of 1 or more")
+        return self._listing().page(folder_id, offset, limit)
+
+    def image(self, image_id: int) -> "IndexedImage":
+        listing = self._listing()
+        if (row := listing.row_of(image_id)) is None:
+            raise NotFoundError(f"the collection has no image {image_id}; it may have been removed")
+        return listing.images(np.array([row]))[0]
+
+    def images_at(self, paths: Sequence[str]) -> "dict[str, IndexedImage]":
+        """The indexed images among these paths, which are spelled as in results."""
+        listing = self._listing()
+        rows = listing.snapshot.rows_of_paths(paths)
+        return {image.path: image for image in listing.images(rows[rows >= 0])}
+
+    def thumbnail(self, image: int | ImageSource, *, side: int = 320) -> bytes:
+        """An image, or the one with this id, as an upright sRGB JPEG of at most `side` pixels."""
+        from cbir_index.images.decode import load_picture
+        from cbir_index.images.encode import encode_jpeg
+
+        if side < 1:
+            raise UsageError(f"a thumbnail's side must be at least 1 pixel, not {side}")
+        source = self.image(image).path if isinstance(image, int) else image
+        return encode_jpeg(load_picture(source, side=side).pixels)
+
+    def recorded_search(self, search_id: str) -> "RecordedSearch":
+        """An earlier search's hits that are still indexed, and its marks. Nothing is recorded."""
+        from cbir_index.api.recorded import read_search
+
+        return read_search(self._store, self._listing(), search_id)
+
+    def explain(self, search_id: str, rank: int) -> "Explanation":
+        """The edge maps and color histograms of a search's query and one hit, with Eqs. 6 to 8."""
+        from cbir_index.api.recorded import explain
+
+        return explain(self._store, search_id, rank)
+
+    def flush(self) -> list[str]:
+        """Bring `catalog.duckdb` up to the last click, for other SQL clients. Returns notices."""
+        return self._store.fold_if_free()
+
+    def close(self) -> None:
+        """Release the mapped files. All acknowledged work is already on disk."""
+        self._last_listing = None
+        super().close()
+
+    def _listing(self) -> "Listing":
+        from cbir_index.api.listing import Listing
+
+        snapshot, listing = self._store.snapshot(), self._last_listing
+        if listing is None or listing.snapshot is not snapshot:
+            listing = self._last_listing = Listing(snapshot)
+        return listing

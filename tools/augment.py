@@ -1,0 +1,77 @@
+"""Large collections made from Corel-10K by altering its photos.
+
+Variant v of photo p is seeded by (p, v): a crop to between 50% and 100% of each side, a turn of up
+to 15°, a mirror half of the time, a gain from 0.75 to 1.25 in brightness and from 0.85 to 1.15 in
+each channel, all at the photo's own size.
+"""
+
+import hashlib
+import sys
+from functools import partial
+
+import cv2
+import numpy as np
+from harness import photos
+from PIL import Image
+
+from cbir_index.descriptors.learned import load_model
+from cbir_index.images.decode import load_picture
+from cbir_index.indexing.describing import describe_pictures
+from cbir_index.indexing.pools import local_pool, map_batches
+from cbir_index.store.entries import ENTRY, Batch, content_key
+from cbir_index.store.manifest import ModelChoice
+from cbir_index.store.store import Store
+
+
+def variant(pixels, photo, number):
+    rng = np.random.default_rng([photo, number])
+    size = np.array(pixels.shape[1::-1])
+    kept = rng.uniform(0.5, 1, 2)
+    centre = size * rng.uniform(kept / 2, 1 - kept / 2)
+    turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(-15, 15), 1)[:, :2]
+    linear = turn * kept * [rng.choice([-1, 1]), 1]
+    altered = cv2.warpAffine(
+        pixels,
+        np.c_[linear, centre - linear @ size / 2],
+        size.tolist(),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REFLECT,
+    )
+    return cv2.transform(altered, np.diag(rng.uniform(0.75, 1.25) * rng.uniform(0.85, 1.15, 3)))
+
+
+def write_variants(folder, numbers, every=1):
+    """Save these variants of every so many photos as JPEG files."""
+    for photo, path in list(enumerate(photos("corel10k")))[::every]:
+        pixels, place = load_picture(path).pixels, folder / path.parent.name
+        place.mkdir(parents=True, exist_ok=True)
+        for number in numbers:
+            altered = Image.fromarray(variant(pixels, photo, number))
+            altered.save(place / f"{path.stem}-{number}.jpg", quality=90)
+
+
+def describe_variants(originals, model, variants):
+    pictures, paths = [], []
+    for photo, path in originals:
+        pixels = load_picture(path).pixels
+        pictures += [variant(pixels, photo, number) for number in range(variants)]
+        paths += [f"/variants/{path.parent.name}/{path.stem}-{n}.jpg" for n in range(variants)]
+    entries = np.zeros(len(pictures), ENTRY)
+    entries["hash"] = [hashlib.sha256(each).hexdigest()[:32] for each in pictures]
+    entries["key"] = [content_key(each) for each in entries["hash"]]
+    entries["height"], entries["width"] = np.array([each.shape[:2] for each in pictures]).T
+    entries["models"] = 1
+    return Batch(entries, paths, describe_pictures(pictures, model))
+
+
+def build_described(folder, variants):
+    """A collection with the `fast` model that holds so many variants of each photo, without files."""
+    model = ModelChoice("fast", load_model("fast").fingerprint)
+    describe = partial(describe_variants, model=model, variants=variants)
+    originals, store = list(enumerate(photos("corel10k"))), Store(str(folder))
+    store.create()
+    with store.writer() as writer, local_pool(len(originals)) as pool:
+        writer.update(model=model, fingerprints=(model.fingerprint,))
+        for _, batch in map_batches(pool, describe, originals, crashed=sys.exit):
+            writer.append(batch)
+    store.fold()
