@@ -24,11 +24,16 @@ class Browsing(CollectionBase):
     def folder(self, folder_id: str) -> "Folder":
         return self._listing().folder(folder_id)[0]
 
-    def browse(self, folder_id: str | None = None, *, offset: int = 0, limit: int = 100) -> "Page":
-        """Some of the images in one of `folders()`, or in all, by folder and then by name."""
-        if offset < 0 or limit < 1:
-            raise UsageError("a page needs an offset of 0 or more, and a limit of 1 or more")
-        return self._listing().page(folder_id, offset, limit)
+    def browse(
+        self, folder_id: str | None = None, *, offset: int = 0, limit: int = 100, every: int = 1
+    ) -> "Page":
+        """Some of the images in one of `folders()`, or in all, by folder and then by name.
+
+        `every=10` takes each tenth, for an overview.
+        """
+        if offset < 0 or min(limit, every) < 1:
+            raise UsageError("`offset` must be 0 or more, and `limit` and `every` 1 or more")
+        return self._listing().page(folder_id, offset, limit, every)
 
     def image(self, image_id: int) -> "IndexedImage":
         listing = self._listing()

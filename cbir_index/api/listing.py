@@ -78,12 +78,12 @@ class Listing:
             raise NotFoundError("the collection has no such folder; choose one from its list")
         return self._tree.folders[folder_id]
 
-    def page(self, folder_id: str | None, offset: int, limit: int) -> Page:
+    def page(self, folder_id: str | None, offset: int, limit: int, every: int) -> Page:
         rows = self._tree.rows
         if folder_id is not None:
             folder, start = self.folder(folder_id)
             rows = rows[start : start + folder.images]
-        return Page(len(rows), offset, self.images(rows[offset : offset + limit]))
+        return Page(len(rows), offset, self.images(rows[offset::every][:limit]))
 
     @cached_property
     def _by_id(self) -> tuple[Ints, Ints]:

@@ -1,6 +1,5 @@
 """A recorded search read back from the journal: its hits, its marks, and why a hit is one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from cbir_index.ranking.query import image_of_row, load_query
 from cbir_index.ranking.scope import Ranking, Scope
 from cbir_index.records import Hit
 from cbir_index.store.entries import content_key
-from cbir_index.store.journal import Event, Journal
 from cbir_index.store.store import Store
 
 
@@ -64,16 +62,8 @@ class Explanation:
     query_traits: list[Traits]
 
 
-def lineage(journal: Journal, search_id: str | None) -> Iterator[tuple[str, Event]]:
-    """A search, the one that it refines, and so on back to the first."""
-    while search_id is not None:
-        search_id, search = journal.search(search_id)
-        yield search_id, search
-        search_id = search["refines"]
-
-
 def read_search(store: Store, listing: Listing, search_id: str) -> RecordedSearch:
-    searches, feedback = list(lineage(store.journal, search_id)), store.feedback()
+    searches, feedback = list(store.journal.lineage(search_id)), store.feedback()
     marks = {
         image_id: Mark(each, search["ids"].index(image_id) + 1, image_id, relevant)
         for each, search in reversed(searches)

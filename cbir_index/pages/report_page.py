@@ -8,13 +8,13 @@ from cbir_index.images.source import PathLike
 from cbir_index.pages.page import Card, card_grid, text, write_page
 
 # For each plotted table: the column that names a bar, and those that give bars.
-_PLOTS = {
+PLOTS = {
     "by_rank": ("rank", ["click_through"]),
     "by_method": ("method", ["click_through"]),
     "latency": ("method", ["median_ms", "p95_ms"]),
     "replay": ("method", ["without_feedback", "with_feedback"]),
 }
-_NOTES = {
+NOTES = {
     "most_ignored": "Returned most often, and never selected.",
     "replay": "The latest searches with a selection, run again without feedback and with only the "
     "feedback that came before each. Scores are the mean reciprocal rank of the selected hits.",
@@ -30,8 +30,8 @@ def _sections(report: Report) -> Iterator[str]:
     for name, title in TITLES.items():
         table: Table = getattr(report, name)
         yield f"<h2>{text(title)}</h2>"
-        if name in _NOTES:
-            yield f"<p>{text(_NOTES[name])}</p>"
+        if name in NOTES:
+            yield f"<p>{text(NOTES[name])}</p>"
         if not table:
             yield "<p>Nothing yet.</p>"
         elif "path" in table[0]:
@@ -39,7 +39,7 @@ def _sections(report: Report) -> Iterator[str]:
             pairs = zip(table, captions, strict=True)
             yield card_grid([Card(row["path"], caption, [row["path"]]) for row, caption in pairs])
         else:
-            plot = _bars(table, *_PLOTS[name]) if name in _PLOTS else ""
+            plot = bar_chart(table, *PLOTS[name]) if name in PLOTS else ""
             yield f'<div class="beside">{plot}{_table(table)}</div>'
 
 
@@ -53,7 +53,7 @@ def _table(table: Table) -> str:
     return f"<table><tr>{header}</tr>{rows}</table>"
 
 
-def _bars(table: Table, label: str, columns: list[str]) -> str:
+def bar_chart(table: Table, label: str, columns: list[str]) -> str:
     bars = [
         (
             f"{row[label]}, {column.replace('_', ' ')}" if columns[1:] else f"{label} {row[label]}",

@@ -1,0 +1,64 @@
+"""The ASGI application: the page, the API and the guard around both."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from cbir_index.errors import CbirError
+from cbir_index.images.source import PathLike
+from cbir_index.web.guard import Guard
+from cbir_index.web.replies import explain_failures
+from cbir_index.web.routes import duplicates, images, jobs, report, searches, teaching
+from cbir_index.web.service import Service
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def create_app(collection: PathLike | None = None, *, token: str | None = None) -> FastAPI:
+    """An app over an existing collection. Without a token it answers only its own machine."""
+    service = Service(collection)
+    service.collection.info()  # A missing or damaged collection fails now, not at the first request.
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        _close(service)
+
+    app = FastAPI(
+        title="cbir-index",
+        version=version("cbir-index"),
+        lifespan=lifespan,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # Both of FastAPI's documentation pages load scripts from a CDN.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    app.add_middleware(Guard, token=token)
+    explain_failures(app)
+    for topic in (searches, images, teaching, duplicates, report, jobs):
+        app.include_router(topic.router, prefix="/api")
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    return app
+
+
+def _close(service: Service) -> None:
+    service.jobs.stop()
+    with service.collection as collection:
+        try:
+            notices = collection.flush()
+        except CbirError as error:  # Every click is safe in the journal either way.
+            notices = [str(error)]
+    for notice in notices:
+        logging.getLogger(__name__).warning(notice)

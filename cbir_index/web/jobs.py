@@ -1,0 +1,82 @@
+"""Long work in the background, so that no request has to wait for it."""
+
+import logging
+import secrets
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cbir_index.errors import BusyError, CbirError, NotFoundError
+
+_KEPT_JOBS = 16
+
+
+@dataclass
+class Job:
+    job_id: str
+    kind: str
+    state: Literal["waiting", "running", "done", "failed"] = "waiting"
+    step: str | None = None
+    done: int = 0
+    total: int = 0
+    result: Any = None
+    error: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("done", "failed")
+
+
+class Jobs:
+    """Jobs of one kind do the same work, in turn. Only the event loop's thread starts them."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._queues: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
+        self._of_thread = threading.local()
+        self._stopping = False
+
+    def start(self, kind: str, work: Callable[[], Any]) -> Job:
+        """A job that has not begun will see every change so far, so it stands in for a new one."""
+        if waiting := [job for job in self._unfinished(kind) if job.state == "waiting"]:
+            return waiting[0]
+        for old in [job for job in self._jobs.values() if job.ended][:-_KEPT_JOBS]:
+            del self._jobs[old.job_id]
+        job = Job(secrets.token_hex(8), kind)
+        self._jobs[job.job_id] = job
+        self._queues[kind].submit(self._run, job, work)
+        return job
+
+    def get(self, job_id: str) -> Job:
+        if job_id not in self._jobs:
+            raise NotFoundError("the server no longer knows that job; start it again")
+        return self._jobs[job_id]
+
+    def progress(self, step: str, done: int, total: int) -> None:
+        """The collection's progress callback, and the place where a job hears that it must stop."""
+        if self._stopping:
+            raise BusyError("the server is stopping; finished work is kept")
+        # A waiting job shows how far the one before it is, whose work it builds on.
+        for job in self._unfinished(getattr(self._of_thread, "kind", None)):
+            job.step, job.done, job.total = step, done, total
+
+    def stop(self) -> None:
+        self._stopping = True
+        for queue in self._queues.values():
+            queue.shutdown(cancel_futures=True)
+
+    def _unfinished(self, kind: str | None) -> list[Job]:
+        return [job for job in list(self._jobs.values()) if job.kind == kind and not job.ended]
+
+    def _run(self, job: Job, work: Callable[[], Any]) -> None:
+        self._of_thread.kind, job.state = job.kind, "running"
+        try:
+            job.result = work()
+            job.state = "done"
+        except Exception as error:
+            if not isinstance(error, CbirError):
+                logging.getLogger(__name__).exception("The %s job failed", job.kind)
+            job.error, job.state = str(error), "failed"

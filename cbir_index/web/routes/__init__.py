@@ -1,0 +1,1 @@
+"""The HTTP API, one topic a file. docs/web.md is its reference."""

@@ -1,0 +1,33 @@
+"""The feedback report."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from cbir_index.analysis.report import TITLES, Report
+from cbir_index.pages.report_page import NOTES, PLOTS, bar_chart
+from cbir_index.web.jobs import Job
+from cbir_index.web.replies import Json
+from cbir_index.web.service import Shared
+
+router = APIRouter()
+
+
+@router.post("/report", response_model=Job, status_code=202)
+async def report(service: Shared) -> Json:
+    """Start the report. Its result is a list of sections, each with rows and perhaps a plot."""
+    job = service.jobs.start("report", lambda: _sections(service.collection.report()))
+    return Json(job, 202)
+
+
+def _sections(report: Report) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "title": TITLES[name],
+            "note": NOTES.get(name),
+            "rows": rows,
+            "plot": bar_chart(rows, *PLOTS[name]) if rows and name in PLOTS else None,
+        }
+        for name, rows in vars(report).items()
+    ]

@@ -1,0 +1,89 @@
+"""Teaching labels, and seeing what they find."""
+
+from typing import Annotated, Any
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from cbir_index.errors import UsageError
+from cbir_index.recognition.results import Label, Recognition
+from cbir_index.records import Box
+from cbir_index.web.jobs import Job
+from cbir_index.web.replies import Json
+from cbir_index.web.requests import ImageBody, Options, Reference
+from cbir_index.web.service import Service, Shared
+
+router = APIRouter()
+
+
+class Lesson(Options):
+    kind: str
+    label: str
+    image: Reference
+    boxes: list[Box] = Field([], max_length=100)
+
+
+class Forgetting(Options):
+    label: str
+    kind: str | None = None
+
+
+class RecognizeOptions(Options):
+    image: str | None = None
+    method: str | None = None
+    grid: int | None = None
+    min_probability: float | None = None
+
+
+@router.get("/labels", response_model=list[Label])
+def labels(service: Shared) -> Json:
+    """What has been taught."""
+    return Json(service.collection.labels())
+
+
+@router.post("/teach")
+async def teach(service: Shared, lesson: Lesson) -> Json:
+    """Add each box, or the whole image, as an example, and start labelling the collection."""
+
+    def work() -> dict[str, Any]:
+        source = service.source(lesson.image)
+        boxes: list[Box | None] = [*lesson.boxes] or [None]
+        reports = [
+            service.collection.teach(lesson.kind, lesson.label, source, box=box, defer=True)
+            for box in boxes
+        ]
+        added = sum(report.added for report in reports)
+        return {"added": added, "unchanged": len(reports) - added}
+
+    return Json(await run_sync(work) | {"job_id": _start_labelling(service).job_id})
+
+
+@router.post("/forget")
+async def forget(service: Shared, which: Forgetting) -> Json:
+    """Drop a label's examples and findings, and start labelling the collection anew."""
+    report = await run_sync(
+        lambda: service.collection.forget(which.label, kind=which.kind, defer=True)
+    )
+    return Json({"removed": report.removed, "job_id": _start_labelling(service).job_id})
+
+
+@router.post("/findings", response_model=Job, status_code=202)
+async def findings(service: Shared) -> Json:
+    """Start labelling the images that wait for it. The result is a list of notices."""
+    return Json(_start_labelling(service), 202)
+
+
+@router.post("/recognize", response_model=Recognition)
+def recognize(
+    service: Shared, options: Annotated[RecognizeOptions, Query()], body: ImageBody
+) -> Json:
+    """The concepts and objects in the body's image, or in one given by id."""
+    if bool(body) == (options.image is not None):
+        raise UsageError("give one image: its bytes as the body, or its id as `image`")
+    source = body or service.source(str(options.image))
+    return Json(service.collection.recognize(source, **options.model_dump(exclude={"image"})))
+
+
+def _start_labelling(service: Service) -> Job:
+    return service.jobs.start("findings", service.collection.update_findings)

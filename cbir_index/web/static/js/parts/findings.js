@@ -1,0 +1,58 @@
+// What the taught recognizers see in a picture: a layer for its stage, and a list.
+
+import { get, post, runJob } from "../api.js";
+import { el } from "../dom.js";
+import { link } from "../router.js";
+import { addToast, progressBar, toast } from "./messages.js";
+import { place } from "./stage.js";
+
+const LABELS_WAIT_MS = 600;
+const GOLDEN_ANGLE = 137.5;
+
+let labelling = null;
+
+/** For views that can do without: labels are in the catalog, which another program may hold. */
+export function labelsIfFree() {
+  const patience = new Promise((resolve) => setTimeout(resolve, LABELS_WAIT_MS, []));
+  return Promise.race([get("labels").catch(() => []), patience]);
+}
+
+/** Waits until every indexed picture is labelled, with a bar that outlasts the view. */
+export async function labelCollection() {
+  const [bar, showProgress] = progressBar("Labelling the collection");
+  const shown = el("div.toast.working", {}, bar);
+  labelling?.remove();
+  addToast((labelling = shown));
+  const notices = await runJob("findings", showProgress).finally(() => shown.remove());
+  notices.forEach((notice) => toast(notice));
+}
+
+/** Neighbours in the list of labels get hues far apart. */
+export function labelColor(labels, name) {
+  const position = labels.findIndex((each) => each.label === name);
+  return `oklch(0.58 0.19 ${(250 + position * GOLDEN_ANGLE) % 360})`;
+}
+
+export async function findings(image, labels) {
+  const { grid, concepts, objects } = await post("recognize", { params: { image: image.image_id } });
+  const tinted = (name) => ({ "--label": name && labelColor(labels, name) });
+  const tag = (text) => text && el("span.tag.clipped", {}, text);
+  const layer = el(
+    "div.layer.findings", {},
+    grid.flat().some(Boolean) && el("div.cells", { "--count": grid.length }, grid.flat().map((name) => el("div", tinted(name), tag(name)))),
+    objects.map(({ label, probability, box }) =>
+      place(el("div.found", tinted(label), tag(`${label} ${Math.round(probability)}%`)), box, image)),
+  );
+  const line = (name, text) => el(
+    "div", {},
+    el("span.swatch", tinted(name)),
+    el("a.clipped", { href: link("search", { has: name }) }, name),
+    el("span.faint", {}, text),
+  );
+  const lines = [
+    ...Object.entries(concepts).filter(([, share]) => share).map(([name, share]) => line(name, `${Math.round(share)}%`)),
+    ...objects.map((each) => line(each.label, `${Math.round(each.probability)}% probable`)),
+  ];
+  const list = lines.length ? el("div.labels", {}, lines) : el("p.faint", {}, "Nothing that was taught shows here.");
+  return { layer, list };
+}

@@ -1,0 +1,63 @@
+// "Why this hit": the query's and the hit's edge maps and color histograms, and the three figures.
+
+import { get } from "../api.js";
+import { el } from "../dom.js";
+import { number, percent } from "../format.js";
+
+const LEVELS = 8; // of red, green and blue in a histogram
+const COLORS_SHOWN = 24;
+
+export async function why(searchId, rank) {
+  const { hit, traits, query_traits: [query] } = await get(["searches", searchId, "hits", rank]);
+  const rate = measure("Selection rate", percent(hit.selection_rate), "How often it was chosen when a search returned it.");
+  if (!query) return [rate];
+  const sides = [["Query", query], ["This hit", traits]];
+  const pair = (draw, noun) => el("div.pair", {}, sides.map(([name, side]) => draw(side, `${name}: ${noun}`)));
+  const histogram = histogramDrawer(query.colors, traits.colors);
+  return [
+    el("div.pair.faint", {}, sides.map(([name]) => el("span", {}, name))),
+    pair(edgeMap, "edge map"),
+    measure("Shape agreement", percent(hit.shape_agreement), "How many of the 3 × 3 edge patterns the two share."),
+    pair(histogram, "main colors"),
+    measure("Color distance", number(Math.round(hit.color_distance)), "From 0, for the same colors, to 130,050."),
+    rate,
+  ];
+}
+
+function measure(name, value, meaning) {
+  return el("dl.measure", {}, el("dt", {}, name), el("dd", {}, value), el("dd.faint", {}, meaning));
+}
+
+function canvas(width, height, label) {
+  const element = el("canvas", { width, height, role: "img", "aria-label": label });
+  return [element, element.getContext("2d")];
+}
+
+function edgeMap({ edges }, label) {
+  const [element, pen] = canvas(3 * edges.length, 3 * edges.length, label);
+  pen.scale(3, 3);
+  pen.fillStyle = "#14161a";
+  pen.fillRect(0, 0, edges.length, edges.length);
+  pen.fillStyle = "#dfe8f7";
+  edges.forEach((row, y) => [...row].forEach((digit, x) => digit === "1" && pen.fillRect(x, y, 1, 1)));
+  return element;
+}
+
+/** Both histograms show the same bins, the fullest of either, on one scale. */
+function histogramDrawer(first, second) {
+  const fullest = (bin) => Math.max(first[bin], second[bin]);
+  const bins = [...first.keys()].sort((a, b) => fullest(b) - fullest(a)).slice(0, COLORS_SHOWN);
+  const [width, height, pitch] = [384, 160, 384 / COLORS_SHOWN];
+  return ({ colors }, label) => {
+    const [element, pen] = canvas(width, height, label);
+    pen.strokeStyle = "#8888";
+    bins.forEach((bin, place) => {
+      const levels = [bin / LEVELS ** 2, bin / LEVELS, bin].map((value) => Math.floor(value) % LEVELS);
+      const tall = (0.92 * height * colors[bin]) / fullest(bins[0]);
+      pen.fillStyle = `rgb(${levels.map((level) => ((level + 0.5) * 256) / LEVELS).join(" ")})`;
+      pen.fillRect(place * pitch + 1, height - tall, pitch - 2, tall);
+      if (tall) pen.strokeRect(place * pitch + 1, height - tall, pitch - 2, tall);
+    });
+    return element;
+  };
+}
