@@ -1,4 +1,4 @@
-"""Reading what the user teaches: images with boxes or masks, and folders with one for each label."""
+"""Reading what the user teaches: images with boxes or masks, and a folder for each label."""
 
 import os
 from collections.abc import Sequence

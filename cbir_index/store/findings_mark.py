@@ -1,0 +1,37 @@
+"""A note that no image waits to be labelled, which spares `index` from opening the catalog.
+
+Any note but the expected one, or none, only means that the catalog is asked. It is written and
+removed under the catalog's lock, so it cannot outlast a change of the examples.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from cbir_index.store.manifest import Manifest
+
+# Raise this whenever a recognizer's answers change: all that was fitted or found is then redone.
+RECOGNITION_VERSION = 1
+
+_NAME = "findings.mark"
+_NOTHING_TAUGHT = b"nothing taught"
+
+
+def is_current(folder: str, manifest: Manifest) -> bool:
+    try:
+        return Path(folder, _NAME).read_bytes() in (_NOTHING_TAUGHT, _note(manifest))
+    except OSError:
+        return False
+
+
+def set_current(folder: str, manifest: Manifest, *, taught: bool) -> None:
+    with suppress(OSError):
+        Path(folder, _NAME).write_bytes(_note(manifest) if taught else _NOTHING_TAUGHT)
+
+
+def clear(folder: str) -> None:
+    Path(folder, _NAME).unlink(missing_ok=True)
+
+
+def _note(manifest: Manifest) -> bytes:
+    model = manifest.model.fingerprint if manifest.model else "no model"
+    return f"version {RECOGNITION_VERSION}, generation {manifest.generation}, {model}".encode()

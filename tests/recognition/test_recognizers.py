@@ -1,0 +1,186 @@
+"""Every method, on examples held in memory."""
+
+import cv2
+import numpy as np
+import pytest
+from toy_scenes import GRASS, MAGENTA, SAND, SKY, bands, lawn_with, place, surface
+
+from cbir_index.images.decode import load_picture
+from cbir_index.indexing.training import Method
+from cbir_index.recognition import concepts, kernel, objects
+from cbir_index.recognition.appearance import NO_MODEL, Embedding
+from cbir_index.recognition.example import make_example
+from cbir_index.recognition.options import PaperOptions
+from cbir_index.recognition.recognizer import fit, fitted_recognizer
+from cbir_index.store.examples import pack, unpack
+
+FITTED = ["classic", "patches", "vector"]
+
+
+def toy_model(pixels, with_patches):
+    patches = cv2.resize(pixels, (5, 4), interpolation=cv2.INTER_AREA) - np.float32(127.5)
+    mean = patches.mean(axis=(0, 1))
+    return Embedding.of(mean / np.linalg.norm(mean), patches if with_patches else None)
+
+
+def build(method, *, paper=None, **taught):
+    """A function from pixels to findings. Its state has been through storage."""
+
+    def embed(pixels):
+        return (
+            NO_MODEL if method in ("paper", "classic") else toy_model(pixels, method == "patches")
+        )
+
+    paper = paper or (PaperOptions() if method == "paper" else None)
+    states = {
+        kind: unpack(pack(fit(kind, each, [embed(one.pixels) for one in each], paper)))
+        for kind, each in taught.items()
+    }
+    recognizer = (
+        Method(paper=paper).recognizer(states) if paper else fitted_recognizer(states, embed)
+    )
+    return lambda pixels, **options: recognizer.recognize(load_picture(pixels), **options)
+
+
+def whole(label, pixels):
+    return make_example(label, load_picture(pixels))
+
+
+def thing(label, style="mask", radius=40):
+    pixels = surface(GRASS, seed=radius)
+    mask = place(pixels, label, 110, 90, radius) * np.uint8(255)
+    if style == "cut-out":
+        return whole(label, np.dstack([pixels, mask]))
+    marks = {"mask": {"mask": load_picture(mask)}, "box": {"box": cv2.boundingRect(mask)}}
+    return make_example(label, load_picture(pixels), **marks.get(style, {}))
+
+
+@pytest.mark.parametrize("method", ["paper", *FITTED])
+@pytest.mark.parametrize("side", [40, 180])
+def test_one_example_each_labels_cells_and_leaves_strangers_unknown(method, side):
+    taught = [whole("sky", surface(SKY, side, side)), whole("grass", surface(GRASS, side, side))]
+    result = build(method, concept=taught)(bands(SKY, SKY, SKY, MAGENTA, MAGENTA, GRASS))
+    assert result.grid == [[label] * 6 for label in ("sky", "sky", "sky", None, None, "grass")]
+    assert result.concepts == {"sky": 75, "grass": 25}
+
+
+@pytest.mark.parametrize("method", ["paper", *FITTED])
+def test_a_single_concept_does_not_claim_everything(method):
+    recognize = build(method, concept=[whole("sky", surface(SKY))])
+    assert recognize(bands(SKY, GRASS), grid=2).grid == [["sky", "sky"], [None, None]]
+    assert recognize(surface(SAND)).concepts == {}
+
+
+@pytest.mark.parametrize("method", ["paper", "classic"])
+def test_many_examples_of_one_concept_do_not_drown_another(method, monkeypatch):
+    monkeypatch.setattr(concepts, "MAX_SAMPLES", 20)
+    taught = [whole("sky", surface(SKY, seed=seed)) for seed in range(30)]
+    taught.append(whole("sea", surface((70, 120, 200))))
+    result = build(method, concept=taught)(bands(SKY, (70, 120, 200)))
+    assert result.concepts == {"sky": 50, "sea": 50}
+
+
+def test_height_in_the_frame_parts_concepts_that_look_the_same():
+    picture = load_picture(surface(SKY))
+    taught = [
+        make_example(label, picture, box=(0, top, 240, 60))
+        for label, top in (("sky", 0), ("sea", 120))
+    ]
+    grid = build("classic", concept=taught)(surface(SKY, seed=7)).grid
+    assert (grid[0], grid[5]) == (["sky"] * 6, ["sea"] * 6)
+
+
+@pytest.mark.parametrize("method", ["classic", "patches"])
+@pytest.mark.parametrize("style", ["mask", "box", "whole", "cut-out"])
+def test_objects_are_named_and_boxed_however_they_were_taught(method, style):
+    recognize = build(method, object=[thing("ball", style), thing("crate", style)])
+    found = recognize(lawn_with(("ball", 60, 60, 30), ("crate", 180, 120, 30))).objects
+    boxes = {each.label: each.box for each in found}
+    assert boxes == {
+        "ball": pytest.approx((30, 30, 61, 61), abs=6),
+        "crate": pytest.approx((150, 90, 61, 61), abs=6),
+    }
+    assert recognize(lawn_with()).objects == []
+
+
+@pytest.mark.parametrize("method", ["paper", "classic"])
+def test_one_example_finds_its_object_on_new_ground_and_no_other(method):
+    recognize, beach = build(method, object=[thing("crate")]), surface(SKY)
+    place(beach, "crate", 170, 110, 45)
+    [found] = recognize(
+        cv2.resize(beach, None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
+    ).objects
+    assert found.box == pytest.approx((500, 260, 364, 364), abs=16)
+    assert recognize(lawn_with(("cone", 120, 90, 40))).objects == []
+
+
+def test_a_lower_least_probability_shows_the_rejected_guesses():
+    recognize = build("classic", object=[thing("ball"), thing("crate")])
+    guesses = recognize(lawn_with(("cone", 120, 90, 40)), min_probability=0).objects
+    assert len(guesses) == 2 and 50 > guesses[0].probability >= guesses[1].probability >= 0
+
+
+def test_more_objects_than_the_budget_keep_every_label(monkeypatch):
+    monkeypatch.setattr(objects, "MAX_SAMPLES", 8)
+    taught = [thing("ball", radius=radius) for radius in range(30, 42)] + [thing("crate")]
+    assert (
+        build("classic", object=taught)(lawn_with(("crate", 90, 90, 35))).objects[0].label
+        == "crate"
+    )
+
+
+@pytest.mark.parametrize("method", ["paper", *FITTED])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 256), (256, 2), (50, 50)])
+@pytest.mark.filterwarnings("error")
+def test_tiny_and_flat_pictures_teach_and_are_recognized(method, shape):
+    flat = np.full((*shape, 3), 90, np.uint8)
+    recognize = build(method, concept=[whole("fog", flat)], object=[whole("slab", flat)])
+    result = recognize(flat, grid=10)
+    assert result.grid == [["fog"] * 10] * 10
+    assert all(each.box == (0, 0, *shape[::-1]) for each in result.objects)
+
+
+def test_the_shortlist_gives_the_full_scans_answer():
+    taught = [thing(label, radius=r) for label in ("ball", "crate", "cone") for r in range(20, 45)]
+    short, full = (
+        build("paper", paper=PaperOptions(exhaustive=each), object=taught) for each in (False, True)
+    )
+    for label in ("ball", "crate", "cone"):
+        query = lawn_with((label, 140, 80, 33))
+        assert short(query).objects[0].label == full(query).objects[0].label == label
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [{"min_slope": 200}, {"min_piece": 5000}, {"max_dissimilarity": 0}, {"min_colors": 100}],
+)
+def test_each_of_the_papers_limits_can_reject_an_object(limit):
+    query, taught = lawn_with(("crate", 90, 90, 20)), [thing("crate")]
+    assert build("paper", object=taught)(query).objects
+    assert not build("paper", paper=PaperOptions(**limit), object=taught)(query).objects
+
+
+def test_neighbours_overrule_a_doubtful_cell_only_under_rd():
+    taught = [
+        whole("dark", np.zeros((24, 24, 3), np.uint8)),
+        whole("lit", np.full((24, 24, 3), 255, np.uint8)),
+    ]
+    query = np.zeros((60, 60, 3), np.uint8)
+    query[20:31, 20:40] = 255
+    centres = [
+        build("paper", paper=PaperOptions(factor=factor), concept=taught)(query, grid=3).grid[1][1]
+        for factor in ("d", "od", "rd")
+    ]
+    assert centres == ["lit", "lit", "dark"]
+
+
+def test_held_out_verdicts_equal_a_fit_without_the_group():
+    random = np.random.default_rng(0)
+    samples = kernel.Samples(*(random.random((2, 18, 3), np.float32)))
+    labels, groups = np.arange(18) % 3, np.arange(18) // 6
+    quick, out = kernel.Fit(samples, labels).held_out(groups), groups == 0
+    refit = kernel.Classifier(kernel.Fit(samples.take(~out), labels[~out]).state)
+    slow = refit.judge(samples.take(out))
+    assert quick.scores[out] == pytest.approx(slow.scores, abs=1e-4)
+    own = np.arange(6), labels[out]
+    assert quick.familiarity[own] == pytest.approx(slow.familiarity[own], abs=1e-4)
