@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -43,6 +43,13 @@ def unchanged_files(snapshot: Snapshot, rows: Ints) -> list[File]:
                     File(*indexed, (status.st_dev, status.st_ino), status.st_nlink, symbolic)
                 )
     return files
+
+
+def by_content(files: Iterable[File]) -> dict[str, list[File]]:
+    contents: dict[str, list[File]] = {}
+    for file in files:
+        contents.setdefault(file.content, []).append(file)
+    return contents
 
 
 def freeable_bytes(kept: File, others: Sequence[File]) -> int:

@@ -1,0 +1,48 @@
+"""Two images side by side: the verdict, and every distance."""
+
+import numpy as np
+
+from cbir_index.arrays import unit_length
+from cbir_index.copies.alignment import Placement
+from cbir_index.copies.records import DIFFERENT, SAME_FILE, Comparison
+from cbir_index.copies.subject import Subject
+from cbir_index.copies.verdict import examine
+from cbir_index.descriptors.description import COLOR, COUNTS, EDGES, FEATURES, describe
+from cbir_index.formulas.retrieval import aligned_agreement, color_distance, matched_agreement
+from cbir_index.images.decode import load_picture
+from cbir_index.images.source import ImageSource, content_hash
+
+
+def compare_images(first: ImageSource, second: ImageSource) -> Comparison:
+    subjects = Subject(first), Subject(second)
+    verdict = examine(*subjects)
+    if content_hash(first) == content_hash(second):
+        verdict = verdict._replace(kind=SAME_FILE, reason="they have the same bytes", original=None)
+    agreement, placement = verdict.agreement, verdict.placement
+    mirrored, turn, scale = (None,) * 3 if placement is None else _geometry(placement, *subjects)
+    one, other = (describe(load_picture(each).pixels) for each in (first, second))
+    classic = unit_length(np.stack([one[FEATURES], other[FEATURES]]).astype(float))
+    return Comparison(
+        verdict=verdict.kind,
+        is_copy=verdict.kind != DIFFERENT,
+        reason=verdict.reason,
+        original=None if verdict.original is None else ("first", "second")[verdict.original],
+        box=verdict.box(*subjects),
+        correlation=agreement.correlation if agreement else None,
+        changed=agreement.changed if agreement else None,
+        mirrored=mirrored,
+        turn=turn,
+        scale=scale,
+        shape_agreement=float(matched_agreement(one[COUNTS], other[COUNTS])),
+        aligned_shape_agreement=float(aligned_agreement(one[EDGES], other[EDGES])),
+        color_distance=float(color_distance(one[COLOR], other[COLOR])),
+        classic_similarity=float(classic[0] @ classic[1]),
+    )
+
+
+def _geometry(placement: Placement, first: Subject, second: Subject) -> tuple[bool, float, float]:
+    """Whether the second is mirrored, its clockwise turn in degrees, and its enlargement."""
+    matrix = np.diag(second.frame[2:]) @ placement[:2, :2] / first.frame[2:]
+    determinant = float(np.linalg.det(matrix))
+    turn = np.degrees(np.arctan2(-matrix[0, 1] + 0.0, matrix[1, 1]))
+    return determinant < 0, round(float(turn), 1) + 0.0, round(abs(determinant) ** 0.5, 3)

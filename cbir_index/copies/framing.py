@@ -1,0 +1,59 @@
+"""What each of two aligned pictures shows beyond the other: nothing, a border, or more scene."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cbir_index.arrays import Pixels
+from cbir_index.copies.agreement import SAME_TONE
+from cbir_index.copies.alignment import Placement, covered, to_pixels
+
+_SLACK = 2  # pixels of the coarser picture, for errors of alignment and the ringing of JPEG
+_NOTHING = 0.004  # of a picture's area
+_WHOLE = 0.93
+
+
+class Framing(NamedTuple):
+    shifted: bool  # Each shows a part of the scene that the other lacks.
+    cropped: bool
+    original: int | None  # 0 or 1
+
+
+class _Surplus(NamedTuple):
+    area: float  # the share of a picture that lies beyond the other
+    scene: float  # the share that does so and is not of one tone
+    is_border: bool
+
+
+def framing(first: Pixels, second: Pixels, placement: Placement) -> Framing:
+    one = _surplus(first, second, np.linalg.inv(placement))
+    other = _surplus(second, first, placement)
+    if min(one.scene, other.scene) > _NOTHING:
+        return Framing(shifted=True, cropped=False, original=None)
+    if max(one.area, other.area) < 1 - _WHOLE:
+        return Framing(shifted=False, cropped=False, original=None)
+    wider = int((other.scene > _NOTHING, other.area) > (one.scene > _NOTHING, one.area))
+    outer, inner = (other, one) if wider else (one, other)
+    if outer.is_border:
+        return Framing(shifted=False, cropped=False, original=1 - wider)
+    # A turn on the same canvas cuts corners off both.
+    turned = inner.area > 1 - _WHOLE and outer.area < 0.25
+    return Framing(shifted=False, cropped=not turned, original=wider)
+
+
+def _surplus(picture: Pixels, other: Pixels, other_onto_picture: Placement) -> _Surplus:
+    scale = abs(np.linalg.det(to_pixels(picture) @ other_onto_picture) / other.size) ** 0.5
+    slack = _SLACK * max(1, scale)
+    grown, exact, edge, core = (
+        covered(picture, other_onto_picture, margin) for margin in (slack, 0, -slack, -2 * slack)
+    )
+    area, beyond = 1 - float(exact.mean()), picture[~grown]
+    if not len(beyond):
+        return _Surplus(area, 0, is_border=False)
+    odd = cv2.absdiff(picture, np.full_like(picture, np.median(beyond))) > SAME_TONE
+    scene = int(np.count_nonzero(odd & ~grown))
+    # An even sky or backdrop is no border: it goes on inside the other picture.
+    rim = edge & ~core
+    is_border = scene < 0.15 * len(beyond) and np.count_nonzero(odd & rim) > 0.3 * rim.sum()
+    return _Surplus(area, scene / picture.size, bool(is_border))

@@ -1,0 +1,126 @@
+"""Guess from sketches how one picture lies on others. Most pairs end here, at little cost."""
+
+import cv2
+import numpy as np
+
+from cbir_index.arrays import Array, Floats, Mask, unit_length
+from cbir_index.copies.alignment import Placement, band_pass, correlation, overlay
+from cbir_index.copies.signatures import eight_views, low_frequencies
+from cbir_index.copies.sketch import POINTS
+
+_VOTERS = 16  # the best matches of a pair
+_LEAST_VOTES = 3
+_LEAST_INLIERS = 4
+_LEAST_CORRELATION = 0.55
+_FREQUENCIES = np.hypot(*np.indices((16, 16))).astype(np.float32)
+_FLIPS = [np.diag([across, down, 1.0]) for down in (1, -1) for across in (1, -1)]
+_SYMMETRIES = [*_FLIPS, *(flip[:, [1, 0, 2]] for flip in _FLIPS)]  # in the order of `eight_views`
+
+
+def place(sketch: Array, others: Array) -> dict[int, list[Placement]]:
+    """The placements that are worth verifying, by position in `others`."""
+    found = {other: [placement] for other, placement in _by_thumbnail(sketch, others)}
+    for other, placement in _by_points(sketch, others):
+        if _thumbnails_agree(sketch, others[other], placement):
+            found.setdefault(other, []).append(placement)
+    return found
+
+
+def _thumbnails_agree(sketch: Array, other: Array, placement: Placement) -> bool:
+    shared = overlay(sketch["thumbnail"], other["thumbnail"], placement)
+    if shared is None:
+        return False
+    first, second = (band_pass(each, shared.valid, 0.6, 2) for each in shared.planes)
+    # Evened out, so that a caption or a border's edge does not drown the rest.
+    weights = cv2.blur(first * first + second * second + 4, (5, 5)) ** -0.5
+    return correlation(first * weights, second * weights) > _LEAST_CORRELATION
+
+
+def _spectra(thumbnails: Array) -> Floats:
+    """Unit vectors in which fine detail counts as much as coarse."""
+    spectra = low_frequencies(thumbnails, len(_FREQUENCIES)) * _FREQUENCIES
+    return unit_length(spectra.reshape(len(spectra), -1))
+
+
+def _by_thumbnail(sketch: Array, others: Array) -> list[tuple[int, Placement]]:
+    """Whole pictures, also stretched ones, and those too plain to have points."""
+    views = _spectra(np.stack(eight_views(sketch["thumbnail"])))
+    correlations = _spectra(others["thumbnail"]) @ views.T
+    correlations[:, 0] += 0.01  # A symmetric picture is taken as upright.
+    return [
+        (other, _SYMMETRIES[correlations[other].argmax()])
+        for other in np.flatnonzero(correlations.max(axis=1) > _LEAST_CORRELATION).tolist()
+    ]
+
+
+def _by_points(sketch: Array, others: Array) -> list[tuple[int, Placement]]:
+    """Each match of two points implies a whole placement. The others vote on it."""
+    own = sketch["descriptors"].astype(np.float32)
+    own = np.concatenate([own, own.view(np.complex64).conj().view(np.float32)])
+    partners = np.empty((len(others), 2 * POINTS), np.intp)
+    likeness = np.empty(partners.shape, np.float32)
+    every = np.arange(2 * POINTS)
+    for other, theirs in enumerate(others["descriptors"]):  # One at a time fits the cache.
+        products = own @ theirs.T.astype(np.float32)
+        likeness[other] = products[every, products.argmax(axis=1, out=partners[other])]
+
+    shape = len(others), 2, POINTS  # the second axis: plain, mirrored
+    starts, frames = (
+        np.stack([each, -each.conj()]) for each in (sketch["positions"], sketch["frames"])
+    )
+    picks = np.arange(len(others))[:, None], partners
+    ends = others["positions"][picks].reshape(shape)
+    factors = others["frames"][picks].reshape(shape) / np.where(frames == 0, np.inf, frames)
+    best = np.argpartition(likeness.reshape(shape), -_VOTERS)[..., -_VOTERS:]
+    matches = np.stack([np.broadcast_to(starts, shape), ends, factors]).astype(np.complex64)
+    voters = np.take_along_axis(matches, best[None], axis=-1)
+    agree = _agreement(*voters)
+    votes = agree.sum(axis=-1)
+
+    found = []
+    for other, mirrored in np.argwhere(votes.max(axis=-1) >= _LEAST_VOTES).tolist():
+        leader = votes[other, mirrored].argmax()
+        party = agree[other, mirrored, leader]
+        party[leader] = True
+        fit = _fit(voters[:, other, mirrored, party], matches[:, other, mirrored])
+        if fit is not None:
+            factor, shift = fit
+            matrix = [
+                [factor.real, -factor.imag, shift.real],
+                [factor.imag, factor.real, shift.imag],
+            ]
+            into, out_of = (
+                np.diag([*sketch["size"], 1.0]),
+                np.diag([*1 / others["size"][other], 1.0]),
+            )
+            placement = out_of @ np.array([*matrix, [0, 0, 1]]) @ _SYMMETRIES[mirrored] @ into
+            found.append((other, placement))
+    return found
+
+
+def _agreement(starts: Array, ends: Array, factors: Array) -> Mask:
+    """Whether match j lies where match i expects it, with the same turn and scale."""
+    spans = ends[..., None, :] - ends[..., None]
+    expected = (starts[..., None, :] - starts[..., None]) * factors[..., None]
+    lengths, sizes = np.abs(spans), np.abs(factors)[..., None]
+    return (
+        (np.abs(spans - expected) < 0.25 * lengths)
+        & (np.abs(factors[..., None, :] - factors[..., None]) < 0.35 * sizes)
+        & (lengths > 6)  # One blob is often found on several levels.
+    )
+
+
+def _fit(party: Array, matches: Array) -> tuple[complex, complex] | None:
+    """The factor and shift that take starts to ends, if enough of all matches bear them out."""
+    starts, ends, factors = matches
+    for tolerance in (4.0, 2.5, 1.8):
+        start, end = party[:2].sum(axis=1) / party.shape[1]
+        spread = party[0] - start
+        factor = complex(np.vdot(spread, party[1] - end) / (np.vdot(spread, spread).real + 1e-9))
+        shift = complex(end - factor * start)
+        near = np.abs(starts * factor + shift - ends) < tolerance * max(1, abs(factor))
+        party = matches[:, near & (np.abs(factors - factor) < 0.4 * abs(factor))]
+        if party.shape[1] < _LEAST_VOTES:
+            return None
+    distinct = len(set(np.rint(party[0] / 6).tolist()))
+    return (factor, shift) if distinct >= _LEAST_INLIERS else None

@@ -1,0 +1,62 @@
+"""Which images are worth a look as copies of a query, or of each other."""
+
+import numpy as np
+
+from cbir_index.arrays import Ints, Pixels
+from cbir_index.copies.signatures import LAYOUT, PALETTE, eight_views
+from cbir_index.descriptors.description import COLOR, EDGES, FEATURES, describe
+from cbir_index.descriptors.spaces import CLASSIC
+from cbir_index.formulas.retrieval import edge_map, pack_edges
+from cbir_index.ranking.scope import Scope
+from cbir_index.store.copies_neighbours import neighbours
+from cbir_index.store.snapshot import Snapshot
+
+_CLASSIC_PARTNERS, _PALETTE_PARTNERS, _LAYOUT_PARTNERS = 5, 14, 3
+_POOL = 400  # from each FAISS index, to be sorted by palette
+_BY_PALETTE = 30  # and k more
+_BY_VIEW = 3
+
+
+def partners(snapshot: Snapshot, rows: Ints, asking: Ints) -> Ints:
+    """For each of the positions `asking` in `rows`, the positions of its likely copies, or -1."""
+    found = [neighbours(snapshot.take(CLASSIC, rows), asking, _CLASSIC_PARTNERS)]
+    for signature, count in (PALETTE, _PALETTE_PARTNERS), (LAYOUT, _LAYOUT_PARTNERS):
+        vectors = signature.vectors(snapshot, rows, signature.fit(snapshot, rows))
+        found.append(neighbours(vectors, asking, count))
+    return np.hstack(found)
+
+
+def candidates(scope: Scope, pixels: Pixels) -> Ints:
+    """The rows that may be copies of a working image, whichever of the two was edited."""
+    snapshot, spaces = scope.snapshot, scope.snapshot.spaces
+    if scope.exhaustive or spaces is None:
+        rows = np.flatnonzero(snapshot.live)
+        return rows[scope.admits(rows)]
+    description = describe(pixels)
+    whole = scope.candidates(CLASSIC, spaces.classic.apply(description[FEATURES]), _POOL)[0]
+    found = [whole[: scope.k]]
+    for view in eight_views(pixels):
+        edges = pack_edges(edge_map(np.ascontiguousarray(view)))
+        found.append(scope.candidates(EDGES, edges, _BY_VIEW)[0])
+    pool = [whole, scope.candidates(COLOR, description[COLOR], _POOL)[0]]
+    for variant in _variants(pixels):
+        vector = spaces.classic.apply(describe(np.ascontiguousarray(variant))[FEATURES])
+        pool.append(scope.candidates(CLASSIC, vector, _POOL // 8)[0])
+        found.append(pool[-1][:_BY_VIEW])
+    if len(rows := np.unique(np.concatenate(pool))):
+        space = PALETTE.fit(snapshot, rows)
+        wanted = space.apply(PALETTE.derive({name: x[None] for name, x in description.items()}))[0]
+        order = np.argsort(-PALETTE.vectors(snapshot, rows, space) @ wanted, kind="stable")
+        found.append(rows[order[: _BY_PALETTE + scope.k]])
+    return np.unique(np.concatenate(found))
+
+
+def _variants(pixels: Pixels) -> list[Pixels]:
+    """What edits of the query look like: nine crops, a grey one, and a sideways one."""
+    height, width = pixels.shape[:2]
+    crops = [
+        pixels[top : top + height * 3 // 5 + 1, left : left + width * 3 // 5 + 1]
+        for top in (0, height // 5, height * 2 // 5)
+        for left in (0, width // 5, width * 2 // 5)
+    ]
+    return [*crops, pixels[..., [1, 1, 1]], pixels.swapaxes(0, 1)]

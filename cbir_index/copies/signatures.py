@@ -1,0 +1,77 @@
+"""Vectors that edits hardly move, derived from the stored columns. No file is read for them."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.arrays import Array, Floats, Ints, unit_length
+from cbir_index.descriptors.classic import BLOCK_SIZES
+from cbir_index.descriptors.description import COLOR, EDGES, FEATURES
+from cbir_index.descriptors.whitening import Whitening, fit_whitening
+from cbir_index.formulas.retrieval import CANVAS, COLOR_BINS
+from cbir_index.store.snapshot import Snapshot
+
+_DIMENSIONS = 128
+_SAMPLE = 3000
+_ROWS_AT_ONCE = 256
+_LAYOUT_FREQUENCIES = 20
+_SHARE_POWER = 0.3  # A crop changes the shares of colors much more than which colors there are.
+
+
+def eight_views(image: Array) -> list[Array]:
+    """The image's quarter turns and mirrors, itself first."""
+    return [
+        each[::down, ::across]
+        for each in (image, image.swapaxes(0, 1))
+        for down in (1, -1)
+        for across in (1, -1)
+    ]
+
+
+def low_frequencies(squares: Array, count: int) -> Floats:
+    """The first `count` × `count` cosine coefficients of each square."""
+    side = squares.shape[-1]
+    phases = np.outer(np.arange(side) + 0.5, np.arange(count)) * (np.pi / side)
+    cosines = np.cos(phases, dtype=np.float32)
+    return cosines.T @ (squares.astype(np.float32) @ cosines)
+
+
+def _palette(columns: Mapping[str, Array]) -> Floats:
+    by_strength = columns[FEATURES][:, : BLOCK_SIZES[0]].astype(np.float32) ** 2
+    return np.hstack([unit_length(each**_SHARE_POWER) for each in (columns[COLOR], by_strength)])
+
+
+def _layout(columns: Mapping[str, Array]) -> Floats:
+    """A mirror changes only the coefficients' signs, and a quarter turn also transposes them."""
+    edges = np.unpackbits(columns[EDGES], axis=1, bitorder="little").reshape(-1, CANVAS, CANVAS)
+    sizes = np.abs(low_frequencies(edges, _LAYOUT_FREQUENCIES))
+    rows, places = np.triu_indices(_LAYOUT_FREQUENCIES)
+    return unit_length((sizes + sizes.swapaxes(1, 2))[:, rows[1:], places[1:]])
+
+
+class Signature(NamedTuple):
+    columns: tuple[str, ...]
+    derive: Callable[[Mapping[str, Array]], Floats]
+    whitening: float
+    blocks: Array | None = None
+
+    def fit(self, snapshot: Snapshot, rows: Ints) -> Whitening:
+        sample = self._derived(snapshot, rows[:: 1 + len(rows) // _SAMPLE], lambda each: each)
+        return fit_whitening(
+            sample, dimensions=_DIMENSIONS, strength=self.whitening, blocks=self.blocks
+        )
+
+    def vectors(self, snapshot: Snapshot, rows: Ints, space: Whitening) -> Floats:
+        return self._derived(snapshot, rows, space.apply)
+
+    def _derived(self, snapshot: Snapshot, rows: Ints, then: Callable[[Floats], Floats]) -> Floats:
+        parts = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+        stored = ({name: snapshot.take(name, part) for name in self.columns} for part in parts)
+        return np.concatenate([then(self.derive(columns)) for columns in stored])
+
+
+# Which colors occur: survives crops, turns, borders and captions.
+PALETTE = Signature((COLOR, FEATURES), _palette, 0.5, np.array([COLOR_BINS, BLOCK_SIZES[0]]))
+# Where the edges lie: survives any change of color.
+LAYOUT = Signature((EDGES,), _layout, 1.0)

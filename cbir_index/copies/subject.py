@@ -1,0 +1,99 @@
+"""One side of a comparison: its pixels, and what kind of picture it is."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cbir_index.arrays import Array, Pixels
+from cbir_index.copies.agreement import SAME_TONE
+from cbir_index.copies.alignment import shrunk
+from cbir_index.copies.sketch import draw_sketch
+from cbir_index.images.decode import clip_box, load_picture
+from cbir_index.images.source import ImageSource
+from cbir_index.records import Box
+
+_SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest
+_READING_SIDE = 1200
+_ICON_SIDE = 128
+_ICON_CORNERS = 40
+
+
+class Subject:
+    def __init__(self, source: ImageSource, box: Box | None = None) -> None:
+        self._source, self._box = source, box
+        self.picture = load_picture(source, side=_SIDE, box=box)
+        self.grey: Pixels = _grey(self.picture.pixels)
+        size = self.picture.width, self.picture.height
+        left, top, right, bottom = clip_box(box or (0, 0, *size), *size)
+        self.frame: Box = left, top, right - left, bottom - top  # what the pixels show of the file
+
+    @cached_property
+    def sketch(self) -> Array:
+        return draw_sketch(self.picture.pixels)
+
+    @cached_property
+    def legible(self) -> Pixels:
+        """In grey, and large enough to tell one letter of a page from another."""
+        return _grey(load_picture(self._source, side=_READING_SIDE, box=self._box).pixels)
+
+    @cached_property
+    def is_blank(self) -> bool:
+        """A flat color, or paper with nothing on it but shading and the scanner's edges."""
+        height, width = self.grey.shape
+        middle = self.grey[height // 12 : height - height // 12, width // 12 : width - width // 12]
+        tones = shrunk(middle, 64 / max(middle.shape))
+        spread = int(tones.max()) - int(tones.min())
+        return spread < (3 * SAME_TONE if tones.min() > 170 and self.is_colorless else SAME_TONE)
+
+    @cached_property
+    def is_colorless(self) -> bool:
+        """Grey, or tinted as little as paper is."""
+        return bool(np.mean(self.saturation > 24) < 0.1)
+
+    @cached_property
+    def saturation(self) -> Pixels:
+        return np.ptp(shrunk(self.picture.pixels, 64 / max(self.grey.shape)), axis=2)
+
+    @cached_property
+    def is_page(self) -> bool:
+        """Many small strokes on an even ground, light or dark: text, a form, a screenshot."""
+        fill = cv2.MORPH_CLOSE if np.median(self.grey) > 128 else cv2.MORPH_OPEN
+        ground = cv2.morphologyEx(self.grey, fill, np.ones((7, 7), np.uint8))
+        even = np.mean(np.abs(ground - np.median(ground)) < 2 * SAME_TONE) > 0.88
+        if not even and not self.is_flat_art:
+            return False
+        ink = (cv2.absdiff(ground, self.grey) > 2 * SAME_TONE).view(np.uint8)
+        rules = [cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x)) for x in ((1, 61), (61, 1))]
+        strokes = cv2.connectedComponentsWithStats(ink & ~rules[0] & ~rules[1])[2][1:, -1]
+        # The lines of a drawing hang together.
+        return len(strokes) >= 8 and bool(strokes.max() < 0.3 * strokes.sum())
+
+    @cached_property
+    def is_flat_art(self) -> bool:
+        """Made of a few exact colors, as icons and screenshots are and photos are not."""
+        return _few_colors(self.picture.pixels)
+
+    @cached_property
+    def is_icon(self) -> bool:
+        """So simple that its direction, color or framing is what sets it apart from the next."""
+        if self.picture.alpha is not None:
+            return self.is_flat_art or max(self.grey.shape) <= _ICON_SIDE
+        if not self.is_flat_art or self.is_page:
+            return False
+        # A photo of one thing on an even backdrop has few colors too, but many of them inside it.
+        thing = np.abs(self.grey - np.median(self.grey)) > SAME_TONE
+        inside = cv2.erode(thing.view(np.uint8), np.ones((3, 3), np.uint8))
+        corners = cv2.goodFeaturesToTrack(self.grey, _ICON_CORNERS, 0.15, max(self.grey.shape) / 40)
+        return (corners is None or len(corners) < _ICON_CORNERS) and _few_colors(
+            self.picture.pixels, inside
+        )
+
+
+def _few_colors(pixels: Pixels, mask: Array | None = None) -> bool:
+    counts = cv2.calcHist([pixels], [0, 1, 2], mask, [32] * 3, [0, 256] * 3).ravel()
+    return bool(np.partition(counts, -6)[-6:].sum() >= 0.85 * counts.sum())
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

@@ -1,0 +1,133 @@
+"""The rules that decide whether two pictures are copies. docs/copies.md gives them in words."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cbir_index.arrays import Array, Pixels
+from cbir_index.copies.agreement import Agreement, measure
+from cbir_index.copies.alignment import Placement, corners, overlay, refine
+from cbir_index.copies.captions import captioned
+from cbir_index.copies.framing import framing
+from cbir_index.copies.placing import place
+from cbir_index.copies.records import CROP, DIFFERENT, EDITED_COPY
+from cbir_index.copies.subject import Subject
+from cbir_index.images.decode import shrink
+from cbir_index.records import Box
+
+_LEAST_CORRELATION = 0.8
+_LEAST_DETAIL = 300  # pixels' worth
+_SPECKS = 0.01  # the share of detail that may change without a caption to explain it
+_MOST_CHANGED = 0.6
+_ONE_SESSION = timedelta(days=1)
+
+
+class Verdict(NamedTuple):
+    kind: str
+    reason: str
+    original: int | None = None  # 0 for the first, 1 for the second
+    placement: Placement | None = None
+    agreement: Agreement | None = None
+
+    def box(self, first: Subject, second: Subject) -> Box | None:
+        """Where a crop lies in its original."""
+        if self.kind != CROP or self.placement is None:
+            return None
+        onto = self.placement if self.original else np.linalg.inv(self.placement)
+        x, y, *size = (second if self.original else first).frame
+        outline = np.rint((corners(onto).clip(-0.5, 0.5) + 0.5) * size).astype(int)
+        (left, top), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
+        return x + left, y + top, right - left, bottom - top
+
+
+def examine(first: Subject, second: Subject) -> Verdict:
+    return judge(first, second, place(first.sketch, second.sketch[None]).get(0, []))
+
+
+def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> Verdict:
+    """The verdict under the first placement that shows a copy, or else under the best."""
+    if first.is_blank or second.is_blank:
+        return Verdict(DIFFERENT, "a blank picture is a copy only of the same file")
+    refusals = []
+    for placement in _attempts(first, second, placements):
+        if (shared := overlay(first.grey, second.grey, placement)) is not None:
+            agreement = measure(shared)
+            verdict = _decide(first, second, placement, agreement)
+            verdict = verdict._replace(placement=placement, agreement=agreement)
+            if verdict.kind != DIFFERENT:
+                return verdict
+            refusals.append((agreement.changed, verdict))
+    if not refusals:
+        return Verdict(DIFFERENT, "no part of one fits the other")
+    return min(refusals, key=lambda each: each[0])[1]
+
+
+def _attempts(
+    first: Subject, second: Subject, placements: Sequence[Placement]
+) -> Iterator[Placement]:
+    for placement in placements:
+        if np.array_equal(placement, placement.round()):  # whole on whole, which needs no refining
+            yield placement
+        else:
+            yield refine(first.grey, second.grey, refine(first.grey, second.grey, placement))
+
+
+def _decide(first: Subject, second: Subject, placement: Placement, agreement: Agreement) -> Verdict:
+    if agreement.changed > _MOST_CHANGED:
+        return Verdict(DIFFERENT, "their detail differs")
+    if _shot_apart(first, second):
+        return Verdict(DIFFERENT, "the camera took them at different times")
+    convincing = agreement.detail >= _LEAST_DETAIL and agreement.correlation >= _LEAST_CORRELATION
+    if not convincing or (first.is_icon and second.is_icon):
+        if agreement.changed <= _SPECKS and _look_the_same(first, second, placement):
+            return Verdict(EDITED_COPY, "they have little detail, and the same shapes and colors")
+        return Verdict(DIFFERENT, "they share too little detail")
+
+    frame = framing(first.grey, second.grey, placement)
+    if frame.shifted:
+        return Verdict(DIFFERENT, "each shows a part of the scene that the other lacks")
+    original = frame.original
+    if first.is_page and second.is_page:
+        shared = overlay(first.legible, second.legible, placement)
+        if shared is None or measure(shared).changes.any():
+            return Verdict(DIFFERENT, "they are pages, and some of the writing differs")
+    elif agreement.changed > _SPECKS:
+        transparent = first.picture.alpha is not None and second.picture.alpha is not None
+        if transparent or (edited := captioned(agreement)) is None:
+            return Verdict(DIFFERENT, "a part differs, and it is not shaped like a caption")
+        original = 1 - edited if original is None else original
+    if frame.cropped:
+        return Verdict(CROP, "one is a part of the other", original)
+    if (
+        original is None
+        and (greys := [x.saturation.max() < 3 for x in (first, second)])[0] != greys[1]
+    ):
+        original = greys.index(False)
+    return Verdict(EDITED_COPY, "their detail agrees", original)
+
+
+def _shot_apart(first: Subject, second: Subject) -> bool:
+    """Two shots from a tripod differ by less than compression does, so only the clock can tell."""
+    one, other = first.picture.taken_at, second.picture.taken_at
+    if one is None or other is None or one == other or abs(one - other) > _ONE_SESSION:
+        return False
+    return not np.array_equal(first.picture.pixels, second.picture.pixels)
+
+
+def _look_the_same(first: Subject, second: Subject, placement: Placement) -> bool:
+    """Whole, upright and in the same colors: all that can be asked without detail to go by."""
+    aspects = [each.grey.shape[1] / each.grey.shape[0] for each in (first, second)]
+    if not np.array_equal(placement, np.eye(3)) or abs(aspects[0] / aspects[1] - 1) > 0.04:
+        return False
+    with_alpha = first.picture.alpha is not None and second.picture.alpha is not None
+    one, other = (_miniature(each, with_alpha) for each in (first, second))
+    difference = cv2.absdiff(one, other)
+    return bool(difference.mean() < 3.5 and difference.max() < 32)
+
+
+def _miniature(subject: Subject, with_alpha: bool) -> Pixels:
+    planes: list[Array | None] = [subject.picture.pixels, subject.picture.alpha]
+    return shrink(np.dstack(planes[: 1 + with_alpha]), (12, 12))
