@@ -19,7 +19,7 @@ NOTES = {
     "replay": "The latest searches with a selection, run again without feedback and with only the "
     "feedback that came before each. Scores are the mean reciprocal rank of the selected hits.",
 }
-_BAR_PITCH, _LABEL_WIDTH, _BAR_WIDTH = 26, 170, 270
+_WIDTH, _BAR_PITCH, _LETTER_WIDTH, _VALUE_WIDTH = 440, 22, 7, 60
 
 
 def write_report_page(path: PathLike, report: Report) -> None:
@@ -62,13 +62,14 @@ def bar_chart(table: Table, label: str, columns: list[str]) -> str:
         for row in table
         for column in columns
     ]
-    scale = _BAR_WIDTH / (max(value for _, value in bars) or 1)
+    indent = 10 + _LETTER_WIDTH * max(len(name) for name, _ in bars)
+    scale = (_WIDTH - indent - _VALUE_WIDTH) / (max(value for _, value in bars) or 1)
     shapes = [
-        f'<g transform="translate({_LABEL_WIDTH} {place * _BAR_PITCH})">'
+        f'<g transform="translate({indent} {place * _BAR_PITCH})">'
         f'<text x="-8" y="15" text-anchor="end">{text(name)}</text>'
-        f'<rect y="2" width="{value * scale:.1f}" height="18" rx="2"/>'
+        f'<rect y="3" width="{value * scale:.1f}" height="16" rx="2"/>'
         f'<text x="{value * scale + 6:.1f}" y="15">{text(short_text(value))}</text></g>'
         for place, (name, value) in enumerate(bars)
     ]
-    size = f"0 0 {_LABEL_WIDTH + _BAR_WIDTH + 70} {len(bars) * _BAR_PITCH}"
+    size = f"0 0 {_WIDTH} {len(bars) * _BAR_PITCH}"
     return f'<svg viewBox="{size}" role="img" aria-label="bar chart">{"".join(shapes)}</svg>'

@@ -23,7 +23,7 @@ _STATIC = Path(__file__).parent / "static"
 def create_app(collection: PathLike | None = None, *, token: str | None = None) -> FastAPI:
     """An app over an existing collection. Without a token it answers only its own machine."""
     service = Service(collection)
-    service.collection.info()  # A missing or damaged collection fails now, not at the first request.
+    service.collection.info()  # A missing or damaged collection fails now, not on a request.
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

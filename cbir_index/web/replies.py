@@ -14,7 +14,7 @@ from cbir_index.export import plain
 from cbir_index.text import encodable
 
 _ODD_BYTE = re.compile("[\udc80-\udcff]")
-# The first that fits applies. A plain `CbirError` is a request that the collection is not ready for.
+# The first that fits applies. A plain `CbirError` asks what the collection is not ready for.
 _STATUSES = {
     errors.UsageError: 400,
     errors.NotFoundError: 404,

@@ -21,8 +21,8 @@ class SearchOptions(Options):
     k: int = Field(20, le=1000)
     method: str | None = None
     box: str | None = Field(None, pattern=r"^(-?[0-9]{1,9},){3}-?[0-9]{1,9}$")
-    folder: list[str] = []
-    has: list[str] = []
+    folder: list[str] = Field([])
+    has: list[str] = Field([])
     shape: str = "matched"
     min_shape: float = MIN_SHAPE
     exhaustive: bool = False

@@ -20,6 +20,9 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A path that wraps after its slashes. */
+export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, el("wbr")]);
+
 export function icon(name) {
   const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   svg.setAttribute("class", "icon");

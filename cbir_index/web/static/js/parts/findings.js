@@ -30,7 +30,7 @@ export async function labelCollection() {
 /** Neighbours in the list of labels get hues far apart. */
 export function labelColor(labels, name) {
   const position = labels.findIndex((each) => each.label === name);
-  return `oklch(0.58 0.19 ${(250 + position * GOLDEN_ANGLE) % 360})`;
+  return `oklch(0.52 0.17 ${(250 + position * GOLDEN_ANGLE) % 360})`;
 }
 
 export async function findings(image, labels) {

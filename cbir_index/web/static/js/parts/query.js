@@ -44,13 +44,14 @@ function queryPicture(image, box, onBox) {
   const name = image.path ? fileName(image.path) : "Uploaded picture";
   const picture = stage(image, name);
   drawBoxes(picture, image, box ? box.split(",").map(Number) : null, onBox);
-  return [
-    el("div.query", {}, picture),
+  const whole = el("button", { onclick: () => onBox(null) }, "Whole picture");
+  return el(
+    "div.stack.query", {},
+    picture,
     el(
-      "div", {},
+      "div.stack", {},
       el("h2.clipped", { title: image.path }, name),
-      !box && el("p.faint", {}, "Drag a box to search for part of it."),
+      box ? whole : el("p.faint", {}, "Drag a box to search for part of it."),
     ),
-    box && el("button", { onclick: () => onBox(null) }, "Use the whole picture"),
-  ];
+  );
 }

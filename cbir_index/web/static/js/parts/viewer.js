@@ -1,7 +1,7 @@
 // One picture, large, over the view that it was opened from.
 
 import { get } from "../api.js";
-import { checkbox, el, fill, icon, iconButton, pressShortcut } from "../dom.js";
+import { breakable, checkbox, el, fill, icon, iconButton, pressShortcut } from "../dom.js";
 import { facts, fileName, folderOf } from "../format.js";
 import { closePicture, link, openPicture } from "../router.js";
 import { moreLikeLink } from "./cards.js";
@@ -49,7 +49,7 @@ export async function showViewer(imageId, gallery) {
       el(
         "div", {},
         el("header", {}, el("h2", {}, name), iconButton("no", "Close", { onclick: closePicture })),
-        image.path && el("p.faint", {}, folderOf(image.path)),
+        image.path && el("p.faint", {}, breakable(folderOf(image.path))),
         el("p.faint", {}, facts(image)),
       ),
       el(
@@ -69,6 +69,7 @@ export function closeViewer() {
   const closed = showing;
   showing = null;
   dialog.close();
+  fill(dialog);
   closed?.gallery.onClose?.();
 }
 

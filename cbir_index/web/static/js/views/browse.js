@@ -26,7 +26,7 @@ export async function browse({ root, params, collection, signal, scroll, mount }
 
   const [folders] = await Promise.all([loadFolders(), loadMore()]);
   const chosen = folders.find((each) => each.folder_id === params.folder) ?? folders[0];
-  const hint = el("span.faint.end", {}, "Drop or paste a picture anywhere to search for it");
+  const hint = el("span.faint.end.roomy", {}, "Drop or paste a picture anywhere to search for it");
   fill(root, el(
     "div.columns.browse", {},
     el("aside", {}, folderTree(folders, chosen)),

@@ -1,7 +1,7 @@
 // Groups of copies to review. The page never deletes a file.
 
 import { get, post, runJob } from "../api.js";
-import { el, fill } from "../dom.js";
+import { breakable, el, fill } from "../dom.js";
 import { count, facts, folderOf, sentence, size } from "../format.js";
 import { card, cardGrid } from "../parts/cards.js";
 import { noPictures, progressBar, state } from "../parts/messages.js";
@@ -43,7 +43,7 @@ export async function duplicates({ root, collection, signal, mount }) {
 }
 
 function groupPanel({ kind, images: [best, ...others], freeable_bytes }) {
-  const details = (image) => [el("p", {}, facts(image)), el("p", {}, folderOf(image.path))];
+  const details = (image) => [el("p", {}, facts(image)), el("p", {}, breakable(folderOf(image.path)))];
   return el(
     "section.panel.stack.group", {},
     el(

@@ -29,6 +29,7 @@ export async function search({ root, params, collection, signal }) {
     labelsIfFree(),
   ]);
   const [results, summary, grid, tray] = [el("div.stack"), el("div.stack"), cardGrid(), el("div.stack")];
+  grid.classList.add("hits");
   const more = el("button.more", { onclick: () => session.refine({ more: true }) }, "Show more");
   const session = new Session(params, signal, { onHits: showHits, onMarks: showMarks });
   fill(root, el(
@@ -58,7 +59,7 @@ export async function search({ root, params, collection, signal }) {
         "div.heading", {},
         el("h1", {}, count(session.hits.length, "hit")),
         el("span.chip", {}, session.method),
-        session.hits.length > 0 && session.refinable && el("span.faint.end", {}, "Mark hits as relevant or not to refine the search"),
+        session.hits.length > 0 && session.refinable && el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
       ),
       session.notices.map((notice) => el("p.notice", {}, withCode(notice))),
       !session.hits.length && nothingFound(params, session.method),

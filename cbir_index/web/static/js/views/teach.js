@@ -41,7 +41,7 @@ export async function teach({ root, params, collection }) {
     ),
     el(
       "div.stack", {},
-      image && el("div.heading", {}, el("h1", {}, name), el("span.faint.end", {}, "Drop a picture, or choose “Teach” on any in the collection")),
+      image && el("div.heading", {}, el("h1", {}, name), el("span.faint.end.roomy", {}, "Drop a picture, or choose “Teach” on any in the collection")),
       picture || invitation(),
       others,
     ),

@@ -1,0 +1,85 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from urllib.request import ProxyHandler, build_opener
+
+import duckdb
+import pytest
+from draw_samples import draw
+
+from cbir_index.web.jobs import Jobs
+
+
+def fetch(address, body=None):
+    with build_opener(ProxyHandler({})).open(address, body, timeout=60) as reply:
+        return json.load(reply)
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, -15)])
+def test_the_command_line_works_beside_the_server(indexed, library, cbir, stop, status):
+    command = [sys.executable, "-m", "cbir_index", "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = server.stdout.readline().strip()
+            assert link.startswith("http://127.0.0.1:")
+            assert fetch(link + "api/images")["total"] == 60
+            draw("beach", 99).save(new := library / "new.jpg")
+            assert cbir("index", library).status == 0
+            assert fetch(link + "api/images")["total"] == 61
+            assert fetch(link + "api/search", new.read_bytes())["hits"][0]["path"] == str(new)
+            logged = cbir("sql", "select source from searches", "--format", "json").json
+            assert logged == [{"source": "http"}]
+            fetch(link + "api/search", new.read_bytes())
+        finally:
+            server.send_signal(stop)
+    assert server.returncode == status
+    with duckdb.connect(os.path.join(indexed.path, "catalog.duckdb"), read_only=True) as catalog:
+        assert catalog.sql("select count(*) from searches").fetchall() == [(2,)]
+
+
+def test_a_missing_collection_or_a_busy_port_is_one_line(cbir, library):
+    missing = cbir("serve", "--port", 0)
+    assert missing.status == 1 and "there is no collection" in missing.err
+    cbir("index", library / "city")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        busy = cbir("serve", "--port", taken.getsockname()[1])
+    assert busy.status == 1 and "choose another" in busy.err and busy.err.count("\n") == 1
+
+
+def test_long_work_shows_progress_and_lets_searches_through(api, finish, monkeypatch):
+    service, begun, release = api.app.state.service, threading.Event(), threading.Event()
+
+    def slow_duplicates():
+        service.jobs.progress("Verifying", 3, 10)
+        begun.set()
+        release.wait(60)
+        return []
+
+    monkeypatch.setattr(service.collection, "duplicates", slow_duplicates)
+    first = api.post("/api/duplicates")
+    assert begun.wait(60)
+    job = api.get(f"/api/jobs/{first.json()['job_id']}").json()
+    assert (job["state"], job["step"], job["done"], job["total"]) == ("running", "Verifying", 3, 10)
+    assert len(api.post("/api/search?image=1").json()["hits"]) == 20
+    second, third = api.post("/api/duplicates"), api.post("/api/duplicates")
+    assert first.json()["job_id"] != second.json()["job_id"] == third.json()["job_id"]
+    release.set()
+    assert finish(third) == []
+
+
+def test_stopping_ends_a_job_at_its_next_step():
+    jobs, begun = Jobs(), threading.Event()
+
+    def endless():
+        while True:
+            jobs.progress("Working", 0, 1)
+            begun.set()
+
+    job = jobs.start("endless", endless)
+    assert begun.wait(60)
+    jobs.stop()
+    assert job.state == "failed" and "stopping" in job.error
