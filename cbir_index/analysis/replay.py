@@ -38,7 +38,8 @@ def load_history(connection: Connection, count: int) -> History:
         [["paper", CLASSIC, LEARNED], count],
     ).fetchall()
     marks = f"""
-        SELECT search_id, {KEY_SQL} AS key, image_id, if(relevant, 1, -1) AS weight, judged_at AS "at"
+        SELECT search_id, {KEY_SQL} AS key, image_id, if(relevant, 1, -1) AS weight,
+            judged_at AS "at"
         FROM judgments
         UNION ALL
         SELECT search_id, content_key, 0, weight, searched_at

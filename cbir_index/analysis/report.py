@@ -50,7 +50,8 @@ _QUERIES = {
             coalesce(sum(clicks) / sum(hits), 0) AS click_through,
             count(clicks) / count(*) AS searches_with_click
         FROM searches LEFT JOIN {_CLICKS} USING (search_id)
-        LEFT JOIN (SELECT search_id, count(*) AS hits FROM impressions GROUP BY ALL) USING (search_id)
+        LEFT JOIN (SELECT search_id, count(*) AS hits FROM impressions GROUP BY ALL)
+            USING (search_id)
         GROUP BY method ORDER BY 2 DESC, method""",
     "without_click": f"""
         SELECT query, count(*) AS searches, arg_max(search_id, searched_at) AS latest_search_id

@@ -48,7 +48,7 @@ class Analysing(CollectionBase):
             return run_query(connection, query)
 
     def report(self, *, replay: int = 150) -> "Report":
-        """Tables on searches and clicks. The latest `replay` searches with a selection run again."""
+        """Tables on searches and clicks. It replays up to `replay` searches with a selection."""
         from cbir_index.analysis import replay as replaying
         from cbir_index.analysis.report import Report, log_tables
 
@@ -79,7 +79,8 @@ class Analysing(CollectionBase):
 
         cutoffs = sorted({check_k(each) for each in as_list(k) or (20, 100)})
         rule, snapshot = shape_rule(shape, min_shape), self._store.snapshot()
-        methods = [choose_method(snapshot, each) for each in as_list(method) or [None]]
+        methods = [choose_method(snapshot, each) for each in as_list(method)]
+        methods = methods or [choose_method(snapshot, None)]
         if queries is not None and queries < 1:
             raise UsageError(f"the number of queries must be at least 1, not {queries}")
         if qrels is None:

@@ -66,7 +66,7 @@ class Marking(CollectionBase):
 
 
 def _current_paths(snapshot: Snapshot, search: Event) -> list[str | None]:
-    """Where each hit is now: the same image if it is still indexed, or else one with its content."""
+    """Where each hit is now: the same image if still indexed, or else one with its content."""
     owners, rows = snapshot.find([content_key(each) for each in search["hashes"]])
     same = snapshot.entries(rows)["image_id"] == np.array(search["ids"], int)[owners]
     order = np.argsort(same, kind="stable")

@@ -1,7 +1,6 @@
 """The entry point: the list of commands, and every failure as one line with an exit status."""
 
 import importlib
-import importlib.util  # UNTIL-ALL-LAND
 import os
 import sys
 from collections.abc import Iterable
@@ -62,8 +61,6 @@ def build_app(names: Iterable[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        if not importlib.util.find_spec(f"cbir_index.cli.{COMMANDS[name]}"):  # UNTIL-ALL-LAND
-            continue  # UNTIL-ALL-LAND
         app.command(name)(
             getattr(importlib.import_module(f"cbir_index.cli.{COMMANDS[name]}"), name)
         )

@@ -56,6 +56,5 @@ def open_collection(path: str | None) -> Iterator["Collection"]:
     from cbir_index.collection import Collection
     from cbir_index.store.journal import COMMAND_LINE
 
-    with TerminalProgress() as progress:
-        with Collection(path, progress=progress, source=COMMAND_LINE) as collection:
-            yield collection
+    with TerminalProgress() as bar, Collection(path, progress=bar, source=COMMAND_LINE) as opened:
+        yield opened

@@ -39,8 +39,10 @@ class Spaces(NamedTuple):
         return {CLASSIC: classic, LEARNED: np.concatenate(parts, axis=-1)}
 
     def save(self, file: BinaryIO) -> None:
-        for value in (self.model_column, self.classic_share, *self.classic, *(self.model or ())):
-            np.save(file, value)
+        np.save(file, self.model_column)
+        np.save(file, self.classic_share)
+        for array in (*self.classic, *(self.model or ())):
+            np.save(file, array)
 
 
 def load_spaces(file: BinaryIO) -> Spaces:

@@ -39,7 +39,7 @@ _SMOOTH = (gaussian(_TAPS) / gaussian(_TAPS).sum()).astype(np.float32)
 _DERIVE = (gaussian_derivative(-_TAPS) / (gaussian_derivative(-_TAPS) @ _TAPS)).astype(np.float32)
 
 
-def gradients(grey: Pixels) -> tuple[Array, Array]:
+def gradients(grey: Array) -> tuple[Array, Array]:
     """Eqs. 3 and 4: the image convolved with the Gaussian's derivative along x, and along y."""
     values, border = grey.astype(np.float32), cv2.BORDER_REPLICATE
     return (

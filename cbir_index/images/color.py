@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from cbir_index.arrays import Array
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
+_BRIGHTEST_HIGHLIGHT = 16  # in an HDR picture whose white is 1
 _PROFILE_SPACES = {"RGB": "RGB", "RGBA": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 
 
@@ -17,12 +20,13 @@ def full_scale(image: Image.Image) -> float | None:
     """The value of white in a deep grey image; None for 8-bit modes."""
     if image.mode.startswith("I;16"):
         return 65535
-    if image.mode not in ("I", "F"):
-        return None
-    # These modes declare no range: take the customary one that holds the values.
-    values = np.asarray(image)
+    return white_of(np.asarray(image)) if image.mode in ("I", "F") else None
+
+
+def white_of(values: Array) -> float:
+    """Floats and 32-bit integers declare no range: take the customary one that holds them."""
     peak = float(values.max(initial=0, where=np.isfinite(values)))
-    if image.mode == "F" and peak <= 2:
+    if values.dtype.kind == "f" and peak <= _BRIGHTEST_HIGHLIGHT:
         return 1
     return next((white for white in (255, 65535) if peak <= white), peak)
 

@@ -78,7 +78,7 @@ def decode_stream(stream: BinaryIO, *, side: int = WORKING_SIDE, box: Box | None
     if reason := unsupported_reason(header):
         raise ImageError(reason)
     try:
-        with Image.open(stream, formats=formats_for(header)) as image:
+        with _open(stream, header) as image:
             return _picture(image, side, box, owned=True)
     except CbirError:
         raise
@@ -90,6 +90,15 @@ def decode_stream(stream: BinaryIO, *, side: int = WORKING_SIDE, box: Box | None
         raise ImageError("not enough memory to decode it", passing=True) from error
     except Exception as error:  # Decoders raise all kinds of errors on damaged data.
         raise ImageError(f"damaged or cut short ({' '.join(str(error).split())})") from error
+
+
+def _open(stream: BinaryIO, header: bytes) -> Image.Image:
+    if header.startswith((b"II*\0", b"MM\0*")):
+        from cbir_index.images.float_tiff import open_float_tiff
+
+        if image := open_float_tiff(stream):
+            return image
+    return Image.open(stream, formats=formats_for(header))
 
 
 def shrink(pixels: Array, size: tuple[int, int]) -> Array:

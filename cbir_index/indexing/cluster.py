@@ -1,13 +1,15 @@
 """A Dask cluster as a pool. Its workers only read image files; the caller alone writes."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent import futures
+from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from cbir_index.errors import ClusterError
-from cbir_index.indexing.pools import Pool, WorkerCrashError
+from cbir_index.indexing.pools import Pool, Result
 from cbir_index.store.manifest import FORMAT
 
 try:
@@ -17,6 +19,7 @@ except ImportError as missing:
         "--scheduler needs Dask; install cbir-index with the extra [dask]"
     ) from missing
 
+_LOST = (futures.CancelledError, OSError)
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
 
@@ -26,32 +29,30 @@ def worker_view(paths: Sequence[str]) -> tuple[int, list[str]]:
     return FORMAT, [path for path in paths if not os.path.exists(path)]
 
 
-class _Cluster:
+class _Cluster(Pool):
+    crash = distributed.KilledWorker
+
     def __init__(self, client: distributed.Client, address: str) -> None:
         self._client, self._address = client, address
+        super().__init__()
         self._count_workers()
 
-    def submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Any:
-        # A tuple, since Dask would search a list for its own keys.
-        return self._client.submit(function, tuple(items), pure=False)
-
-    def wait(self, handles: Iterable[Any]) -> Iterable[Any]:
-        while True:
-            try:
-                return distributed.wait(list(handles), 2, return_when="FIRST_COMPLETED").done
-            except TimeoutError:
-                self._count_workers()
-            except CancelledError as error:
-                raise self._lost() from error
-
-    def result(self, handle: Any) -> Any:
-        self.wait([handle])
+    def submit(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Future[Result]:
         try:
-            return handle.result()
-        except distributed.KilledWorker as error:
-            raise WorkerCrashError from error
-        except CancelledError as error:
+            # Bound, since Dask would search a list argument for its own keys.
+            return self._executor.submit(partial(function, items))
+        except (OSError, distributed.client.ClosedClientError) as error:
             raise self._lost() from error
+
+    def wait(self, running: Collection[Future[Any]]) -> set[Future[Any]]:
+        while not (ended := futures.wait(running, 2, futures.FIRST_COMPLETED).done):
+            self._count_workers()
+        if any(each.cancelled() or isinstance(each.exception(), _LOST) for each in ended):
+            raise self._lost()
+        return ended
+
+    def _start(self) -> Any:
+        return self._client.get_executor(pure=False)
 
     def check_workers(self, paths: Sequence[str]) -> None:
         """Fail now, rather than list every file as unreadable."""

@@ -21,7 +21,7 @@ class Indexed(NamedTuple):
 
 
 class Reuse(NamedTuple):
-    """A file whose contents are described in `row`. It replaces `image_id`, or is new if that is 0."""
+    """A file whose contents `row` describes. It replaces `image_id`, or is new if that is 0."""
 
     path: str
     row: int
@@ -61,7 +61,7 @@ def make_plan(
     _find_gone(plan, snapshot)
     # Only a file of a size that the index holds can be a copy, so only those are read twice.
     sizes = np.array([scan.files[path].bytes for path in changed], np.int64)
-    alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live]) if changed else []
+    alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live])
     hashes = hash_all([path for path, suspect in zip(changed, alike, strict=True) if suspect])
     _find_reusable(plan, snapshot, hashes)
     reused = {each.path for each in plan.to_reuse}
@@ -123,7 +123,7 @@ def _find_gone(plan: Plan, snapshot: Snapshot) -> None:
     for place, reason in unseen.items():
         if kept[place]:
             plan.notices.append(
-                f"{place} {reason}; its {kept[place]} indexed images stay (`cbir remove` drops them)"
+                f"{place} {reason}; its {kept[place]} indexed images stay until `cbir remove`"
             )
         elif place in scan.roots or os.path.isdir(place):
             plan.notices.append(f"{place} {reason}")
@@ -159,7 +159,7 @@ def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) ->
 def _vacated(plan: Plan, snapshot: Snapshot, paths: list[str], ids: list[int]) -> list[int]:
     """Which of these indexed images, all found again at new paths, have left their old ones.
 
-    An unplugged drive looks like a library that moved. It counts as moved only if most of it turned up.
+    An unplugged drive looks like a moved library. It counts as moved if most of it turned up.
     """
     drives = {*snapshot.manifest.folders, *snapshot.manifest.mounts, *plan.scan.unseen}
     drives = set(filter(_looks_unplugged, drives))

@@ -4,10 +4,11 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent import futures
+from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from cbir_index.images.budget import DECODING, MemoryBudget
 
@@ -19,21 +20,28 @@ _BATCH_SECONDS = 0.25  # long enough to hide the hand-over, short enough to lose
 _MAX_BATCH = 256
 
 
-class WorkerCrashError(Exception):
-    """A worker died while it held a batch."""
+class Pool:
+    """Threads, on all cores. Subclasses bring other executors."""
 
+    # What a future raises when its worker died.
+    crash: type[BaseException] = futures.BrokenExecutor
 
-class Pool(Protocol):
-    workers: int
+    def __init__(self) -> None:
+        self.workers = core_count()
+        self._executor: Any = self._start()
 
-    def submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Any:
-        """Start a batch and return a handle."""
+    def submit(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Future[Result]:
+        return self._executor.submit(function, items)
 
-    def wait(self, handles: Iterable[Any]) -> Iterable[Any]:
+    def wait(self, running: Collection[Future[Any]]) -> set[Future[Any]]:
         """Block until some of these have ended, and return those."""
+        return futures.wait(running, return_when=futures.FIRST_COMPLETED).done
 
-    def result(self, handle: Any) -> Any:
-        """The batch's result. Raises `WorkerCrashError`, or the function's own error."""
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
+
+    def _start(self) -> Any:
+        return futures.ThreadPoolExecutor(self.workers)
 
 
 def core_count() -> int:
@@ -48,11 +56,11 @@ def map_batches(
     *,
     crashed: Callable[[Item], None],
 ) -> Iterator[tuple[Sequence[Item], Result]]:
-    """Each batch beside its result, as they finish. An item that kills its worker goes to `crashed`.
+    """Each batch and its result, as they finish. An item that kills its worker goes to `crashed`.
 
     Only a few batches are under way at once, so memory stays bounded. Their size follows the speed.
     """
-    running: dict[Any, Sequence[Item]] = {}
+    running: dict[Future[Result], Sequence[Item]] = {}
     suspects: list[Sequence[Item]] = []
     position, size, pace, finished_at = 0, 1, 0.0, time.monotonic()
     while running or position < len(items):
@@ -65,8 +73,8 @@ def map_batches(
         ended = [(handle, running.pop(handle)) for handle in pool.wait(running)]
         for handle, batch in ended:
             try:
-                yield batch, pool.result(handle)
-            except WorkerCrashError:
+                yield batch, handle.result()
+            except pool.crash:
                 suspects.append(batch)
         now = time.monotonic()
         pace = (pace + (now - finished_at) / sum(len(batch) for _, batch in ended)) / 2
@@ -84,43 +92,20 @@ def _isolate(
 ) -> Iterator[tuple[Sequence[Item], Result]]:
     """A crash takes innocent work with it, so each item gets a try with nothing else running."""
     for single in (batch[place : place + 1] for place in range(len(batch))):
+        [ended] = pool.wait([pool.submit(function, single)])
         try:
-            yield single, pool.result(pool.submit(function, single))
-        except WorkerCrashError:
+            yield single, ended.result()
+        except pool.crash:
             crashed(single[0])
 
 
-class _Threads:
-    def __init__(self) -> None:
-        self.workers = core_count()
-        self._executor: Any = self._start()
-
-    def submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Any:
-        return self._executor.submit(function, items)
-
-    def wait(self, handles: Iterable[Any]) -> Iterable[Any]:
-        return futures.wait(handles, return_when=futures.FIRST_COMPLETED).done
-
-    def result(self, handle: Any) -> Any:
-        try:
-            return handle.result()
-        except futures.BrokenExecutor as error:
-            raise WorkerCrashError from error
-
-    def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
-
-    def _start(self) -> Any:
-        return futures.ThreadPoolExecutor(self.workers)
-
-
-class _Processes(_Threads):
+class _Processes(Pool):
     """Describing a small image is mostly short calls, so threads would queue for the interpreter.
 
     Unlike the standard library's, loky's workers do not run the caller's script again.
     """
 
-    def submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Any:
+    def submit(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Future[Result]:
         try:
             return super().submit(function, items)
         except futures.BrokenExecutor:
@@ -163,7 +148,7 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
 @contextmanager
 def local_pool(items: int) -> Iterator[Pool]:
     """All cores of this machine, in the way that suits so many items."""
-    pool = _Processes() if items >= _PROCESSES_FROM else _Threads()
+    pool = _Processes() if items >= _PROCESSES_FROM else Pool()
     try:
         yield pool
     finally:

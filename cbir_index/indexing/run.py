@@ -62,10 +62,16 @@ class IndexRun:
             for path, each in sorted(writer.skipped.items())
             if path in plan.scan.files
         ]
-        counts = (
-            plan.counts[name] for name in ("added", "updated", "moved", "removed", "unchanged")
+        return IndexReport(
+            added=plan.counts["added"],
+            updated=plan.counts["updated"],
+            moved=plan.counts["moved"],
+            removed=plan.counts["removed"],
+            unchanged=plan.counts["unchanged"],
+            skipped=skipped,
+            folders=plan.scan.roots,
+            notices=plan.notices,
         )
-        return IndexReport(*counts, skipped=skipped, folders=plan.scan.roots, notices=plan.notices)  # type: ignore[misc]
 
     def _refuse_unknown_folders(self, plan: Plan, folders: Sequence[str]) -> None:
         """A missing folder that the collection never held is a typing mistake."""

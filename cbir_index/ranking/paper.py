@@ -1,4 +1,4 @@
-"""The methods `paper`, `color` and `shape`. FAISS proposes candidates; the exact formulas decide."""
+"""The methods `paper`, `color` and `shape`. FAISS proposes candidates; exact formulas decide."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -52,7 +52,7 @@ def by_paper(scope: Scope, queries: Sequence[Description], rule: ShapeRule) -> R
     ranking = _closest_to_any(wide, [_color_order(wide, query, rule) for query in queries])
     if scope.feedback is not None:
         rates = scope.feedback.selection_rates(scope.snapshot.entries(ranking.rows))
-        # Color scores lie from 0 to 1, so whole steps for ρ keep the score in the order of the hits.
+        # Color scores lie from 0 to 1, so whole steps for ρ keep the scores in order.
         steps = np.unique(np.r_[0, rates], return_inverse=True)[1][1:]
         ranking = Ranking(ranking.rows, ranking.scores + steps)
         ranking = ranking.take(np.argsort(-rates, kind="stable"))

@@ -105,7 +105,7 @@ def _describe(
 
 
 def save_query(query: Query) -> list[dict[str, Any]]:
-    """The query as JSON. It holds descriptors, never pixels, and only those that the index lacks."""
+    """The query as JSON. It holds only the descriptors that the index lacks, and no pixels."""
     return [
         {
             "hash": image.content_hash,

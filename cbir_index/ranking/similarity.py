@@ -126,12 +126,12 @@ def _pool(scope: Scope, space: str, rows: Ints, aims: Floats) -> _Pool:
 
 
 def _examples(scope: Scope, space: str, targets: Floats, evidence: Evidence | None) -> _Examples:
-    weights, rows = np.ones(len(targets), np.float32), np.empty(0, np.int64)
+    weights = np.ones(len(targets), np.float32)
     if (
         evidence is None
         or not (decisive := np.flatnonzero(abs(evidence.verdicts) >= _DECISIVE)).size
     ):
-        return _Examples(targets, weights, rows)
+        return _Examples(targets, weights, np.empty(0, np.int64))
     decisive = decisive[
         np.argsort(-abs(evidence.verdicts[decisive]), kind="stable")[:_MOST_EXAMPLES]
     ]

@@ -18,7 +18,7 @@ from cbir_index.store.layout import CATALOG, CATALOG_LOCK
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 WAIT_SECONDS = 3.0  # for another program; our own processes are waited for much longer
 
-_OWN_WAIT_FACTOR = 20
+_OWN_WAIT_SECONDS = 60
 _SCHEMA = Path(__file__).parent / "schema"
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -57,14 +57,14 @@ def create(folder: str) -> None:
 
 
 @contextmanager
-def reading(folder: str, *, wait: float = WAIT_SECONDS) -> Iterator[Connection]:
-    """A read-only connection to the catalog as it is. `Store.reading` first brings it up to date."""
+def reading(folder: str, *, wait: bool = True) -> Iterator[Connection]:
+    """A read-only connection to the catalog as it is. `Store.reading` first updates it."""
     with _attached(folder, read_only=True, wait=wait) as connection:
         yield connection
 
 
 @contextmanager
-def writing(folder: str, *, wait: float = WAIT_SECONDS) -> Iterator[Connection]:
+def writing(folder: str, *, wait: bool = True) -> Iterator[Connection]:
     """One transaction, committed if the block ends without an error."""
     with _attached(folder, read_only=False, wait=wait) as connection:
         connection.begin()
@@ -111,7 +111,7 @@ def _objects(values: Sequence[Any]) -> Array:
 
 
 @contextmanager
-def _attached(folder: str, *, read_only: bool, wait: float) -> Iterator[Connection]:
+def _attached(folder: str, *, read_only: bool, wait: bool) -> Iterator[Connection]:
     shown = os.path.join(folder, CATALOG)
     with ExitStack() as stack:
         stack.enter_context(_translated(folder))
@@ -119,7 +119,7 @@ def _attached(folder: str, *, read_only: bool, wait: float) -> Iterator[Connecti
             locked(
                 os.path.join(folder, CATALOG_LOCK),
                 shared=read_only,
-                wait=wait * _OWN_WAIT_FACTOR,
+                wait=wait * _OWN_WAIT_SECONDS,
                 busy=f"another cbir command is using {shown}; try again when it ends",
             )
         )
@@ -128,7 +128,7 @@ def _attached(folder: str, *, read_only: bool, wait: float) -> Iterator[Connecti
         path = stack.enter_context(utf8_path(folder, CATALOG))
         connection = stack.enter_context(closing(duckdb.connect(config=_SETTINGS)))
         mode = "READ_ONLY" if read_only else "READ_WRITE"
-        deadline = time.monotonic() + wait
+        deadline = time.monotonic() + wait * WAIT_SECONDS
         while True:
             try:
                 connection.execute(f"ATTACH {quoted(path)} AS catalog ({mode}, TYPE duckdb)")

@@ -1,4 +1,4 @@
-"""All feedback as search needs it: the lookup file that the last fold wrote, plus the journal since."""
+"""All feedback as search needs it: the last fold's lookup file, plus the journal since."""
 
 import io
 import os

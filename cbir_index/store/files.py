@@ -119,12 +119,12 @@ def locked(path: str, *, wait: float, busy: str, shared: bool = False) -> Iterat
 
 @contextmanager
 def utf8_path(folder: str, name: str) -> Iterator[str]:
-    """A path to the file that FAISS and DuckDB accept: they refuse names that are not UTF-8."""
+    """A path to the file that FAISS and DuckDB accept: both refuse names that are not UTF-8."""
     if folder.encode(errors="ignore").decode() == folder:
         yield os.path.join(folder, name)
         return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{name}"
-    finally:
-        os.close(descriptor)
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="cbir-") as scratch:
+        os.symlink(folder, os.path.join(scratch, "link"))
+        yield os.path.join(scratch, "link", name)

@@ -86,7 +86,8 @@ def derive_lookup(connection: Connection) -> Lookup:
     )
     columns = connection.execute(
         f"""
-        SELECT search_id::BIGINT AS search, {KEY_SQL} AS key, image_id, if(relevant, 1, -1) AS weight
+        SELECT search_id::BIGINT AS search, {KEY_SQL} AS key, image_id,
+            if(relevant, 1, -1) AS weight
         FROM judgments
         UNION ALL
         SELECT search_id::BIGINT, content_key, 0, weight FROM query_profiles
@@ -184,6 +185,7 @@ def _apply_marks(connection: Connection, events: list[Event]) -> None:
         WHERE judgments.search_id = marks.search_id AND judgments.image_id = marks.image_id;
         INSERT INTO judgments BY NAME SELECT * EXCLUDE (undone) FROM marks WHERE NOT undone;
         DELETE FROM query_profiles WHERE search_id IN (SELECT search_id FROM marks);
-        INSERT INTO query_profiles FROM profiles WHERE search_id IN (SELECT search_id FROM judgments)
+        INSERT INTO query_profiles
+        FROM profiles WHERE search_id IN (SELECT search_id FROM judgments)
         """
     )

@@ -41,7 +41,7 @@ class Appender:
         self._file = file
 
     def append(self, event: Event, *, durable: bool = False) -> int:
-        """Write an event and return its offset. Only a `durable` one is sure to outlast a power cut."""
+        """Write an event and return its offset. A `durable` one outlasts a power cut."""
         offset = self.end_line()
         self._file.write(_encode(event))
         self._file.flush()

@@ -11,7 +11,7 @@ import numpy as np
 from cbir_index.arrays import Array, Ints, Mask
 from cbir_index.descriptors.spaces import Spaces, load_spaces
 from cbir_index.store.entries import ENTRIES, ENTRY, KEYS, find_keys, path_key
-from cbir_index.store.files import verify
+from cbir_index.store.files import Seal, verify
 from cbir_index.store.layout import VECTORS
 from cbir_index.store.manifest import Manifest
 from cbir_index.store.segment import Segment, row_type
@@ -31,10 +31,12 @@ class Snapshot:
         self.manifest = manifest
         self.folder = os.path.join(folder, VECTORS)
         known = earlier.seals if earlier else {}
-        self.seals = {seal.name: known.get(seal.name, seal) for seal in manifest.seals()}
+        self.seals: dict[str, Seal] = {
+            seal.name: known.get(seal.name, seal) for seal in manifest.seals()
+        }
         self.verify()
         mapped = earlier.segments if earlier else []
-        self.segments = [
+        self.segments: list[Segment] = [
             next((each for each in mapped if each.files == files), None)
             or Segment(self.folder, files)
             for files in manifest.segments
@@ -110,7 +112,8 @@ class Snapshot:
 
     def find(self, keys: Sequence[int] | Ints) -> tuple[Ints, Ints]:
         """Every live row that has one of these content or path keys, beside that key's position."""
-        all_owners, all_rows = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        all_owners: list[Ints] = [np.empty(0, np.int64)]
+        all_rows = all_owners.copy()
         for segment, start in zip(self.segments, self.starts, strict=False):
             owners, rows = find_keys(segment.columns[KEYS].rows, keys)
             alive = segment.live[rows]

@@ -63,6 +63,11 @@ class Store:
             return
         from cbir_index.store import catalog
 
+        if "?" in self.folder:
+            raise StorageError(
+                f"DuckDB cannot write below a name with a question mark, as in {self.folder}; "
+                "keep the collection elsewhere with -c"
+            )
         with storage_errors(self.folder):
             os.makedirs(self.folder, exist_ok=True)
             names = [name for name in os.listdir(self.folder) if not name.startswith(".")]
@@ -117,8 +122,9 @@ class Store:
 
         self.require()
         with storage_errors(self.folder), self.writer_lock():
-            with Writer(self.folder, self.snapshot()) as writer:
-                self.release()
+            writer = Writer(self.folder, self.snapshot())
+            self.release()  # Files that the writer replaces need not stay mapped.
+            with writer:
                 yield writer
 
     def feedback(self) -> Feedback:
@@ -136,18 +142,16 @@ class Store:
         ):
             self._next_fold_at = time.monotonic() + _FOLD_RETRY_SECONDS
             with suppress(CbirError):  # The search is safe in the journal either way.
-                self.fold(wait=0)
+                self.fold(wait=False)
                 self._next_fold_at = 0
         return str(search_id)
 
-    def fold(self, *, wait: float | None = None) -> None:
+    def fold(self, *, wait: bool = True) -> None:
         """Bring the catalog, and the feedback lookup that derives from it, up to date."""
         from cbir_index.store import catalog, fold
 
         self.require()
-        with catalog.writing(
-            self.folder, wait=catalog.WAIT_SECONDS if wait is None else wait
-        ) as connection:
+        with catalog.writing(self.folder, wait=wait) as connection:
             generation, offset = fold.position(connection)
             if generation != self.manifest().generation:
                 fold.fold_images(connection, self.snapshot())

@@ -32,7 +32,7 @@ def matching_ids(connection: Connection, condition: str) -> Ints:
 def export_parquet(connection: Connection, query: str, folder: str, name: str) -> None:
     """The query may touch this one file, so its name should be one that nobody can guess."""
     with utf8_path(folder, name) as path, _confined(connection, query, path) as text:
-        connection.sql(text).write_parquet(path, use_tmp_file=False)
+        connection.sql(_without_semicolon(text)).write_parquet(path, use_tmp_file=False)
 
 
 @contextmanager
@@ -56,6 +56,13 @@ def _confined(connection: Connection, query: str, export: str | None = None) -> 
         raise
     except duckdb.Error as error:
         raise SqlError(f"the SQL failed: {gist(error)}") from error
+
+
+def _without_semicolon(statement: str) -> str:
+    """An export wraps the statement in brackets."""
+    data = statement.encode()
+    ends = [start for start, _ in duckdb.tokenize(statement) if data[start : start + 1] == b";"]
+    return data[: min(ends, default=None)].decode()
 
 
 def _distinct(names: list[str]) -> list[str]:
