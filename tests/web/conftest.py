@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
+from cbir_index import Collection
 from cbir_index.web.app import create_app
 from cbir_index.web.server import Server
 
@@ -18,6 +19,31 @@ QUIET_BROWSER = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+
+@pytest.fixture(scope="session")
+def library(drawn_library):
+    """Shared, so that it is indexed only once. New pictures go in `newcomers`."""
+    return drawn_library
+
+
+@pytest.fixture(scope="session")
+def indexed_once(library, tmp_path_factory):
+    with Collection(tmp_path_factory.mktemp("web") / "once.cbir") as collection:
+        collection.index(library)
+    return collection.path
+
+
+@pytest.fixture
+def indexed(empty, indexed_once):
+    shutil.copytree(indexed_once, empty.path)
+    return empty
+
+
+@pytest.fixture
+def newcomers(tmp_path):
+    (tmp_path / "newcomers").mkdir()
+    return tmp_path / "newcomers"
 
 
 @pytest.fixture

@@ -110,13 +110,13 @@ def test_why_shows_the_papers_quantities(api, library):
         assert traits["colors"] == pytest.approx(retrieval.color_histogram(picture.pixels))
 
 
-def test_any_format_and_name_is_shown(api, indexed, library):
-    picture, odd = draw("sunset", 50, (900, 600)), library / "odd"
+def test_any_format_and_name_is_shown(api, indexed, newcomers):
+    picture, odd = draw("sunset", 50, (900, 600)), newcomers / "odd"
     odd.mkdir()
     picture.save(odd / "<img src=x>\n.tif")
     picture.save(odd / os.fsdecode(b"caf\xe9.png"))
     pillow_heif.from_pillow(picture.resize((450, 300))).save(odd / "phone.heic", quality=60)
-    indexed.index(library)
+    indexed.index(newcomers)
     (folder,) = [each for each in api.get("/api/folders").json() if each["path"] == str(odd)]
     images = api.get("/api/images", params={"folder": folder["folder_id"]}).json()["images"]
     names = [Path(image["path"]).name for image in images]
@@ -171,9 +171,9 @@ def test_teach_recognize_and_forget(api, finish, ids):
     assert api.get("/api/labels").json() == [{"kind": "concept", "label": "night", "examples": 3}]
 
 
-def test_duplicates_are_dismissed_and_restored(api, finish, indexed, library):
-    shutil.copy(library / "city/city-1.jpg", library / "twin.jpg")
-    indexed.index(library)
+def test_duplicates_are_dismissed_and_restored(api, finish, indexed, library, newcomers):
+    shutil.copy(library / "city/city-1.jpg", newcomers / "twin.jpg")
+    indexed.index(newcomers)
     (group,) = finish(api.post("/api/duplicates"))
     pair = dict(zip(("first", "second"), (x["image_id"] for x in group["images"]), strict=True))
     assert api.get("/api/compare", params=pair).json()["verdict"] == "same file"

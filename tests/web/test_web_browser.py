@@ -118,6 +118,28 @@ def test_pick_drop_paste_box_and_filters(page, indexed, library, tmp_path):
     assert shown_ids(page) == latest_hits(indexed) == [each.image_id for each in expected]
 
 
+def test_keyboard_alone(page, indexed):
+    page.goto("/")
+    page.locator(".card .open").nth(2).focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("m")
+    expect(page.locator(".query h2")).to_have_text("beach-3.jpg")
+    page.locator(".query .stage").focus()
+    for key in ("ArrowRight", "ArrowRight", "Shift+ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Whole picture")).to_be_visible()
+    assert "box=72%2C40%2C120%2C88" in page.url
+    first = shown_ids(page)[0]
+    hit(page, first).locator(".open").focus()
+    page.keyboard.press("w")  # Asking why is not choosing.
+    expect(page.locator(".viewer")).to_contain_text("Selection rate")
+    assert judgments(indexed) == {}
+    page.keyboard.press("n")
+    page.keyboard.press("Escape")
+    expect(hit(page, first)).to_have_count(0)
+    assert judgments(indexed) == {first: False}
+
+
 def test_teach_by_cells_and_by_box(page, indexed, ids):
     def teach(label, button):
         page.get_by_label("Label", exact=True).fill(label)
@@ -153,20 +175,20 @@ def test_teach_by_cells_and_by_box(page, indexed, ids):
     expect(page.locator(HITS).first).to_contain_text("city")
 
 
-def test_new_images_duplicates_and_report(page, indexed, library):
+def test_new_images_duplicates_and_report(page, indexed, library, newcomers):
     page.goto("/")
     expect(page.locator(".card")).to_have_count(60)
     name = "<img src=x onerror=document.title=1>.jpg"
-    shutil.copy(library / "city/city-1.jpg", library / name)
-    indexed.index(library)
+    shutil.copy(library / "city/city-1.jpg", newcomers / name)
+    indexed.index(newcomers)
     expect(page.get_by_text(name)).to_be_visible()
 
-    page.get_by_role("link", name="Duplicates").click()
+    page.get_by_role("link", name="Duplicates", exact=True).click()
     page.get_by_role("button", name="Not a duplicate").click()
     expect(page.get_by_role("button", name="Undo")).to_be_visible()
     assert indexed.duplicates() == []
 
-    page.get_by_role("link", name="Report").click()
+    page.get_by_role("link", name="Report", exact=True).click()
     expect(page.locator("main")).to_contain_text("Nothing to report yet")
     indexed.select(indexed.search(library / "city/city-1.jpg").search_id, 1)
     page.reload()

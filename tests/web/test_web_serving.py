@@ -20,15 +20,15 @@ def fetch(address, body=None):
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, -15)])
-def test_the_command_line_works_beside_the_server(indexed, library, cbir, stop, status):
+def test_the_command_line_works_beside_the_server(indexed, newcomers, cbir, stop, status):
     command = [sys.executable, "-m", "cbir_index", "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             link = server.stdout.readline().strip()
             assert link.startswith("http://127.0.0.1:")
             assert fetch(link + "api/images")["total"] == 60
-            draw("beach", 99).save(new := library / "new.jpg")
-            assert cbir("index", library).status == 0
+            draw("beach", 99).save(new := newcomers / "new.jpg")
+            assert cbir("index", newcomers).status == 0
             assert fetch(link + "api/images")["total"] == 61
             assert fetch(link + "api/search", new.read_bytes())["hits"][0]["path"] == str(new)
             logged = cbir("sql", "select source from searches", "--format", "json").json

@@ -58,7 +58,7 @@ async def thumbnail(
 ) -> Response:
     """The image as an upright JPEG without metadata."""
     source, digest = await run_sync(service.find, image_id)
-    tag = f'"{digest}-{size}"'
+    tag = f'"{image_id}-{digest}-{size}"'
     if if_none_match == tag:
         return Response(status_code=304, headers={"etag": tag})
     if (jpeg := service.thumbnails.get(tag)) is None:

@@ -24,7 +24,11 @@ export const get = (parts, params) => call(address(parts, params));
 
 export function post(parts, { params, json, file } = {}) {
   const headers = { "content-type": json ? "application/json" : "application/octet-stream" };
-  return call(address(parts, params), { method: "POST", headers, body: json ? JSON.stringify(json) : file });
+  return call(address(parts, params), {
+    method: "POST",
+    headers,
+    body: json ? JSON.stringify(json) : file,
+  });
 }
 
 export const thumbnailUrl = (imageId, size) => address(["images", imageId, "thumbnail"], { size });

@@ -9,7 +9,8 @@ export function el(tag, attributes = {}, ...children) {
     if (value === undefined || value === null) continue;
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else if (key.startsWith("--")) element.style.setProperty(key, value);
-    else if (typeof value === "boolean" && !key.startsWith("aria-")) element.toggleAttribute(key, value);
+    else if (typeof value === "boolean" && !key.startsWith("aria-"))
+      element.toggleAttribute(key, value);
     else element.setAttribute(key, value);
   }
   return fill(element, children);
@@ -24,7 +25,9 @@ export function fill(element, ...children) {
 export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, el("wbr")]);
 
 export function icon(name) {
-  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, use] = ["svg", "use"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("class", "icon");
   svg.setAttribute("aria-hidden", "true");
   use.setAttribute("href", `static/icons.svg#${name}`);
@@ -70,7 +73,12 @@ export function pressShortcut(scope, event) {
   control.click();
 }
 
-export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+export const ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+};
 
 /** The child of a CSS grid that an arrow key leads to from `child`, if any. */
 export function neighbour(child, key) {

@@ -12,6 +12,10 @@ export function size(bytes) {
 }
 
 export function facts(image) {
-  const parts = [`${image.width} × ${image.height}`, size(image.bytes), image.taken_at?.slice(0, 10)];
+  const parts = [
+    `${image.width} × ${image.height}`,
+    size(image.bytes),
+    image.taken_at?.slice(0, 10),
+  ];
   return parts.filter(Boolean).join(" · ");
 }

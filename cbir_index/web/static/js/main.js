@@ -68,7 +68,12 @@ function markNavigation(view) {
 }
 
 function noSuchView() {
-  return state("warning", "There is no such page", "", el("a.button", { href: link("browse") }, "Browse"));
+  return state(
+    "warning",
+    "There is no such page",
+    "",
+    el("a.button", { href: link("browse") }, "Browse"),
+  );
 }
 
 async function noticeNewImages() {

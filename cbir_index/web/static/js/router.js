@@ -25,7 +25,11 @@ export function go(view, params) {
 export function amend(changes, state = {}) {
   const { view, params, open } = current();
   shown = link(view, { ...params, ...changes });
-  history.replaceState({ ...history.state, ...state }, "", link(view, { ...params, ...changes, open }));
+  history.replaceState(
+    { ...history.state, ...state },
+    "",
+    link(view, { ...params, ...changes, open }),
+  );
 }
 
 /** Opening adds one history entry, however many pictures the viewer then steps through. */

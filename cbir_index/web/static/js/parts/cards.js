@@ -12,7 +12,8 @@ export function thumbnail(imageId, alt, size) {
     draggable: "false",
     alt,
     src: thumbnailUrl(imageId, size),
-    onerror: () => image.replaceWith(el("span.thumb.missing", {}, icon("warning"), "Cannot be read")),
+    onerror: () =>
+      image.replaceWith(el("span.thumb.missing", {}, icon("warning"), "Cannot be read")),
   });
   return image;
 }
@@ -37,14 +38,24 @@ export function card(image, { badge, actions = [], details, onOpen } = {}) {
   const onauxclick = (event) => event.button === 1 && open(event);
   const name = fileName(image.path);
   return el(
-    "figure.card", { "data-id": image.image_id },
-    el("a.open", { href, onclick: open, onauxclick, draggable: "false" }, thumbnail(image.image_id, name)),
+    "figure.card",
+    { "data-id": image.image_id },
+    el(
+      "a.open",
+      { href, onclick: open, onauxclick, draggable: "false" },
+      thumbnail(image.image_id, name),
+    ),
     badge && el("span.badge.clipped", {}, badge),
     el(
-      "figcaption", {},
+      "figcaption",
+      {},
       el("span.clipped", { title: image.path }, name),
       actions,
-      iconButton("search", "More like this", { href: moreLikeLink(image.image_id), "data-key": "m", tabindex: -1 }),
+      iconButton("search", "More like this", {
+        href: moreLikeLink(image.image_id),
+        "data-key": "m",
+        tabindex: -1,
+      }),
     ),
     details && el("div.details.faint", {}, details),
   );

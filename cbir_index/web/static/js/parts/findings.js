@@ -34,25 +34,44 @@ export function labelColor(labels, name) {
 }
 
 export async function findings(image, labels) {
-  const { grid, concepts, objects } = await post("recognize", { params: { image: image.image_id } });
+  const { grid, concepts, objects } = await post("recognize", {
+    params: { image: image.image_id },
+  });
   const tinted = (name) => ({ "--label": name && labelColor(labels, name) });
   const tag = (text) => text && el("span.tag.clipped", {}, text);
   const layer = el(
-    "div.layer.findings", {},
-    grid.flat().some(Boolean) && el("div.cells", { "--count": grid.length }, grid.flat().map((name) => el("div", tinted(name), tag(name)))),
+    "div.layer.findings",
+    {},
+    grid.flat().some(Boolean) &&
+      el(
+        "div.cells",
+        { "--count": grid.length },
+        grid.flat().map((name) => el("div", tinted(name), tag(name))),
+      ),
     objects.map(({ label, probability, box }) =>
-      place(el("div.found", tinted(label), tag(`${label} ${Math.round(probability)}%`)), box, image)),
+      place(
+        el("div.found", tinted(label), tag(`${label} ${Math.round(probability)}%`)),
+        box,
+        image,
+      ),
+    ),
   );
-  const line = (name, text) => el(
-    "div", {},
-    el("span.swatch", tinted(name)),
-    el("a.clipped", { href: link("search", { has: name }) }, name),
-    el("span.faint", {}, text),
-  );
+  const line = (name, text) =>
+    el(
+      "div",
+      {},
+      el("span.swatch", tinted(name)),
+      el("a.clipped", { href: link("search", { has: name }) }, name),
+      el("span.faint", {}, text),
+    );
   const lines = [
-    ...Object.entries(concepts).filter(([, share]) => share).map(([name, share]) => line(name, `${Math.round(share)}%`)),
+    ...Object.entries(concepts)
+      .filter(([, share]) => share)
+      .map(([name, share]) => line(name, `${Math.round(share)}%`)),
     ...objects.map((each) => line(each.label, `${Math.round(each.probability)}% probable`)),
   ];
-  const list = lines.length ? el("div.labels", {}, lines) : el("p.faint", {}, "Nothing that was taught shows here.");
+  const list = lines.length
+    ? el("div.labels", {}, lines)
+    : el("p.faint", {}, "Nothing that was taught shows here.");
   return { layer, list };
 }

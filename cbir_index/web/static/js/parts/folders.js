@@ -10,8 +10,14 @@ export async function loadFolders() {
   const byId = new Map();
   for (const folder of await get("folders")) {
     const parent = byId.get(folder.parent_id);
-    const name = parent ? folder.path.slice(parent.path.length).replace(/^\//, "") : fileName(folder.path);
-    byId.set(folder.folder_id, { ...folder, name, trail: [...(parent?.trail ?? []), folder.folder_id] });
+    const name = parent
+      ? folder.path.slice(parent.path.length).replace(/^\//, "")
+      : fileName(folder.path);
+    byId.set(folder.folder_id, {
+      ...folder,
+      name,
+      trail: [...(parent?.trail ?? []), folder.folder_id],
+    });
   }
   return [...byId.values()];
 }
@@ -19,21 +25,29 @@ export async function loadFolders() {
 /** Only the folders on the way to `chosen` are unfolded. */
 export function folderTree(folders, chosen) {
   const shown = folders.filter((each) => !each.parent_id || chosen.trail.includes(each.parent_id));
-  return el("nav.tree", { "aria-label": "Folders" }, shown.map((each) => el(
-    "a",
-    {
-      href: link("browse", { folder: each.parent_id && each.folder_id }),
-      title: each.path,
-      "aria-current": each === chosen ? "true" : null,
-      "--depth": each.trail.length - 1,
-    },
-    icon("folder"),
-    el("span.clipped", {}, each.name),
-    el("span.faint", {}, number(each.images)),
-  )));
+  return el(
+    "nav.tree",
+    { "aria-label": "Folders" },
+    shown.map((each) =>
+      el(
+        "a",
+        {
+          href: link("browse", { folder: each.parent_id && each.folder_id }),
+          title: each.path,
+          "aria-current": each === chosen ? "true" : null,
+          "--depth": each.trail.length - 1,
+        },
+        icon("folder"),
+        el("span.clipped", {}, each.name),
+        el("span.faint", {}, number(each.images)),
+      ),
+    ),
+  );
 }
 
 export function folderChooser(folders, chosenId, onChange) {
-  const options = folders.slice(1).map((each) => [each.folder_id, "\u2003".repeat(each.trail.length - 2) + each.name]);
-  return chooser("Folder", [["", "All folders"], ...options], chosenId, onChange);
+  const options = folders
+    .slice(1)
+    .map((each) => [each.folder_id, "\u2003".repeat(each.trail.length - 2) + each.name]);
+  return chooser("Folder", [["", "All"], ...options], chosenId, onChange);
 }

@@ -8,12 +8,15 @@ const TOAST_MS = 4000;
 
 /** Shows what stands between backticks as code. */
 export function withCode(text) {
-  return sentence(text).split("`").map((part, place) => (place % 2 ? el("code", {}, part) : part));
+  return sentence(text)
+    .split("`")
+    .map((part, place) => (place % 2 ? el("code", {}, part) : part));
 }
 
 export function state(symbol, title, text, ...actions) {
   return el(
-    "div.state", {},
+    "div.state",
+    {},
     icon(symbol),
     el("h2", {}, title),
     text && el("p", {}, withCode(text)),
@@ -31,7 +34,11 @@ export function failureState(error) {
 }
 
 export function noPictures() {
-  return state("picture", "No pictures yet", "Run `cbir index FOLDER` in a terminal. They will appear here by themselves.");
+  return state(
+    "picture",
+    "No pictures yet",
+    "Run `cbir index FOLDER` in a terminal. They will appear here by themselves.",
+  );
 }
 
 export function addToast(shown) {

@@ -21,21 +21,28 @@ export function queryPanel({ params, image, collection, folders, labels }) {
   return [
     image && queryPicture(image, params.box, (box) => change({ box: box?.join(",") })),
     el(
-      "div.stack.filters", {},
-      image && !params.copies && chooser(
-        "Method",
-        methods.map((name) => [name, `${sentence(name)}: ${METHODS[name].toLowerCase()}`]),
-        params.method ?? collection.default_method,
-        (method) => change({ method }),
-      ),
+      "div.stack.filters",
+      {},
+      image &&
+        !params.copies &&
+        chooser(
+          "Method",
+          methods.map((name) => [name, `${sentence(name)}: ${METHODS[name].toLowerCase()}`]),
+          params.method ?? collection.default_method,
+          (method) => change({ method }),
+        ),
       folderChooser(folders, params.folder, (folder) => change({ folder })),
-      names.size > 0 && chooser(
-        "Label",
-        [["", "Any"], ...[...names].map((name) => [name, name])],
-        params.has,
-        (has) => change({ has }),
-      ),
-      image && checkbox("Only copies and crops", Boolean(params.copies), (on) => change({ copies: on ? "true" : null })),
+      names.size > 0 &&
+        chooser(
+          "Label",
+          [["", "Any"], ...[...names].map((name) => [name, name])],
+          params.has,
+          (has) => change({ has }),
+        ),
+      image &&
+        checkbox("Only copies and crops", Boolean(params.copies), (on) =>
+          change({ copies: on ? "true" : null }),
+        ),
     ),
   ];
 }
@@ -46,10 +53,12 @@ function queryPicture(image, box, onBox) {
   drawBoxes(picture, image, box ? box.split(",").map(Number) : null, onBox);
   const whole = el("button", { onclick: () => onBox(null) }, "Whole picture");
   return el(
-    "div.stack.query", {},
+    "div.stack.query",
+    {},
     picture,
     el(
-      "div.stack", {},
+      "div.stack",
+      {},
       el("h2.clipped", { title: image.path }, name),
       box ? whole : el("p.faint", {}, "Drag a box to search for part of it."),
     ),

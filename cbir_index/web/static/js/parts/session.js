@@ -22,7 +22,8 @@ export class Session {
   /** A search that the address names is read back, so that going back records nothing new. */
   async start() {
     const { id, image, box, method, folder, has, copies } = this.params;
-    if (!id) return this.#search({ image, box, folder, has, copies, method: copies ? null : method });
+    if (!id)
+      return this.#search({ image, box, folder, has, copies, method: copies ? null : method });
     const recorded = await get(["searches", id]);
     // The log does not keep what kind of copy a hit is, but the history entry does.
     const kinds = history.state?.kinds ?? {};
@@ -69,11 +70,16 @@ export class Session {
     this.signal.throwIfAborted();
     [this.id, this.method, this.notices] = [result.search_id, result.method, result.notices];
     this.hits = result.hits.map((hit) => ({ ...hit, search_id: this.id }));
-    amend({ id: this.id }, { kinds: Object.fromEntries(this.hits.map((hit) => [hit.image_id, hit.copy])) });
+    amend(
+      { id: this.id },
+      { kinds: Object.fromEntries(this.hits.map((hit) => [hit.image_id, hit.copy])) },
+    );
   }
 
   async #mark({ search_id, rank, image_id }, relevant, undo) {
-    await post(["searches", search_id, relevant ? "select" : "reject"], { json: { ranks: [rank], undo } });
+    await post(["searches", search_id, relevant ? "select" : "reject"], {
+      json: { ranks: [rank], undo },
+    });
     if (undo) this.marks.delete(image_id);
     else this.marks.set(image_id, { search_id, rank, image_id, relevant });
     this.onMarks();

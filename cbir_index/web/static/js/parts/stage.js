@@ -9,12 +9,23 @@ const KEY_STEP = 1 / 20;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export function stage(image, alt) {
-  return el("div.stage", { "--ratio": image.width / image.height }, thumbnail(image.image_id, alt, "large"));
+  return el(
+    "div.stage",
+    { "--ratio": image.width / image.height },
+    thumbnail(image.image_id, alt, "large"),
+  );
 }
 
 export function place(element, [x, y, width, height], image) {
-  const [across, down] = [image.width, image.height].map((side) => (value) => `${(100 * value) / side}%`);
-  Object.assign(element.style, { left: across(x), top: down(y), width: across(width), height: down(height) });
+  const [across, down] = [image.width, image.height].map(
+    (side) => (value) => `${(100 * value) / side}%`,
+  );
+  Object.assign(element.style, {
+    left: across(x),
+    top: down(y),
+    width: across(width),
+    height: down(height),
+  });
   return element;
 }
 
@@ -44,7 +55,10 @@ export function drawBoxes(target, image, box, onBox) {
 
   function dragTo(event) {
     const [[x, y], [toX, toY]] = [pixelAt(start), pixelAt(event)];
-    const dragged = Math.min(Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY));
+    const dragged = Math.min(
+      Math.abs(event.clientX - start.clientX),
+      Math.abs(event.clientY - start.clientY),
+    );
     const next = [Math.min(x, toX), Math.min(y, toY), Math.abs(x - toX), Math.abs(y - toY)];
     show(dragged >= LEAST_DRAG && next[2] && next[3] ? next : null);
   }

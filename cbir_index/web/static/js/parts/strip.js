@@ -11,9 +11,15 @@ const PICTURES = 40;
 export async function strip(total, chosenId, linkTo) {
   const every = Math.max(1, Math.floor(total / PICTURES));
   const { images } = await get("images", { every, limit: PICTURES });
-  return el("nav.strip", { "aria-label": "Other pictures" }, images.map(({ image_id, path }) => el(
-    "a",
-    { href: linkTo(image_id), "aria-current": String(image_id) === chosenId ? "true" : null },
-    thumbnail(image_id, fileName(path)),
-  )));
+  return el(
+    "nav.strip",
+    { "aria-label": "Other pictures" },
+    images.map(({ image_id, path }) =>
+      el(
+        "a",
+        { href: linkTo(image_id), "aria-current": String(image_id) === chosenId ? "true" : null },
+        thumbnail(image_id, fileName(path)),
+      ),
+    ),
+  );
 }

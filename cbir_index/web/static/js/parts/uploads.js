@@ -18,9 +18,13 @@ export function pickFile(view = defaultView()) {
 }
 
 async function useFile(file, target) {
-  if (!file) return toast("That is not a picture file. Save the picture first, then drop it.", { failed: true });
+  if (!file)
+    return toast("That is not a picture file. Save the picture first, then drop it.", {
+      failed: true,
+    });
   const limit = (await get("collection")).max_upload_bytes;
-  if (file.size > limit) throw new Error(`that file has ${size(file.size)}, and the limit is ${size(limit)}`);
+  if (file.size > limit)
+    throw new Error(`that file has ${size(file.size)}, and the limit is ${size(limit)}`);
   const upload = await post("uploads", { file });
   const { view, params } = current();
   const kept = view === target || view === "browse" ? params : {};

@@ -36,25 +36,45 @@ export async function showViewer(imageId, gallery) {
   const at = items.findIndex((each) => each.image_id === image.image_id);
   const name = image.path ? fileName(image.path) : "Uploaded picture";
   const picture = stage(image, name);
-  const step = (side, label, key, item) => el(
-    `button.step.${side}`,
-    { "aria-label": label, "data-key": key, disabled: at < 0 || !item, onclick: () => openPicture(item.image_id) },
-    icon(side),
-  );
+  const step = (side, label, key, item) =>
+    el(
+      `button.step.${side}`,
+      {
+        "aria-label": label,
+        "data-key": key,
+        disabled: at < 0 || !item,
+        onclick: () => openPicture(item.image_id),
+      },
+      icon(side),
+    );
   fill(
     dialog,
-    el("div.display", {}, picture, step("left", "Previous", "ArrowLeft", items[at - 1]), step("right", "Next", "ArrowRight", items[at + 1])),
     el(
-      "div.about.stack", {},
+      "div.display",
+      {},
+      picture,
+      step("left", "Previous", "ArrowLeft", items[at - 1]),
+      step("right", "Next", "ArrowRight", items[at + 1]),
+    ),
+    el(
+      "div.about.stack",
+      {},
       el(
-        "div", {},
+        "div",
+        {},
         el("header", {}, el("h2", {}, name), iconButton("no", "Close", { onclick: closePicture })),
         image.path && el("p.faint", {}, breakable(folderOf(image.path))),
         el("p.faint", {}, facts(image)),
       ),
       el(
-        "div.row", {},
-        el("a.button.primary", { href: moreLikeLink(imageId), "data-key": "m" }, icon("search"), "More like this"),
+        "div.row",
+        {},
+        el(
+          "a.button.primary",
+          { href: moreLikeLink(imageId), "data-key": "m" },
+          icon("search"),
+          "More like this",
+        ),
         el("a.button", { href: link("teach", { image: imageId }) }, icon("label"), "Teach"),
       ),
       at >= 0 && gallery.sections?.(items[at]),
@@ -76,7 +96,10 @@ export function closeViewer() {
 /** A block that fills once its content arrives, or with the reason why it did not. */
 export function awaited(content) {
   const block = el("div.stack", {}, el("p.faint", {}, "Working…"));
-  content.then((parts) => fill(block, parts), (error) => fill(block, el("p.faint", {}, withCode(error.message))));
+  content.then(
+    (parts) => fill(block, parts),
+    (error) => fill(block, el("p.faint", {}, withCode(error.message))),
+  );
   return block;
 }
 

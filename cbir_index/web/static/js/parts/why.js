@@ -8,18 +8,46 @@ const LEVELS = 8; // of red, green and blue in a histogram
 const COLORS_SHOWN = 24;
 
 export async function why(searchId, rank) {
-  const { hit, traits, query_traits: [query] } = await get(["searches", searchId, "hits", rank]);
-  const rate = measure("Selection rate", percent(hit.selection_rate), "How often it was chosen when a search returned it.");
+  const {
+    hit,
+    traits,
+    query_traits: [query],
+  } = await get(["searches", searchId, "hits", rank]);
+  const rate = measure(
+    "Selection rate",
+    percent(hit.selection_rate),
+    "How often it was chosen when a search returned it.",
+  );
   if (!query) return [rate];
-  const sides = [["Query", query], ["This hit", traits]];
-  const pair = (draw, noun) => el("div.pair", {}, sides.map(([name, side]) => draw(side, `${name}: ${noun}`)));
+  const sides = [
+    ["Query", query],
+    ["This hit", traits],
+  ];
+  const pair = (draw, noun) =>
+    el(
+      "div.pair",
+      {},
+      sides.map(([name, side]) => draw(side, `${name}: ${noun}`)),
+    );
   const histogram = histogramDrawer(query.colors, traits.colors);
   return [
-    el("div.pair.faint", {}, sides.map(([name]) => el("span", {}, name))),
+    el(
+      "div.pair.faint",
+      {},
+      sides.map(([name]) => el("span", {}, name)),
+    ),
     pair(edgeMap, "edge map"),
-    measure("Shape agreement", percent(hit.shape_agreement), "How many of the 3 × 3 edge patterns the two share."),
+    measure(
+      "Shape agreement",
+      percent(hit.shape_agreement),
+      "How many of the 3 × 3 edge patterns the two share.",
+    ),
     pair(histogram, "main colors"),
-    measure("Color distance", number(Math.round(hit.color_distance)), "From 0, for the same colors, to 130,050."),
+    measure(
+      "Color distance",
+      number(Math.round(hit.color_distance)),
+      "From 0, for the same colors, to 130,050.",
+    ),
     rate,
   ];
 }
@@ -39,7 +67,9 @@ function edgeMap({ edges }, label) {
   pen.fillStyle = "#14161a";
   pen.fillRect(0, 0, edges.length, edges.length);
   pen.fillStyle = "#dfe8f7";
-  edges.forEach((row, y) => [...row].forEach((digit, x) => digit === "1" && pen.fillRect(x, y, 1, 1)));
+  edges.forEach((row, y) =>
+    [...row].forEach((digit, x) => digit === "1" && pen.fillRect(x, y, 1, 1)),
+  );
   return element;
 }
 
@@ -52,7 +82,9 @@ function histogramDrawer(first, second) {
     const [element, pen] = canvas(width, height, label);
     pen.strokeStyle = "#8888";
     bins.forEach((bin, place) => {
-      const levels = [bin / LEVELS ** 2, bin / LEVELS, bin].map((value) => Math.floor(value) % LEVELS);
+      const levels = [bin / LEVELS ** 2, bin / LEVELS, bin].map(
+        (value) => Math.floor(value) % LEVELS,
+      );
       const tall = (0.92 * height * colors[bin]) / fullest(bins[0]);
       pen.fillStyle = `rgb(${levels.map((level) => ((level + 0.5) * 256) / LEVELS).join(" ")})`;
       pen.fillRect(place * pitch + 1, height - tall, pitch - 2, tall);

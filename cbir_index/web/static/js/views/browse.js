@@ -27,21 +27,40 @@ export async function browse({ root, params, collection, signal, scroll, mount }
   const [folders] = await Promise.all([loadFolders(), loadMore()]);
   const chosen = folders.find((each) => each.folder_id === params.folder) ?? folders[0];
   const hint = el("span.faint.end.roomy", {}, "Drop or paste a picture anywhere to search for it");
-  fill(root, el(
-    "div.columns.browse", {},
-    el("aside", {}, folderTree(folders, chosen)),
-    el("div.stack", {}, el("div.heading", {}, el("h1", {}, chosen.name), el("span.faint", {}, count(total, "picture")), hint), grid, end),
-  ));
+  fill(
+    root,
+    el(
+      "div.columns.browse",
+      {},
+      el("aside", {}, folderTree(folders, chosen)),
+      el(
+        "div.stack",
+        {},
+        el(
+          "div.heading",
+          {},
+          el("h1", {}, chosen.name),
+          el("span.faint", {}, count(total, "picture")),
+          hint,
+        ),
+        grid,
+        end,
+      ),
+    ),
+  );
   mount();
   root.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   while (images.length < total && root.offsetHeight < scroll + innerHeight) await loadMore();
 
-  const watcher = new IntersectionObserver(async ([{ isIntersecting }]) => {
-    if (!isIntersecting || images.length >= total) return;
-    watcher.unobserve(end);
-    await loadMore();
-    watcher.observe(end);
-  }, { rootMargin: "100% 0px" });
+  const watcher = new IntersectionObserver(
+    async ([{ isIntersecting }]) => {
+      if (!isIntersecting || images.length >= total) return;
+      watcher.unobserve(end);
+      await loadMore();
+      watcher.observe(end);
+    },
+    { rootMargin: "100% 0px" },
+  );
   watcher.observe(end);
   signal.addEventListener("abort", () => watcher.disconnect());
   return { items: () => images };

@@ -12,11 +12,28 @@ const GROUPS_A_PAGE = 30;
 export async function duplicates({ root, collection, signal, mount }) {
   if (!collection.images) return void fill(root, noPictures());
   const [bar, showProgress] = progressBar("Looking for copies");
-  fill(root, el("div.state", {}, bar, el("p", {}, "You can search meanwhile. The work goes on, and is remembered.")));
+  fill(
+    root,
+    el(
+      "div.state",
+      {},
+      bar,
+      el("p", {}, "You can search meanwhile. The work goes on, and is remembered."),
+    ),
+  );
   mount();
-  const groups = (await runJob("duplicates", showProgress, signal)).filter((group) => group.images.length > 1);
+  const groups = (await runJob("duplicates", showProgress, signal)).filter(
+    (group) => group.images.length > 1,
+  );
   if (!groups.length) {
-    return void fill(root, state("copies", "No duplicates", `None of the ${count(collection.images, "picture")} is a copy of another.`));
+    return void fill(
+      root,
+      state(
+        "copies",
+        "No duplicates",
+        `None of the ${count(collection.images, "picture")} is a copy of another.`,
+      ),
+    );
   }
   const list = el("div.groups");
   const more = el("button.more", { onclick: showMore }, "Show more");
@@ -28,26 +45,42 @@ export async function duplicates({ root, collection, signal, mount }) {
 
   showMore();
   const freeable = groups.reduce((sum, group) => sum + group.freeable_bytes, 0);
-  fill(root, el(
-    "div.stack.narrow", {},
+  fill(
+    root,
     el(
-      "div.heading", {},
-      el("h1", {}, `${count(groups.length, "group")} of copies`),
-      el("span.faint", {}, `Keeping only the best of each would free ${size(freeable)}. Nothing is deleted here.`),
+      "div.stack.narrow",
+      {},
+      el(
+        "div.heading",
+        {},
+        el("h1", {}, `${count(groups.length, "group")} of copies`),
+        el(
+          "span.faint",
+          {},
+          `Keeping only the best of each would free ${size(freeable)}. Nothing is deleted here.`,
+        ),
+      ),
+      list,
+      more,
     ),
-    list,
-    more,
-  ));
-  const items = groups.flatMap(({ images }) => images.map((image) => ({ ...image, best: images[0] })));
+  );
+  const items = groups.flatMap(({ images }) =>
+    images.map((image) => ({ ...image, best: images[0] })),
+  );
   return { items: () => items, sections: comparison };
 }
 
 function groupPanel({ kind, images: [best, ...others], freeable_bytes }) {
-  const details = (image) => [el("p", {}, facts(image)), el("p", {}, breakable(folderOf(image.path)))];
+  const details = (image) => [
+    el("p", {}, facts(image)),
+    el("p", {}, breakable(folderOf(image.path))),
+  ];
   return el(
-    "section.panel.stack.group", {},
+    "section.panel.stack.group",
+    {},
     el(
-      "div.heading", {},
+      "div.heading",
+      {},
       el("h2", {}, kind === "exact" ? "Identical files" : "Edited copies"),
       el("span.faint.end", {}, `${size(freeable_bytes)} to free`),
     ),
@@ -61,7 +94,9 @@ function groupPanel({ kind, images: [best, ...others], freeable_bytes }) {
 function dismissButton(best, image) {
   let dismissed = false;
   async function onclick() {
-    await post(["duplicates", "dismiss"], { json: { first: best.image_id, second: image.image_id, undo: dismissed } });
+    await post(["duplicates", "dismiss"], {
+      json: { first: best.image_id, second: image.image_id, undo: dismissed },
+    });
     dismissed = !dismissed;
     button.closest(".card").dataset.mark = dismissed ? "no" : "";
     fill(button, dismissed ? "Dismissed. Undo" : "Not a duplicate");
@@ -72,7 +107,8 @@ function dismissButton(best, image) {
 
 function comparison({ image_id, best }) {
   if (image_id === best.image_id) return null;
-  const verdict = get("compare", { first: best.image_id, second: image_id })
-    .then(({ verdict, reason }) => el("p", {}, el("b", {}, `${sentence(verdict)}. `), sentence(reason)));
+  const verdict = get("compare", { first: best.image_id, second: image_id }).then(
+    ({ verdict, reason }) => el("p", {}, el("b", {}, `${sentence(verdict)}. `), sentence(reason)),
+  );
   return el("section.stack", {}, el("h2", {}, "Beside the best copy"), awaited(verdict));
 }

@@ -22,21 +22,31 @@ const verdictOf = (mark) => VERDICTS.find((each) => each.relevant === mark?.rele
 
 export async function search({ root, params, collection, signal }) {
   if (!collection.images) return void fill(root, noPictures());
-  if (!params.image && !params.has && !params.id) return void fill(root, invitation(await labelsIfFree()));
+  if (!params.image && !params.has && !params.id)
+    return void fill(root, invitation(await labelsIfFree()));
   const [image, folders, labels] = await Promise.all([
     params.image && get(["images", params.image]),
     loadFolders(),
     labelsIfFree(),
   ]);
-  const [results, summary, grid, tray] = [el("div.stack"), el("div.stack"), cardGrid(), el("div.stack")];
+  const [results, summary, grid, tray] = [
+    el("div.stack"),
+    el("div.stack"),
+    cardGrid(),
+    el("div.stack"),
+  ];
   grid.classList.add("hits");
   const more = el("button.more", { onclick: () => session.refine({ more: true }) }, "Show more");
   const session = new Session(params, signal, { onHits: showHits, onMarks: showMarks });
-  fill(root, el(
-    "div.columns", {},
-    el("aside.panel.stack", {}, queryPanel({ params, image, collection, folders, labels }), tray),
-    results,
-  ));
+  fill(
+    root,
+    el(
+      "div.columns",
+      {},
+      el("aside.panel.stack", {}, queryPanel({ params, image, collection, folders, labels }), tray),
+      results,
+    ),
+  );
 
   function judge(hit, relevant) {
     session.toggle(hit, relevant).then(() => session.refine());
@@ -45,8 +55,18 @@ export async function search({ root, params, collection, signal }) {
   function hitCard(hit) {
     const actions = [
       VERDICTS.map(({ relevant, name, label, key }) =>
-        iconButton(name, label, { "data-key": key, "data-verdict": name, tabindex: -1, onclick: () => judge(hit, relevant) })),
-      iconButton("why", "Why this hit", { "data-key": "w", tabindex: -1, onclick: () => openPicture(hit.image_id) }),
+        iconButton(name, label, {
+          "data-key": key,
+          "data-verdict": name,
+          tabindex: -1,
+          onclick: () => judge(hit, relevant),
+        }),
+      ),
+      iconButton("why", "Why this hit", {
+        "data-key": "w",
+        tabindex: -1,
+        onclick: () => openPicture(hit.image_id),
+      }),
     ];
     const badge = hit.copy ? `${hit.rank} · ${hit.copy}` : String(hit.rank);
     return card(hit, { badge, actions, onOpen: () => session.open(hit) });
@@ -56,10 +76,13 @@ export async function search({ root, params, collection, signal }) {
     fill(
       summary,
       el(
-        "div.heading", {},
+        "div.heading",
+        {},
         el("h1", {}, count(session.hits.length, "hit")),
         el("span.chip", {}, session.method),
-        session.hits.length > 0 && session.refinable && el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
+        session.hits.length > 0 &&
+          session.refinable &&
+          el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
       ),
       session.notices.map((notice) => el("p.notice", {}, withCode(notice))),
       !session.hits.length && nothingFound(params, session.method),
@@ -73,7 +96,8 @@ export async function search({ root, params, collection, signal }) {
   function paintMark(holder) {
     const name = verdictOf(session.marks.get(Number(holder.dataset.id)))?.name;
     holder.dataset.mark = name ?? "";
-    for (const button of holder.querySelectorAll("[data-verdict]")) button.ariaPressed = button.dataset.verdict === name;
+    for (const button of holder.querySelectorAll("[data-verdict]"))
+      button.ariaPressed = button.dataset.verdict === name;
     return holder;
   }
 
@@ -83,23 +107,47 @@ export async function search({ root, params, collection, signal }) {
     tray.hidden = !session.marks.size;
     fill(
       tray,
-      el("div.heading", {}, el("h2", {}, "Your marks"), el("span.faint.end", {}, "Click one to undo it")),
-      el("div.marks", {}, [...session.marks.values()].map((mark) => {
-        const { name, label } = verdictOf(mark);
-        const attributes = { "aria-label": `Undo: ${label.toLowerCase()}`, onclick: () => judge(mark, mark.relevant) };
-        return el(`button.${name}`, attributes, thumbnail(mark.image_id, ""), icon(name));
-      })),
+      el(
+        "div.heading",
+        {},
+        el("h2", {}, "Your marks"),
+        el("span.faint.end", {}, "Click one to undo it"),
+      ),
+      el(
+        "div.marks",
+        {},
+        [...session.marks.values()].map((mark) => {
+          const { name, label } = verdictOf(mark);
+          const attributes = {
+            "aria-label": `Undo: ${label.toLowerCase()}`,
+            onclick: () => judge(mark, mark.relevant),
+          };
+          return el(`button.${name}`, attributes, thumbnail(mark.image_id, ""), icon(name));
+        }),
+      ),
     );
   }
 
   function sections(hit) {
     const buttons = VERDICTS.map(({ relevant, name, label, key }) =>
-      el(`button.${name}`, { "data-key": key, "data-verdict": name, onclick: () => session.toggle(hit, relevant) }, icon(name), label));
+      el(
+        `button.${name}`,
+        { "data-key": key, "data-verdict": name, onclick: () => session.toggle(hit, relevant) },
+        icon(name),
+        label,
+      ),
+    );
     return [
       paintMark(el("div.row", { "data-id": hit.image_id }, buttons)),
       el(
-        "section.stack.explanation", {},
-        el("div.heading", {}, el("h2", {}, "Why this hit"), el("span.faint.end", {}, `Rank ${hit.rank}, score ${hit.score.toFixed(3)}`)),
+        "section.stack.explanation",
+        {},
+        el(
+          "div.heading",
+          {},
+          el("h2", {}, "Why this hit"),
+          el("span.faint.end", {}, `Rank ${hit.rank}, score ${hit.score.toFixed(3)}`),
+        ),
         awaited(why(hit.search_id, hit.rank)),
       ),
     ];
@@ -126,15 +174,28 @@ function invitation(labels) {
     el("a.button", { href: link("browse") }, "Browse"),
   );
   if (labels.length) {
-    const chips = labels.map(({ label }) => el("a.chip", { href: link("search", { has: label }) }, label));
+    const chips = labels.map(({ label }) =>
+      el("a.chip", { href: link("search", { has: label }) }, label),
+    );
     shown.append(el("p", {}, "Or search by what you have taught:"), el("div.row", {}, chips));
   }
   return shown;
 }
 
 function nothingFound(params, method) {
-  if (method === "copies") return state("copies", "No copies", "No picture here is a copy or a crop of this one.");
-  if (params.folder || params.has) return state("search", "Nothing matches", "Try another folder or label.");
-  if (method === "paper") return state("search", "No shape agrees enough", "This method needs 60% shape agreement. Try another.");
-  return state("search", "Nothing else to show", "Add pictures with `cbir index FOLDER`, or undo a mark.");
+  if (method === "copies")
+    return state("copies", "No copies", "No picture here is a copy or a crop of this one.");
+  if (params.folder || params.has)
+    return state("search", "Nothing matches", "Try another folder or label.");
+  if (method === "paper")
+    return state(
+      "search",
+      "No shape agrees enough",
+      "This method needs 60% shape agreement. Try another.",
+    );
+  return state(
+    "search",
+    "Nothing else to show",
+    "Add pictures with `cbir index FOLDER`, or undo a mark.",
+  );
 }

@@ -13,7 +13,10 @@ import { awaited } from "../parts/viewer.js";
 import { go, link, refresh } from "../router.js";
 
 const MODES = {
-  concept: ["Concept", "Stuff that fills an area, such as sky or grass. Click the cells that show it."],
+  concept: [
+    "Concept",
+    "Stuff that fills an area, such as sky or grass. Click the cells that show it.",
+  ],
   object: ["Object", "A thing with an outline, such as a boat or a cow. Drag a box around it."],
   findings: ["Findings", "What the taught labels find in this picture."],
 };
@@ -30,36 +33,75 @@ export async function teach({ root, params, collection }) {
   const name = image && (image.path ? fileName(image.path) : "Uploaded picture");
   const picture = image && stage(image, name);
   const modes = Object.entries(MODES).map(([each, [title]]) =>
-    el("button", { "aria-pressed": each === mode, onclick: () => go("teach", { ...params, mode: each }) }, title));
+    el(
+      "button",
+      { "aria-pressed": each === mode, onclick: () => go("teach", { ...params, mode: each }) },
+      title,
+    ),
+  );
   const tools = mode === "findings" ? findingsTools : lessonForm;
-  fill(root, el(
-    "div.columns.teach", {},
+  fill(
+    root,
     el(
-      "aside.stack", {},
-      el("div.panel.stack", {}, el("div.segments", {}, modes), el("p.faint", {}, MODES[mode][1]), image && tools(image, picture, labels, mode)),
-      labelList(labels),
+      "div.columns.teach",
+      {},
+      el(
+        "aside.stack",
+        {},
+        el(
+          "div.panel.stack",
+          {},
+          el("div.segments", {}, modes),
+          el("p.faint", {}, MODES[mode][1]),
+          image && tools(image, picture, labels, mode),
+        ),
+        labelList(labels),
+      ),
+      el(
+        "div.stack",
+        {},
+        image &&
+          el(
+            "div.heading",
+            {},
+            el("h1", {}, name),
+            el(
+              "span.faint.end.roomy",
+              {},
+              "Drop a picture, or choose “Teach” on any in the collection",
+            ),
+          ),
+        picture || invitation(),
+        others,
+      ),
     ),
-    el(
-      "div.stack", {},
-      image && el("div.heading", {}, el("h1", {}, name), el("span.faint.end.roomy", {}, "Drop a picture, or choose “Teach” on any in the collection")),
-      picture || invitation(),
-      others,
-    ),
-  ));
+  );
   if (others.querySelector("[aria-current]")) {
-    requestAnimationFrame(() => (others.scrollLeft = others.querySelector("[aria-current]").offsetLeft - others.offsetWidth / 2));
+    requestAnimationFrame(
+      () =>
+        (others.scrollLeft =
+          others.querySelector("[aria-current]").offsetLeft - others.offsetWidth / 2),
+    );
   }
 }
 
 function lessonForm(image, picture, labels, kind) {
   let boxes = [];
-  const input = el("input", { type: "text", required: true, list: "known-labels", value: lastLabel, autocomplete: "off", placeholder: kind === "concept" ? "sky" : "boat" });
+  const input = el("input", {
+    type: "text",
+    required: true,
+    list: "known-labels",
+    value: lastLabel,
+    autocomplete: "off",
+    placeholder: kind === "concept" ? "sky" : "boat",
+  });
   const submit = el("button.primary");
 
   function choose(chosen) {
     boxes = chosen;
     submit.disabled = !boxes.length;
-    if (kind === "concept") fill(submit, boxes.length ? `Teach ${count(boxes.length, "cell")}` : "Click some cells");
+    if (kind === "concept")
+      fill(submit, boxes.length ? `Teach ${count(boxes.length, "cell")}` : "Click some cells");
     else fill(submit, boxes.length ? "Teach this box" : "Drag a box");
   }
 
@@ -70,7 +112,9 @@ function lessonForm(image, picture, labels, kind) {
     fill(submit, "Teaching…");
     const json = { kind, label: lastLabel, image: image.image_id, boxes };
     const { added } = await post("teach", { json }).finally(() => choose(boxes));
-    toast(added ? `Added ${count(added, "example")} of “${lastLabel}”` : "That had been taught already");
+    toast(
+      added ? `Added ${count(added, "example")} of “${lastLabel}”` : "That had been taught already",
+    );
     if (submit.isConnected) refresh();
     await labelCollection();
   }
@@ -79,19 +123,28 @@ function lessonForm(image, picture, labels, kind) {
   if (kind === "concept") chooseCells(picture, image, choose);
   else drawBoxes(picture, image, null, (box) => choose(box ? [box] : []));
   return el(
-    "form.stack", { onsubmit },
+    "form.stack",
+    { onsubmit },
     el("label.field", {}, el("span", {}, "Label"), input),
-    el("datalist", { id: "known-labels" }, labels.filter((each) => each.kind === kind).map((each) => el("option", { value: each.label }))),
+    el(
+      "datalist",
+      { id: "known-labels" },
+      labels
+        .filter((each) => each.kind === kind)
+        .map((each) => el("option", { value: each.label })),
+    ),
     submit,
   );
 }
 
 function findingsTools(image, picture, labels) {
   if (!labels.length) return el("p.notice", {}, "Teach a concept or an object first.");
-  return awaited(findings(image, labels).then(({ layer, list }) => {
-    picture.append(layer);
-    return list;
-  }));
+  return awaited(
+    findings(image, labels).then(({ layer, list }) => {
+      picture.append(layer);
+      return list;
+    }),
+  );
 }
 
 function labelList(labels) {
@@ -101,15 +154,31 @@ function labelList(labels) {
     refresh();
     await labelCollection();
   }
-  const lines = labels.map((each) => el(
-    "div", {},
-    el("span.swatch", { "--label": labelColor(labels, each.label) }),
-    el("a.clipped", { href: link("search", { has: each.label }), title: "Search for it" }, each.label),
-    el("span.faint", {}, `${each.kind}, ${count(each.examples, "example")}`),
-    iconButton("no", `Forget ${each.label}`, { onclick: () => forget(each) }),
-  ));
-  const none = el("p.faint", {}, "None yet. Labels work best with several examples each, and others to tell them from.");
-  return el("section.panel.stack", {}, el("h2", {}, "Labels"), lines.length ? el("div.labels", {}, lines) : none);
+  const lines = labels.map((each) =>
+    el(
+      "div",
+      {},
+      el("span.swatch", { "--label": labelColor(labels, each.label) }),
+      el(
+        "a.clipped",
+        { href: link("search", { has: each.label }), title: "Search for it" },
+        each.label,
+      ),
+      el("span.faint", {}, `${each.kind}, ${count(each.examples, "example")}`),
+      iconButton("no", `Forget ${each.label}`, { onclick: () => forget(each) }),
+    ),
+  );
+  const none = el(
+    "p.faint",
+    {},
+    "None yet. Labels work best with several examples each, and others to tell them from.",
+  );
+  return el(
+    "section.panel.stack",
+    {},
+    el("h2", {}, "Labels"),
+    lines.length ? el("div.labels", {}, lines) : none,
+  );
 }
 
 function invitation() {
