@@ -36,7 +36,7 @@ def describe(source):
 
 
 def paper_order(query, images, rates, k, reading="matched", least=0.6):
-    """`images` maps names to descriptions. Returns (name, agreement, distance, rate) for each hit."""
+    """The name, agreement, distance and rate of each hit. `images` has descriptions by name."""
     scored = [
         (name, agreement(query[0], cells, reading), np.sum((query[1] - colors) ** 2), rates(name))
         for name, (cells, colors) in images.items()

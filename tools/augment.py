@@ -65,7 +65,7 @@ def describe_variants(originals, model, variants):
 
 
 def build_described(folder, variants):
-    """A collection with the `fast` model that holds so many variants of each photo, without files."""
+    """A collection with the `fast` model of so many variants of each photo, without files."""
     model = ModelChoice("fast", load_model("fast").fingerprint)
     describe = partial(describe_variants, model=model, variants=variants)
     originals, store = list(enumerate(photos("corel10k"))), Store(str(folder))

@@ -41,7 +41,7 @@ def mean_precision(collection, queries, **options):
 
 
 def click(collection, queries, rng, wrong_share=0.0):
-    """Select the first five right hits of each top 20. A wrong click takes any wrong one instead."""
+    """Select the first five right hits of each top 20. A wrong click takes any wrong hit."""
     for query in queries:
         result = collection.search(query)
         right = [hit.rank for hit in result.hits if is_right(hit, query)][:5]

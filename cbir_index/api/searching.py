@@ -9,20 +9,17 @@ import numpy as np
 
 from cbir_index.api.base import as_list
 from cbir_index.api.teaching import Teaching
-from cbir_index.arrays import Array, Floats, Mask
+from cbir_index.arrays import Floats, Mask
 from cbir_index.descriptors.spaces import LEARNED
-from cbir_index.errors import UsageError
 from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.images.source import ImageSource, PathLike, absolute
-from cbir_index.ranking.evidence import Profile
 from cbir_index.ranking.hits import make_hits
-from cbir_index.ranking.methods import FORMULA_METHODS, choose_method, rank
-from cbir_index.ranking.query import Query, describe_query, image_of_row, load_query, save_query
-from cbir_index.ranking.request import Filters, check_k, shape_rule
-from cbir_index.ranking.scope import Ranking, Scope
+from cbir_index.ranking.methods import by_scores, choose_method, own_profile, rank
+from cbir_index.ranking.query import describe_query, load_query
+from cbir_index.ranking.refine import with_marks
+from cbir_index.ranking.request import Filters, Request, check_k, search_event, shape_rule
+from cbir_index.ranking.scope import Scope
 from cbir_index.records import Box, SearchResult
-from cbir_index.store.entries import content_key
-from cbir_index.store.journal import SEARCH
 from cbir_index.store.snapshot import Snapshot
 
 MEANING, COPIES = "meaning", "copies"  # the methods logged for `has` alone, and for `copies`
@@ -53,75 +50,56 @@ class Searching(Teaching):
         an earlier search with what was marked on it. `feedback=False` ranks as if nothing had been
         clicked, and `record=False` leaves no trace.
         """
-        started = time.perf_counter()
-        k, rule, sources = check_k(k), shape_rule(shape, min_shape), as_list(images)
+        started, store, sources = time.perf_counter(), self._store, as_list(images)
         filters = Filters([absolute(each) for each in as_list(under)], where, as_list(has))
-        _check_combination(sources, filters, box=box, refine=refine, copies=copies, method=method)
-        snapshot, clicks = self._store.snapshot(), self._store.feedback()
-        if refine is not None:
-            refine, earlier = self._store.journal.search(refine)
-            filters = Filters(
-                *(new or old for new, old in zip(filters, earlier["filters"], strict=True))
-            )
-            method = method or (
-                earlier["method"] if earlier["method"] not in (MEANING, COPIES) else None
-            )
-        method = choose_method(snapshot, method)
+        request = Request(check_k(k), method, shape_rule(shape, min_shape), filters, refine)
+        request.check(len(sources), boxed=box is not None, copies=copies)
+        snapshot, clicks = store.snapshot(), store.feedback()
+        if lineage := list(store.journal.lineage(refine)):
+            request = request.continuing(*lineage[0])
+        method = choose_method(snapshot, request.method)
         learned = method == LEARNED and not copies
-        if refine is None:
-            query = describe_query(snapshot, sources, box=box, learned=learned)
+        if lineage:
+            query = load_query(snapshot, lineage[0][1]["images"], learned=learned)
         else:
-            query = load_query(snapshot, earlier["images"], learned=learned)
+            query = describe_query(snapshot, sources, box=box, learned=learned)
 
-        allowed, label_scores = self._narrow(snapshot, filters)
+        allowed, label_scores = self._narrow(snapshot, request.filters)
+        own_rows, asked = query.own_rows(snapshot), query
         scope = Scope(
-            snapshot, k, allowed, query.own_rows(snapshot), exhaustive, clicks if feedback else None
+            snapshot, request.k, allowed, own_rows, exhaustive, clicks if feedback else None
         )
-        asked = query
-        if refine is not None:
-            chain = sorted(int(each) for each, _ in self._store.journal.lineage(refine))
-            scope, asked = _with_marks(scope, query, clicks.of_searches(np.array(chain)), method)
-        profile: Profile = [(content_key(query.content_hash), 1.0)]
+        if lineage:
+            marks = clicks.of_searches(np.array([int(each) for each, _ in lineage]))
+            scope, asked = with_marks(scope, query, marks, method)
+        profile = own_profile(query)
         extras: list[dict[str, Any]] = []
         if copies:
             from cbir_index.copies.search import find_copies
 
-            method = COPIES
-            ranking, extras = find_copies(scope, sources[0], box)
+            method, (ranking, extras) = COPIES, find_copies(scope, sources[0], box)
         elif asked.images:
-            ranking, profile = rank(scope, asked, method, rule)
+            ranking, profile = rank(scope, asked, method, request.rule)
         else:
-            assert allowed is not None and label_scores is not None
-            method, rows = MEANING, np.flatnonzero(allowed)
-            rows = rows[scope.admits(rows)]
-            ranking = Ranking(rows, label_scores[rows]).best_first(snapshot).take(slice(k))
-        hits = make_hits(scope, query, ranking, rule, clicks)
-        if extras:
-            hits = [replace(hit, **extra) for hit, extra in zip(hits, extras, strict=True)]
+            assert label_scores is not None
+            method, ranking = MEANING, by_scores(scope, label_scores)
+        hits = make_hits(scope, query, ranking, request.rule, clicks)
+        hits[: len(extras)] = [
+            replace(hit, **extra) for hit, extra in zip(hits, extras, strict=False)
+        ]
 
         search_id = None
         if record:
-            names = [image.path or "<image>" for image in query.images]
-            search_id = self._store.record_search(
-                {
-                    "type": SEARCH,
-                    "source": self._source,
-                    "at": time.time(),
-                    "method": method,
-                    "query": " + ".join(names + [f"has:{each}" for each in filters.has]),
-                    "query_hash": query.content_hash,
-                    "k": k,
-                    "latency_ms": round(1000 * (time.perf_counter() - started), 3),
-                    "refines": refine,
-                    "filters": filters,
-                    "rule": rule,
-                    "images": save_query(query),
-                    "profile": profile,
-                    "ids": [hit.image_id for hit in hits],
-                    "hashes": snapshot.entries(ranking.rows)["hash"].astype(str).tolist(),
-                    "scores": ranking.scores.tolist(),
-                }
+            event = search_event(
+                request._replace(method=method),
+                query,
+                ranking,
+                profile if asked is query else own_profile(query),
+                snapshot=snapshot,
+                source=self._source,
+                seconds=time.perf_counter() - started,
             )
+            search_id = store.record_search(event)
         return SearchResult(search_id, method, hits, _notices(snapshot))
 
     def search_many(
@@ -144,39 +122,6 @@ class Searching(Teaching):
             scores = self._label_scores(snapshot, filters.has)
             masks.append(snapshot.live & ~np.isnan(scores))
         return np.logical_and.reduce(masks) if masks else None, scores
-
-
-def _check_combination(
-    sources: list[ImageSource],
-    filters: Filters,
-    *,
-    box: Box | None,
-    refine: str | None,
-    copies: bool,
-    method: str | None,
-) -> None:
-    if refine is not None and sources:
-        raise UsageError("a refined search reuses its query; give no image with it")
-    if refine is None and not sources and not filters.has:
-        raise UsageError("give an image to search for, a label with --has, or a search to --refine")
-    if (box is not None or copies) and len(sources) != 1:
-        raise UsageError("--box and --copies need exactly one query image")
-    if copies and method:
-        raise UsageError("--copies verifies geometrically and takes no --method")
-
-
-def _with_marks(scope: Scope, query: Query, members: Array, method: str) -> tuple[Scope, Query]:
-    """Rejected hits leave. Selected ones join the query of a method that ignores feedback."""
-    snapshot, marks = scope.snapshot, members[members["image_id"] > 0]
-    marks = marks[np.argsort(-marks["search"], kind="stable")]
-    marks = marks[np.unique(marks["key"], return_index=True)[1]]  # the latest on each image
-    rejected = snapshot.find(marks["key"][marks["weight"] < 0])[1]
-    scope = scope._replace(left_out=np.union1d(scope.left_out, rejected))
-    if method in FORMULA_METHODS or not query.images:
-        selected = snapshot.find(marks["key"][marks["weight"] > 0])[1]
-        examples = [image_of_row(snapshot, row, learned=method == LEARNED) for row in selected]
-        query = Query([*query.images, *examples])
-    return scope, query
 
 
 def _notices(snapshot: Snapshot) -> list[str]:

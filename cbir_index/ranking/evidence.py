@@ -84,7 +84,7 @@ def gather(feedback: FeedbackView, profile: Profile, nearest_keys: Ints) -> Evid
 
 
 def drawn_together(evidence: Evidence, keys: Ints, vectors: Floats) -> Floats:
-    """The vectors of these distinct contents, each moved towards those that it was selected with."""
+    """The vectors of distinct contents, each moved towards those that it was selected with."""
     found, places = positions(keys, evidence.keys)
     moved, columns = np.unique(places, return_inverse=True)
     membership = np.zeros((evidence.searches.max(initial=0) + 1, len(moved)), np.float32)

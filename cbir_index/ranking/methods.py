@@ -1,5 +1,8 @@
 """The ranking methods by name."""
 
+import numpy as np
+
+from cbir_index.arrays import Floats
 from cbir_index.descriptors.description import model_column
 from cbir_index.descriptors.spaces import CLASSIC, LEARNED
 from cbir_index.errors import CbirError, UsageError
@@ -41,10 +44,22 @@ def choose_method(snapshot: Snapshot, method: str | None) -> str:
     return method
 
 
+def own_profile(query: Query) -> Profile:
+    """The profile of a query whose neighbours are not known: its marks serve it alone."""
+    return [(content_key(query.content_hash), 1.0)]
+
+
+def by_scores(scope: Scope, scores: Floats) -> Ranking:
+    """The best k by a score for each row, which is NaN for one that has none."""
+    rows = np.flatnonzero(~np.isnan(scores))
+    rows = rows[scope.admits(rows)]
+    return Ranking(rows, scores[rows]).best_first(scope.snapshot).take(slice(scope.k))
+
+
 def rank(scope: Scope, query: Query, method: str, rule: ShapeRule) -> tuple[Ranking, Profile]:
     """The best k rows, and the profile under which marks on them are kept."""
     if method in FORMULA_METHODS or not scope.snapshot.count:
         descriptions = [image.description for image in query.images]
         ranking = FORMULA_METHODS.get(method, by_color)(scope, descriptions, rule)
-        return ranking, [(content_key(query.content_hash), 1.0)]
+        return ranking, own_profile(query)
     return by_similarity(scope, query, method)

@@ -28,7 +28,8 @@ def test_sql_is_current_up_to_the_last_click(indexed, library):
     result = indexed.search(library / "city/city-1.jpg", 3)
     indexed.select(result.search_id, 2)
     assert indexed.sql(
-        """select query, rank, path, score, width from judgments join impressions using (search_id, image_id)
+        """select query, rank, path, score, width from judgments
+        join impressions using (search_id, image_id)
         join searches using (search_id) join images using (image_id)"""
     ) == [
         {

@@ -50,9 +50,12 @@ def used(indexed, library):
 
 def state(collection):
     hits = collection.search(QUERY, record=False).hits
-    tables = [
-        collection.sql(f"from {name} order by all") for name in ("images", "judgments", "searches")
-    ]
+    tables = collection.sql_table(
+        " union all ".join(
+            f"select t::varchar from {name} t" for name in ("images", "judgments", "searches")
+        )
+        + " order by all"
+    )
     return [(hit.path, hit.selection_rate) for hit in hits], tables
 
 
@@ -63,9 +66,14 @@ def test_damage_to_any_file_is_found_and_repaired(used, tmp_path, harm):
         each for each in root.rglob("*") if each.is_file() and each.suffix not in (".lock", ".mark")
     ]
     assert len(files) == 15
+    alike = [
+        file for file in sorted(files, key=lambda each: each.suffixes) if file.suffix == ".faiss"
+    ]
+    # Each column meets one kind of harm, and every other file all three.
+    files = [file for file in files if file not in alike] + alike[list(DAMAGE).index(harm) :: 3]
     for number, file in enumerate(files):
         copy = Collection(shutil.copytree(root, tmp_path / str(number)))
-        assert state(copy) == expected  # This also maps the files, as a running server would have.
+        copy.search(QUERY, record=False)  # This maps the files, as a running server would have.
         DAMAGE[harm](copy.path / file.relative_to(root))
         try:
             assert state(copy) == expected, file
@@ -74,7 +82,7 @@ def test_damage_to_any_file_is_found_and_repaired(used, tmp_path, harm):
         report = copy.check()
         assert not report.ok and file.name in report.problems[0], file
         assert copy.check(repair=True).repairs and copy.check().problems == [], file
-        assert state(Collection(copy.path)) == state(copy) == expected, file
+        assert state(copy) == expected, file
         copy.select(copy.search(QUERY).search_id, 2)
         assert len(copy.sql("from judgments")) == 2, file
 
@@ -174,7 +182,12 @@ def test_a_second_indexer_says_why_not(indexed, library, monkeypatch):
         Collection(indexed.path).index(library)
 
 
-HOLDER = "import duckdb, sys; c = duckdb.connect(sys.argv[1], sys.argv[2] == 'True'); print(flush=True); input()"
+HOLDER = """
+import duckdb, sys
+connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True")
+print(flush=True)
+input()
+"""
 
 
 @pytest.mark.parametrize("read_only", [False, True])

@@ -1,0 +1,135 @@
+"""Indexing and search speed, beside imagededup's CNN in the same run.
+
+Usage: python tools/bench_speed.py PEER_PYTHON
+
+PEER_PYTHON is the interpreter of the peer's environment; tools/peer.py says how to make it.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import CBIR, data, photos, run, scratch, seconds, show
+from PIL import Image
+
+from cbir_index import Collection
+
+PEER = Path(__file__).parent / "peer.py"
+
+
+def write_camera_photos(folder, count=120):
+    """Distinct crops of 85% to 100% a side of the two camera photos, some mirrored."""
+    folder.mkdir()
+    rng, originals = (
+        np.random.default_rng(0),
+        [Image.open(each) for each in sorted(data("camera").iterdir())],
+    )
+    for number in range(count):
+        original = originals[number % 2]
+        corner = (rng.uniform(0, 0.075, 4) * [1, 1, -1, -1] + [0, 0, 1, 1]) * (original.size * 2)
+        crop = original.crop(corner.astype(int).tolist())
+        crop = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if number % 4 > 1 else crop
+        crop.save(folder / f"{number}.jpg", quality=90)
+
+
+def peer_rates(python, images, vectors):
+    """Images a second with its better setting: for the whole command, and for encoding alone."""
+    rates = []
+    for setting in ([], ["--workers", 0, "--threads", os.cpu_count()]):
+        started = time.perf_counter()
+        report = json.loads(run(python, PEER, "encode", images, vectors, *setting).splitlines()[-1])
+        rates.append(
+            [report["images"] / each for each in (time.perf_counter() - started, report["seconds"])]
+        )
+    return np.max(rates, axis=0)
+
+
+def our_rate(images, collection, model):
+    """Images a second for the whole command."""
+
+    def index():
+        shutil.rmtree(collection, ignore_errors=True)
+        run(CBIR, "index", images, "-c", collection, "--model", model)
+
+    return len(list(images.rglob("*.jpg"))) / seconds(index, 1 if model == "best" else 3)
+
+
+def indexing(python, folder):
+    write_camera_photos(folder / "camera")
+    for name, images, targets in (
+        ("camera", folder / "camera", {"none": 5, "fast": 5}),
+        ("corel10k", data("corel10k"), {"none": 5, "fast": 2.5}),
+    ):
+        whole, encoding = peer_rates(python, images, folder / "peer.npz")
+        show(f"{name}: peer, images a second, whole command", whole)
+        show(f"{name}: peer, images a second, encoding alone", encoding)
+        for model, target in targets.items():
+            show(
+                f"{name}: model {model}, images a second",
+                rate := our_rate(images, folder / model, model),
+            )
+            show("  over the peer's whole command", rate / whole, at_least=target)
+            show("  over the peer's encoding alone", rate / encoding, at_least=target)
+    show(
+        "corel10k: model best, images a second",
+        our_rate(data("corel10k"), folder / "best", "best"),
+        at_least=33,
+    )
+    show(
+        "Disk without a model, bytes an image",
+        Collection(folder / "none").info().disk_bytes / 10_000,
+        at_most=8000,
+    )
+
+
+def searching(python, folder):
+    query = photos("caltech25")[0]
+    peer = seconds(lambda: run(python, PEER, "query", folder / "peer.npz", query), 3)
+    show("One-shot search: peer, seconds", peer)
+    commands = {
+        model: [CBIR, "search", query, "-c", folder / model] for model in ("none", "fast", "best")
+    }
+    commands["imports"] = [sys.executable, "-c", "import numpy, faiss, cv2, typer"]
+    commands["again"] = [CBIR, "index", data("corel10k"), "-c", folder / "none"]
+    rounds = [
+        [seconds(lambda each=each: run(*each)) for each in commands.values()] for _ in range(21)
+    ]
+    took = dict(zip(commands, np.median(rounds, axis=0), strict=True))
+    for model, target in (("none", 8), ("fast", 5), ("best", 5)):
+        show(
+            f"One-shot search, model {model} ({took[model]:.3f} s): times faster",
+            peer / took[model],
+            at_least=target,
+        )
+    show(
+        f"One-shot search over the bare imports ({took['imports']:.3f} s)",
+        took["none"] / took["imports"],
+        at_most=1.5,
+    )
+    show(
+        "Indexing an unchanged Corel-10K over a one-shot search",
+        took["again"] / took["none"],
+        at_most=2,
+    )
+    for model, target in (("none", 10), ("fast", None), ("best", None)):
+        search = Collection(folder / model).search
+        times = [
+            seconds(lambda each=each, search=search: search(each))
+            for each in photos("caltech25")[::3]
+        ]
+        show(
+            f"Warm library search for a new image, model {model}, ms",
+            1e3 * statistics.median(times),
+            at_most=target,
+        )
+
+
+if __name__ == "__main__":
+    with scratch() as root:
+        indexing(sys.argv[1], root)
+        searching(sys.argv[1], root)
