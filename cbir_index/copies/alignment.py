@@ -64,7 +64,9 @@ def overlay(
     if side:
         extent = np.ptp(corners(onto_base).clip(-0.5, 0.5), axis=0) * base.shape[1::-1]
         base = shrunk(base, side / max(extent.max(), 1))
-    valid = covered(base, onto_base, -1)
+    margin = 1 if min(base.shape) < 60 else 2  # A fill or a border bleeds over either's edge.
+    valid = covered(base, onto_base, -margin)
+    valid[:margin] = valid[-margin:] = valid[:, :margin] = valid[:, -margin:] = False
     left, top, width, height = cv2.boundingRect(valid.view(np.uint8))
     if min(width, height) < _LEAST_OVERLAP:
         return None

@@ -7,7 +7,7 @@ from cbir_index.arrays import Pixels
 from cbir_index.copies.agreement import SAME_TONE, Agreement
 
 _MOST_ROWS = 0.45  # the share of the height that captions may take
-_ONE_SIDED = 1.3  # how much more detail the captioned picture has where they differ
+_ONE_SIDED = 1.3  # by this factor a sign of paint must be stronger in one picture
 
 
 def captioned(agreement: Agreement) -> int | None:
@@ -31,13 +31,19 @@ def captioned(agreement: Agreement) -> int | None:
     if np.mean(changes.mean(axis=1) > 0.05) > _MOST_ROWS:
         return None
     main = weights.argmax()
-    first, second = (plane[y[main] : y[main] + down[main]] for plane in agreement.planes)
-    if across[main] > 0.6 * width and np.mean(cv2.absdiff(first, second) > SAME_TONE) > 0.4:
-        one, other = _evenness(first), _evenness(second)
-        if max(one, other) > 0.3:  # a bar that hides the picture
+    strips = [plane[y[main] : y[main] + down[main]] for plane in agreement.planes]
+    painted = cv2.absdiff(*strips) > SAME_TONE
+    paints = [strip[painted] for strip in strips]
+    on_a_bar = across[main] > 0.6 * width and painted.mean() > 0.4
+    # Signs of paint, the surest first: one tone, more detail, and more black and white.
+    for one, other in (
+        map(_evenness, paints) if on_a_bar else (0, 0),
+        (energy[changes].sum() for energy in agreement.energies),
+        (np.square(paint - 127.5).sum() for paint in paints),
+    ):
+        if max(one, other) > _ONE_SIDED * min(one, other):
             return int(other > one)
-    one, other = (float(energy[changes].sum()) for energy in agreement.energies)
-    return int(other > one) if max(one, other) > _ONE_SIDED * min(one, other) else None
+    return None
 
 
 def _evenness(plane: Pixels) -> float:

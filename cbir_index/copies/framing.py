@@ -22,18 +22,18 @@ class Framing(NamedTuple):
 
 class _Surplus(NamedTuple):
     area: float  # the share of a picture that lies beyond the other
-    scene: float  # the share that does so and is not of one tone
+    is_scene: bool  # whether that is more than one even tone
     is_border: bool
 
 
 def framing(first: Pixels, second: Pixels, placement: Placement) -> Framing:
     one = _surplus(first, second, np.linalg.inv(placement))
     other = _surplus(second, first, placement)
-    if min(one.scene, other.scene) > _NOTHING:
+    if one.is_scene and other.is_scene:
         return Framing(shifted=True, cropped=False, original=None)
     if max(one.area, other.area) < 1 - _WHOLE:
         return Framing(shifted=False, cropped=False, original=None)
-    wider = int((other.scene > _NOTHING, other.area) > (one.scene > _NOTHING, one.area))
+    wider = int((other.is_scene, other.area) > (one.is_scene, one.area))
     outer, inner = (other, one) if wider else (one, other)
     if outer.is_border:
         return Framing(shifted=False, cropped=False, original=1 - wider)
@@ -50,10 +50,12 @@ def _surplus(picture: Pixels, other: Pixels, other_onto_picture: Placement) -> _
     )
     area, beyond = 1 - float(exact.mean()), picture[~grown]
     if not len(beyond):
-        return _Surplus(area, 0, is_border=False)
+        return _Surplus(area, is_scene=False, is_border=False)
     odd = cv2.absdiff(picture, np.full_like(picture, np.median(beyond))) > SAME_TONE
     scene = int(np.count_nonzero(odd & ~grown))
     # An even sky or backdrop is no border: it goes on inside the other picture.
     rim = edge & ~core
     is_border = scene < 0.15 * len(beyond) and np.count_nonzero(odd & rim) > 0.3 * rim.sum()
-    return _Surplus(area, scene / picture.size, bool(is_border))
+    # Some odd pixels in a wide margin are only ringing; in a thin one, they are most of it.
+    is_scene = scene > _NOTHING * (picture.size if scene < 0.2 * len(beyond) else picture.size / 5)
+    return _Surplus(area, is_scene, bool(is_border))

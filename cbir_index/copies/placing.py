@@ -8,32 +8,37 @@ from cbir_index.copies.alignment import Placement, band_pass, correlation, overl
 from cbir_index.copies.signatures import eight_views, low_frequencies
 from cbir_index.copies.sketch import POINTS
 
-_VOTERS = 16  # the best matches of a pair
 _LEAST_VOTES = 3
 _LEAST_INLIERS = 4
-_LEAST_CORRELATION = 0.55
+_POSSIBLE, _LIKELY, _SURE = 0.55, 0.62, 0.88  # correlations of thumbnails
 _FREQUENCIES = np.hypot(*np.indices((16, 16))).astype(np.float32)
 _FLIPS = [np.diag([across, down, 1.0]) for down in (1, -1) for across in (1, -1)]
 _SYMMETRIES = [*_FLIPS, *(flip[:, [1, 0, 2]] for flip in _FLIPS)]  # in the order of `eight_views`
 
 
-def place(sketch: Array, others: Array) -> dict[int, list[Placement]]:
-    """The placements that are worth verifying, by position in `others`."""
-    found = {other: [placement] for other, placement in _by_thumbnail(sketch, others)}
-    for other, placement in _by_points(sketch, others):
-        if _thumbnails_agree(sketch, others[other], placement):
+def place(sketch: Array, others: Array, voters: int = 20) -> dict[int, list[Placement]]:
+    """The placements that are worth verifying, by position in `others`.
+
+    `voters` is how many of a pair's best matches are heard. The cost grows with its square.
+    """
+    found: dict[int, list[Placement]] = {}
+    for other, placement, likeness in _by_thumbnail(sketch, others):
+        if likeness > _SURE or _likeness(sketch, others[other], placement) > _LIKELY:
+            found[other] = [placement]
+    for other, placement in _by_points(sketch, others, voters):
+        if _likeness(sketch, others[other], placement) > _LIKELY:
             found.setdefault(other, []).append(placement)
     return found
 
 
-def _thumbnails_agree(sketch: Array, other: Array, placement: Placement) -> bool:
+def _likeness(sketch: Array, other: Array, placement: Placement) -> float:
     shared = overlay(sketch["thumbnail"], other["thumbnail"], placement)
     if shared is None:
-        return False
+        return 0
     first, second = (band_pass(each, shared.valid, 0.6, 2) for each in shared.planes)
     # Evened out, so that a caption or a border's edge does not drown the rest.
     weights = cv2.blur(first * first + second * second + 4, (5, 5)) ** -0.5
-    return correlation(first * weights, second * weights) > _LEAST_CORRELATION
+    return correlation(first * weights, second * weights)
 
 
 def _spectra(thumbnails: Array) -> Floats:
@@ -42,18 +47,18 @@ def _spectra(thumbnails: Array) -> Floats:
     return unit_length(spectra.reshape(len(spectra), -1))
 
 
-def _by_thumbnail(sketch: Array, others: Array) -> list[tuple[int, Placement]]:
+def _by_thumbnail(sketch: Array, others: Array) -> list[tuple[int, Placement, float]]:
     """Whole pictures, also stretched ones, and those too plain to have points."""
     views = _spectra(np.stack(eight_views(sketch["thumbnail"])))
     correlations = _spectra(others["thumbnail"]) @ views.T
     correlations[:, 0] += 0.01  # A symmetric picture is taken as upright.
     return [
-        (other, _SYMMETRIES[correlations[other].argmax()])
-        for other in np.flatnonzero(correlations.max(axis=1) > _LEAST_CORRELATION).tolist()
+        (other, _SYMMETRIES[correlations[other].argmax()], correlations[other].max())
+        for other in np.flatnonzero(correlations.max(axis=1) > _POSSIBLE).tolist()
     ]
 
 
-def _by_points(sketch: Array, others: Array) -> list[tuple[int, Placement]]:
+def _by_points(sketch: Array, others: Array, count: int) -> list[tuple[int, Placement]]:
     """Each match of two points implies a whole placement. The others vote on it."""
     own = sketch["descriptors"].astype(np.float32)
     own = np.concatenate([own, own.view(np.complex64).conj().view(np.float32)])
@@ -71,7 +76,7 @@ def _by_points(sketch: Array, others: Array) -> list[tuple[int, Placement]]:
     picks = np.arange(len(others))[:, None], partners
     ends = others["positions"][picks].reshape(shape)
     factors = others["frames"][picks].reshape(shape) / np.where(frames == 0, np.inf, frames)
-    best = np.argpartition(likeness.reshape(shape), -_VOTERS)[..., -_VOTERS:]
+    best = np.argpartition(likeness.reshape(shape), -count)[..., -count:]
     matches = np.stack([np.broadcast_to(starts, shape), ends, factors]).astype(np.complex64)
     voters = np.take_along_axis(matches, best[None], axis=-1)
     agree = _agreement(*voters)

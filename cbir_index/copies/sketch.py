@@ -5,6 +5,8 @@ mirror. Here a point is described by the harmonics of rings around it, which a t
 a mirror conjugates. Positions are complex numbers, measured from the centre in canvas pixels.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -24,6 +26,7 @@ _FOURIER = np.exp(1j * _ANGLES[:, None] * _HARMONICS).astype(np.complex64)
 # Photos have most of their energy in the low harmonics, which would make all points look alike.
 _WEIGHTS = np.array([0.7, 0.8, 1.3, 1.8, 2.2, 2.4], np.float32)
 _MARGIN = 3
+_BORDER_NOISE = 24  # grey levels
 _FAINTEST = 0.02  # determinant of the Hessian
 
 POINTS = sum(_POINTS_BY_LEVEL)
@@ -41,22 +44,25 @@ SKETCH = np.dtype(
 def draw_sketch(pixels: Pixels) -> Array:
     """One record of the type `SKETCH`. A picture with few points has zeros for the rest."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    size = np.array(grey.shape[::-1]) * CANVAS_SIDE / grey.size**0.5
     sketch = np.zeros((), SKETCH)
-    sketch["size"] = size
     sketch["thumbnail"] = cv2.resize(grey, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    x, y, across, down = _inside_border(grey)
+    zoom = CANVAS_SIDE / (across * down) ** 0.5
+    sketch["size"], size = np.array(grey.shape[::-1]) * zoom, (across * zoom, down * zoom)
+    centre = complex(2 * x + across - grey.shape[1], 2 * y + down - grey.shape[0]) * zoom / 2
 
-    level = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.35 * grey.shape[1] / size[0])
+    inside = grey[y : y + down, x : x + across].astype(np.float32)
+    level = cv2.GaussianBlur(inside, (0, 0), 0.35 / zoom)
     positions, scales, samples = [], [], []
     for number, count in enumerate(_POINTS_BY_LEVEL):
         scale = _LEVEL_STEP**number
-        width, height = (max(1, round(side / scale)) for side in size.tolist())
+        width, height = (max(1, round(side / scale)) for side in size)
         level = cv2.resize(level, (width, height), interpolation=cv2.INTER_LINEAR)
         smooth = cv2.GaussianBlur(level, (7, 7), 1.2)
         if len(points := _strongest_points(smooth, count)):
             around = (points[:, None] + _RINGS).view(np.float32).reshape(len(points), -1, 2)
             samples.append(cv2.remap(smooth, around, None, cv2.INTER_LINEAR, None, 1))
-            positions.append((points - complex(width - 1, height - 1) / 2) * scale)
+            positions.append((points - complex(width - 1, height - 1) / 2) * scale + centre)
             scales += [scale] * len(points)
     if found := len(scales):
         descriptors, directions = _describe(np.concatenate(samples))
@@ -64,6 +70,17 @@ def draw_sketch(pixels: Pixels) -> Array:
         sketch["frames"][:found] = directions * scales
         sketch["descriptors"][:found] = np.rint(descriptors * FULL_SCALE)
     return sketch
+
+
+def _inside_border(grey: Pixels) -> Sequence[int]:
+    """The box inside an even border, whose edge would take the points from a faint picture."""
+    tones = [int(grey[row, column]) for row in (0, -1) for column in (0, -1)]
+    if max(tones) - min(tones) < _BORDER_NOISE:
+        even = cv2.inRange(grey, min(tones) - _BORDER_NOISE, max(tones) + _BORDER_NOISE)
+        box = cv2.boundingRect(~even)
+        if box[2] * box[3] > 0.3 * grey.size:
+            return box
+    return 0, 0, *grey.shape[::-1]
 
 
 def _strongest_points(smooth: Array, count: int) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.agreement import SAME_TONE
-from cbir_index.copies.alignment import shrunk
 from cbir_index.copies.sketch import draw_sketch
 from cbir_index.images.decode import clip_box, load_picture
 from cbir_index.images.source import ImageSource
@@ -15,6 +14,7 @@ from cbir_index.records import Box
 
 _SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest
 _READING_SIDE = 1200
+_PAPER = 150  # the darkest grey that passes for it
 _ICON_SIDE = 128
 _ICON_CORNERS = 40
 
@@ -42,9 +42,9 @@ class Subject:
         """A flat color, or paper with nothing on it but shading and the scanner's edges."""
         height, width = self.grey.shape
         middle = self.grey[height // 12 : height - height // 12, width // 12 : width - width // 12]
-        tones = shrunk(middle, 64 / max(middle.shape))
+        tones = cv2.blur(middle, (1 + max(middle.shape) // 64,) * 2)
         spread = int(tones.max()) - int(tones.min())
-        return spread < (3 * SAME_TONE if tones.min() > 170 and self.is_colorless else SAME_TONE)
+        return spread < (3 * SAME_TONE if tones.min() > _PAPER and self.is_colorless else SAME_TONE)
 
     @cached_property
     def is_colorless(self) -> bool:
@@ -53,15 +53,21 @@ class Subject:
 
     @cached_property
     def saturation(self) -> Pixels:
-        return np.ptp(shrunk(self.picture.pixels, 64 / max(self.grey.shape)), axis=2)
+        step = 1 + max(self.grey.shape) // 64
+        red, green, blue = cv2.split(self.picture.pixels[::step, ::step])
+        return cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
 
     @cached_property
     def is_page(self) -> bool:
         """Many small strokes on an even ground, light or dark: text, a form, a screenshot."""
-        fill = cv2.MORPH_CLOSE if np.median(self.grey) > 128 else cv2.MORPH_OPEN
+        usual = np.median(self.grey[::5, ::5])
+        on_paper = usual > _PAPER and self.is_colorless
+        if not on_paper and not self.is_flat_art:
+            return False
+        fill = cv2.MORPH_CLOSE if usual > 128 else cv2.MORPH_OPEN
         ground = cv2.morphologyEx(self.grey, fill, np.ones((7, 7), np.uint8))
-        even = np.mean(np.abs(ground - np.median(ground)) < 2 * SAME_TONE) > 0.88
-        if not even and not self.is_flat_art:
+        smooth = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < SAME_TONE
+        if smooth.mean() < 0.75:
             return False
         ink = (cv2.absdiff(ground, self.grey) > 2 * SAME_TONE).view(np.uint8)
         rules = [cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x)) for x in ((1, 61), (61, 1))]

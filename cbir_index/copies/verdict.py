@@ -18,9 +18,10 @@ from cbir_index.copies.subject import Subject
 from cbir_index.images.decode import shrink
 from cbir_index.records import Box
 
-_LEAST_CORRELATION = 0.8
+_VOTERS = 96  # A single pair can afford many.
+_LEAST_CORRELATION, _CLOSE, _CLOSE_BESIDE_CAPTION, _VERY_CLOSE = 0.75, 0.9, 0.94, 0.975
 _LEAST_DETAIL = 300  # pixels' worth
-_SPECKS = 0.01  # the share of detail that may change without a caption to explain it
+_SPECKS = 0.003  # the share of detail that may change without a caption to explain it
 _MOST_CHANGED = 0.6
 _ONE_SESSION = timedelta(days=1)
 
@@ -44,7 +45,12 @@ class Verdict(NamedTuple):
 
 
 def examine(first: Subject, second: Subject) -> Verdict:
-    return judge(first, second, place(first.sketch, second.sketch[None]).get(0, []))
+    """Look for each picture's points in the other, since either way may fail alone."""
+    forth, back = (
+        place(one.sketch, other.sketch[None], _VOTERS).get(0, [])
+        for one, other in ((first, second), (second, first))
+    )
+    return judge(first, second, forth + [np.linalg.inv(x) for x in back if not _is_whole(x)])
 
 
 def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> Verdict:
@@ -69,10 +75,15 @@ def _attempts(
     first: Subject, second: Subject, placements: Sequence[Placement]
 ) -> Iterator[Placement]:
     for placement in placements:
-        if np.array_equal(placement, placement.round()):  # whole on whole, which needs no refining
+        if _is_whole(placement):
             yield placement
         else:
-            yield refine(first.grey, second.grey, refine(first.grey, second.grey, placement))
+            yield refine(first.grey, second.grey, placement)
+
+
+def _is_whole(placement: Placement) -> bool:
+    """Whether the frames coincide, as they do after resizing, a mirror or a quarter turn."""
+    return np.array_equal(placement, placement.round())
 
 
 def _decide(first: Subject, second: Subject, placement: Placement, agreement: Agreement) -> Verdict:
@@ -86,15 +97,20 @@ def _decide(first: Subject, second: Subject, placement: Placement, agreement: Ag
             return Verdict(EDITED_COPY, "they have little detail, and the same shapes and colors")
         return Verdict(DIFFERENT, "they share too little detail")
 
+    specks = _SPECKS * (4 if agreement.retoned else 1)  # Clipped colors lose some detail.
     frame = framing(first.grey, second.grey, placement)
     if frame.shifted:
         return Verdict(DIFFERENT, "each shows a part of the scene that the other lacks")
+    # A second shot with a zoom passes for a crop, but its light is seldom the same.
+    least = 0 if _is_whole(placement) else _VERY_CLOSE if agreement.retoned else _CLOSE
+    if agreement.correlation < max(least, _CLOSE_BESIDE_CAPTION * (agreement.changed > specks)):
+        return Verdict(DIFFERENT, "they may show one scene, but their detail is not the same")
     original = frame.original
     if first.is_page and second.is_page:
         shared = overlay(first.legible, second.legible, placement)
         if shared is None or measure(shared).changes.any():
             return Verdict(DIFFERENT, "they are pages, and some of the writing differs")
-    elif agreement.changed > _SPECKS:
+    elif agreement.changed > specks:
         transparent = first.picture.alpha is not None and second.picture.alpha is not None
         if transparent or (edited := captioned(agreement)) is None:
             return Verdict(DIFFERENT, "a part differs, and it is not shaped like a caption")
