@@ -9,6 +9,7 @@ import numpy as np
 from cbir_index.api.base import as_list
 from cbir_index.api.teaching import Teaching
 from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.images.find import is_under
 from cbir_index.images.source import PathLike, absolute
 from cbir_index.records import IndexReport
 from cbir_index.store.manifest import ModelChoice
@@ -63,6 +64,12 @@ class Indexing(Teaching):
                     raise NotFoundError(f"{target} is not in the collection; nothing was removed")
                 gone |= inside
             writer.drop(snapshot.field("image_id")[gone])
+            known = snapshot.manifest.folders
+            writer.update(
+                folders=tuple(
+                    each for each in known if not any(is_under(each, target) for target in targets)
+                )
+            )
         self._store.fold_if_free()
         return int(gone.sum())
 

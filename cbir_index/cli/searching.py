@@ -86,6 +86,10 @@ def search(
     queries += [stdin] if piped and stdin else []
     with open_collection(collection) as pictures:
         if folder:
+            from cbir_index.images.source import content_hash
+
+            for query in queries:  # A mistyped query should fail before a long run, not after.
+                content_hash(query)
             report = pictures.index(folder)
             notify_skipped(report)
         result = pictures.search(

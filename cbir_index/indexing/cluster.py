@@ -15,9 +15,7 @@ from cbir_index.store.manifest import FORMAT
 try:
     import distributed
 except ImportError as missing:
-    raise ClusterError(
-        "--scheduler needs Dask; install cbir-index with the extra [dask]"
-    ) from missing
+    raise ClusterError("--scheduler needs Dask; run `pip install 'cbir-index[dask]'`") from missing
 
 _LOST = (futures.CancelledError, OSError)
 _CONNECT_SECONDS = 5

@@ -66,7 +66,7 @@ def _embed(pictures: Sequence[Pixels], choice: ModelChoice) -> Floats:
     if model.fingerprint != choice.fingerprint:
         raise ModelError(
             f"the model {choice.name} is not the one that described the collection; "
-            "run `cbir index` again to update it"
+            f"update it with `cbir index FOLDER --model {choice.name}`"
         )
     return model.embed(pictures).astype(np.float16)
 

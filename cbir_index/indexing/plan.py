@@ -105,8 +105,9 @@ def _find_gone(plan: Plan, snapshot: Snapshot) -> None:
     """Images that were not found leave, unless their place may only be out of reach."""
     scan, manifest = plan.scan, snapshot.manifest
     unseen = dict(scan.unseen)
+    parents = {path.rpartition(os.sep)[0] or os.sep for path in scan.files}
     for root in scan.roots:
-        if not any(is_under(path, root) for path in scan.files):
+        if root not in scan.files and not any(is_under(each, root) for each in parents):
             unseen.setdefault(root, "holds no images")
     for folder in {*manifest.mounts, *filter(os.path.isdir, manifest.folders)}:
         if any(is_under(folder, root) for root in scan.roots) and _looks_unplugged(folder):

@@ -78,7 +78,8 @@ class Store:
             with self.writer_lock():
                 if not self.exists():
                     os.makedirs(self.path(layout.VECTORS), exist_ok=True)
-                    catalog.create(self.folder)
+                    if not os.path.exists(self.path(layout.CATALOG)):  # It may hold examples.
+                        catalog.create(self.folder)
                     write_manifest(self.folder, Manifest())
 
     def manifest(self) -> Manifest:
