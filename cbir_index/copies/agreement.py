@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Array, Floats, Mask, Pixels
+from cbir_index.arrays import Array, Mask, Pixels
 from cbir_index.copies.alignment import Overlay, band_pass, correlation
 
 SAME_TONE = 14  # grey levels that compression may move a pixel by
@@ -26,7 +26,7 @@ class Agreement(NamedTuple):
     changes: Mask
     traces: Mask  # where they differ at all, if only by a third as much
     planes: tuple[Pixels, Pixels]  # in the same tones
-    energies: tuple[Floats, Floats]  # of each picture's detail, around each pixel
+    energies: tuple[Array, Array]  # of each picture's detail, around each pixel
 
 
 def measure(shared: Overlay) -> Agreement:
@@ -36,7 +36,7 @@ def measure(shared: Overlay) -> Agreement:
 
 
 def _measure(shared: Overlay, planes: tuple[Pixels, Pixels]) -> Agreement:
-    first, second = (band_pass(each, shared.valid, _FINE, _COARSE) for each in planes)
+    first, second = band_pass(planes, shared.valid, _FINE, _COARSE)
     one, other, difference = (cv2.blur(x * x, _WINDOW) for x in (first, second, first - second))
     room = one + other + _NOISE
     changes = (difference > _CHANGED * room) & shared.valid

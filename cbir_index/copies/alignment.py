@@ -1,5 +1,6 @@
 """Laying one picture over another."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import cv2
@@ -23,6 +24,11 @@ class Overlay(NamedTuple):
     planes: tuple[Pixels, Pixels]
     valid: Mask
     to_first: Floats  # from these pixels to the first picture's square
+
+
+def is_whole(placement: Placement) -> bool:
+    """Whether the frames coincide, as they do after resizing, a mirror or a quarter turn."""
+    return np.array_equal(placement, placement.round())
 
 
 def to_pixels(image: Array) -> Floats:
@@ -75,7 +81,7 @@ def overlay(
     lengths = np.linalg.norm((to_window @ onto_base)[:2, :2], axis=0)
     moved = shrunk(moved, lengths / moved.shape[1::-1])
     matrix = to_window @ onto_base @ np.linalg.inv(to_pixels(moved))
-    warped = cv2.warpAffine(
+    warped: Array = cv2.warpAffine(
         moved, matrix[:2], (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
     )
     if swapped:
@@ -83,12 +89,16 @@ def overlay(
     return Overlay((base[window], warped), valid[window], np.linalg.inv(to_window))
 
 
-def band_pass(plane: Array, valid: Mask, fine: float, coarse: float) -> Floats:
-    """The detail between two blurs. Pixels that are not valid have no say, and get zero."""
+def band_pass(planes: Sequence[Pixels], valid: Mask, fine: float, coarse: float) -> list[Floats]:
+    """Each plane's detail between two blurs. Pixels that are not valid have no say, and get 0."""
     weights = valid.astype(np.float32)
-    both = cv2.merge([plane * weights, weights])
-    sharp, soft = (cv2.GaussianBlur(both, (2 * round(2 * x) + 1,) * 2, x) for x in (fine, coarse))
-    return (sharp[..., 0] / (sharp[..., 1] + 1e-6) - soft[..., 0] / (soft[..., 1] + 1e-6)) * weights
+
+    def blur(plane: Floats, sigma: float) -> Array:
+        return cv2.GaussianBlur(plane, (2 * round(2 * sigma) + 1,) * 2, sigma)
+
+    sharp, soft = (weights / (blur(weights, sigma) + 1e-6) for sigma in (fine, coarse))
+    masked = (plane * weights for plane in planes)
+    return [blur(each, fine) * sharp - blur(each, coarse) * soft for each in masked]
 
 
 def correlation(first: Floats, second: Floats) -> float:
@@ -101,15 +111,16 @@ def refine(first: Pixels, second: Pixels, placement: Placement) -> Placement:
     """Correct a rough placement of grey pictures by tracking corners from one to the other."""
     if (shared := overlay(first, second, placement, _TRACKED_SIDE)) is None:
         return placement
-    one, other = (_level(band_pass(each, shared.valid, 0.7, 3)) for each in shared.planes)
+    one, other = map(_level, band_pass(shared.planes, shared.valid, 0.7, 3))
     inner = cv2.erode(shared.valid.view(np.uint8), np.ones((7, 7), np.uint8), borderValue=0)
     starts = cv2.goodFeaturesToTrack(one, _TRACKED_POINTS, 0.02, max(one.shape) / 20, mask=inner)
     if starts is None or len(starts) < _LEAST_TRACKED:
         return placement
-    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+    ends, status, _ = cv2.calcOpticalFlowPyrLK(
         one, other, starts, starts.copy(), winSize=(11, 11), maxLevel=1
     )
-    if np.count_nonzero(found := found.ravel() > 0) < _LEAST_TRACKED:
+    found = status.ravel() > 0
+    if np.count_nonzero(found) < _LEAST_TRACKED:
         return placement
     shift, inliers = cv2.estimateAffine2D(starts[found], ends[found], ransacReprojThreshold=0.7)
     if shift is None or inliers.sum() < max(_LEAST_TRACKED, len(starts) / 3):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_index.arrays import Pixels
 from cbir_index.copies.agreement import SAME_TONE
-from cbir_index.copies.alignment import Placement, covered, to_pixels
+from cbir_index.copies.alignment import Placement, covered, is_whole, to_pixels
 
 _SLACK = 2  # pixels of the coarser picture, for errors of alignment and the ringing of JPEG
 _NOTHING = 0.004  # of a picture's area
@@ -20,6 +20,9 @@ class Framing(NamedTuple):
     original: int | None  # 0 or 1
 
 
+_SAME_FRAME = Framing(shifted=False, cropped=False, original=None)
+
+
 class _Surplus(NamedTuple):
     area: float  # the share of a picture that lies beyond the other
     is_scene: bool  # whether that is more than one even tone
@@ -27,12 +30,14 @@ class _Surplus(NamedTuple):
 
 
 def framing(first: Pixels, second: Pixels, placement: Placement) -> Framing:
+    if is_whole(placement):
+        return _SAME_FRAME
     one = _surplus(first, second, np.linalg.inv(placement))
     other = _surplus(second, first, placement)
     if one.is_scene and other.is_scene:
         return Framing(shifted=True, cropped=False, original=None)
     if max(one.area, other.area) < 1 - _WHOLE:
-        return Framing(shifted=False, cropped=False, original=None)
+        return _SAME_FRAME
     wider = int((other.is_scene, other.area) > (one.is_scene, one.area))
     outer, inner = (other, one) if wider else (one, other)
     if outer.is_border:

@@ -8,6 +8,7 @@ from cbir_index.copies.alignment import Placement, band_pass, correlation, overl
 from cbir_index.copies.signatures import eight_views, low_frequencies
 from cbir_index.copies.sketch import POINTS
 
+_VOTERS, _MANY_VOTERS = 20, 64  # the best matches of a pair
 _LEAST_VOTES = 3
 _LEAST_INLIERS = 4
 _POSSIBLE, _LIKELY, _SURE = 0.55, 0.62, 0.88  # correlations of thumbnails
@@ -16,16 +17,20 @@ _FLIPS = [np.diag([across, down, 1.0]) for down in (1, -1) for across in (1, -1)
 _SYMMETRIES = [*_FLIPS, *(flip[:, [1, 0, 2]] for flip in _FLIPS)]  # in the order of `eight_views`
 
 
-def place(sketch: Array, others: Array, voters: int = 20) -> dict[int, list[Placement]]:
+def place(sketch: Array, others: Array, *, thorough: bool = False) -> dict[int, list[Placement]]:
     """The placements that are worth verifying, by position in `others`.
 
-    `voters` is how many of a pair's best matches are heard. The cost grows with its square.
+    `thorough` costs several times as much, and finds a few more in a hundred.
     """
     found: dict[int, list[Placement]] = {}
     for other, placement, likeness in _by_thumbnail(sketch, others):
         if likeness > _SURE or _likeness(sketch, others[other], placement) > _LIKELY:
             found[other] = [placement]
-    for other, placement in _by_points(sketch, others, voters):
+    for other in range(len(others)) if thorough else ():
+        # A bar across a faint picture hides its spectrum.
+        if other not in found and _likeness(sketch, others[other], _SYMMETRIES[0]) > _LIKELY:
+            found[other] = [_SYMMETRIES[0]]
+    for other, placement in _by_points(sketch, others, _MANY_VOTERS if thorough else _VOTERS):
         if _likeness(sketch, others[other], placement) > _LIKELY:
             found.setdefault(other, []).append(placement)
     return found
@@ -35,7 +40,7 @@ def _likeness(sketch: Array, other: Array, placement: Placement) -> float:
     shared = overlay(sketch["thumbnail"], other["thumbnail"], placement)
     if shared is None:
         return 0
-    first, second = (band_pass(each, shared.valid, 0.6, 2) for each in shared.planes)
+    first, second = band_pass(shared.planes, shared.valid, 0.6, 2)
     # Evened out, so that a caption or a border's edge does not drown the rest.
     weights = cv2.blur(first * first + second * second + 4, (5, 5)) ** -0.5
     return correlation(first * weights, second * weights)
@@ -89,18 +94,17 @@ def _by_points(sketch: Array, others: Array, count: int) -> list[tuple[int, Plac
         party[leader] = True
         fit = _fit(voters[:, other, mirrored, party], matches[:, other, mirrored])
         if fit is not None:
-            factor, shift = fit
-            matrix = [
-                [factor.real, -factor.imag, shift.real],
-                [factor.imag, factor.real, shift.imag],
-            ]
-            into, out_of = (
-                np.diag([*sketch["size"], 1.0]),
-                np.diag([*1 / others["size"][other], 1.0]),
-            )
-            placement = out_of @ np.array([*matrix, [0, 0, 1]]) @ _SYMMETRIES[mirrored] @ into
+            placement = _placement(*fit, sketch["size"], others["size"][other], mirrored)
             found.append((other, placement))
     return found
+
+
+def _placement(
+    factor: complex, shift: complex, first_size: Floats, second_size: Floats, mirrored: int
+) -> Placement:
+    matrix = [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    into, out_of = np.diag([*first_size, 1.0]), np.diag([*1 / second_size, 1.0])
+    return out_of @ np.array([*matrix, [0, 0, 1]]) @ _SYMMETRIES[mirrored] @ into
 
 
 def _agreement(starts: Array, ends: Array, factors: Array) -> Mask:

@@ -13,15 +13,15 @@ from cbir_index.store.snapshot import Snapshot
 
 _CLASSIC_PARTNERS, _PALETTE_PARTNERS, _LAYOUT_PARTNERS = 5, 14, 3
 _POOL = 400  # from each FAISS index, to be sorted by palette
-_BY_PALETTE = 30  # and k more
-_BY_VIEW = 3
+_BY_PALETTE = 20  # and k more
+_BY_VIEW = 2
 
 
 def partners(snapshot: Snapshot, rows: Ints, asking: Ints) -> Ints:
     """For each of the positions `asking` in `rows`, the positions of its likely copies, or -1."""
     found = [neighbours(snapshot.take(CLASSIC, rows), asking, _CLASSIC_PARTNERS)]
     for signature, count in (PALETTE, _PALETTE_PARTNERS), (LAYOUT, _LAYOUT_PARTNERS):
-        vectors = signature.vectors(snapshot, rows, signature.fit(snapshot, rows))
+        vectors = signature.whitened(snapshot, rows)
         found.append(neighbours(vectors, asking, count))
     return np.hstack(found)
 
@@ -34,7 +34,7 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
         return rows[scope.admits(rows)]
     description = describe(pixels)
     whole = scope.candidates(CLASSIC, spaces.classic.apply(description[FEATURES]), _POOL)[0]
-    found = [whole[: scope.k]]
+    found = [whole[: _BY_VIEW + scope.k // 2]]
     for view in eight_views(pixels):
         edges = pack_edges(edge_map(np.ascontiguousarray(view)))
         found.append(scope.candidates(EDGES, edges, _BY_VIEW)[0])
@@ -43,11 +43,10 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
         vector = spaces.classic.apply(describe(np.ascontiguousarray(variant))[FEATURES])
         pool.append(scope.candidates(CLASSIC, vector, _POOL // 8)[0])
         found.append(pool[-1][:_BY_VIEW])
-    if len(rows := np.unique(np.concatenate(pool))):
-        space = PALETTE.fit(snapshot, rows)
-        wanted = space.apply(PALETTE.derive({name: x[None] for name, x in description.items()}))[0]
-        order = np.argsort(-PALETTE.vectors(snapshot, rows, space) @ wanted, kind="stable")
-        found.append(rows[order[: _BY_PALETTE + scope.k]])
+    rows = np.unique(np.concatenate(pool))
+    wanted = PALETTE.derive({name: vector[None] for name, vector in description.items()})[0]
+    order = np.argsort(-PALETTE.vectors(snapshot, rows) @ wanted, kind="stable")
+    found.append(rows[order[: _BY_PALETTE + scope.k]])
     return np.unique(np.concatenate(found))
 
 

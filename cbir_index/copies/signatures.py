@@ -1,6 +1,6 @@
 """Vectors that edits hardly move, derived from the stored columns. No file is read for them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from cbir_index.arrays import Array, Floats, Ints, unit_length
 from cbir_index.descriptors.classic import BLOCK_SIZES
 from cbir_index.descriptors.description import COLOR, EDGES, FEATURES
-from cbir_index.descriptors.whitening import Whitening, fit_whitening
+from cbir_index.descriptors.whitening import fit_whitening
 from cbir_index.formulas.retrieval import CANVAS, COLOR_BINS
 from cbir_index.store.snapshot import Snapshot
 
@@ -56,19 +56,21 @@ class Signature(NamedTuple):
     whitening: float
     blocks: Array | None = None
 
-    def fit(self, snapshot: Snapshot, rows: Ints) -> Whitening:
-        sample = self._derived(snapshot, rows[:: 1 + len(rows) // _SAMPLE], lambda each: each)
-        return fit_whitening(
+    def vectors(self, snapshot: Snapshot, rows: Ints) -> Floats:
+        return self.derive({name: snapshot.take(name, rows) for name in self.columns})
+
+    def whitened(self, snapshot: Snapshot, rows: Ints) -> Floats:
+        """Short unit vectors, in a space that is fitted on these rows."""
+
+        def in_parts(wanted: Ints) -> Iterator[Floats]:
+            parts = np.array_split(wanted, 1 + len(wanted) // _ROWS_AT_ONCE)
+            return (self.vectors(snapshot, part) for part in parts)
+
+        sample = np.concatenate(list(in_parts(rows[:: 1 + len(rows) // _SAMPLE])))
+        space = fit_whitening(
             sample, dimensions=_DIMENSIONS, strength=self.whitening, blocks=self.blocks
         )
-
-    def vectors(self, snapshot: Snapshot, rows: Ints, space: Whitening) -> Floats:
-        return self._derived(snapshot, rows, space.apply)
-
-    def _derived(self, snapshot: Snapshot, rows: Ints, then: Callable[[Floats], Floats]) -> Floats:
-        parts = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
-        stored = ({name: snapshot.take(name, part) for name in self.columns} for part in parts)
-        return np.concatenate([then(self.derive(columns)) for columns in stored])
+        return np.concatenate([space.apply(part) for part in in_parts(rows)])
 
 
 # Which colors occur: survives crops, turns, borders and captions.

@@ -25,6 +25,7 @@ _RINGS = (_RADII[:, None] * np.exp(1j * _ANGLES)).ravel().astype(np.complex64)
 _FOURIER = np.exp(1j * _ANGLES[:, None] * _HARMONICS).astype(np.complex64)
 # Photos have most of their energy in the low harmonics, which would make all points look alike.
 _WEIGHTS = np.array([0.7, 0.8, 1.3, 1.8, 2.2, 2.4], np.float32)
+_NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 _MARGIN = 3
 _BORDER_NOISE = 24  # grey levels
 _FAINTEST = 0.02  # determinant of the Hessian
@@ -72,12 +73,12 @@ def draw_sketch(pixels: Pixels) -> Array:
     return sketch
 
 
-def _inside_border(grey: Pixels) -> Sequence[int]:
+def _inside_border(grey: Array) -> Sequence[int]:
     """The box inside an even border, whose edge would take the points from a faint picture."""
     tones = [int(grey[row, column]) for row in (0, -1) for column in (0, -1)]
     if max(tones) - min(tones) < _BORDER_NOISE:
         even = cv2.inRange(grey, min(tones) - _BORDER_NOISE, max(tones) + _BORDER_NOISE)
-        box = cv2.boundingRect(~even)
+        box = cv2.boundingRect(cv2.bitwise_not(even))
         if box[2] * box[3] > 0.3 * grey.size:
             return box
     return 0, 0, *grey.shape[::-1]
@@ -89,15 +90,16 @@ def _strongest_points(smooth: Array, count: int) -> Array:
         cv2.Sobel(smooth, -1, *order, ksize=3, scale=0.25) for order in ((2, 0), (0, 2), (1, 1))
     )
     response = cv2.absdiff(across * down, both * both)
-    peaks = response >= cv2.max(cv2.dilate(response, np.ones((5, 5), np.uint8)), _FAINTEST)
+    peaks = (response >= cv2.dilate(response, _NEIGHBOURHOOD)) & (response > _FAINTEST)
     peaks[:_MARGIN] = peaks[-_MARGIN:] = peaks[:, :_MARGIN] = peaks[:, -_MARGIN:] = False
     places, flat, width = np.flatnonzero(peaks), response.ravel(), smooth.shape[1]
     if len(places) > count:
         # Relative to the surroundings, so that a crop of a quiet part has its points too.
         merit = flat[places] / (cv2.blur(response, (25, 25)).ravel()[places] + _FAINTEST) ** 0.7
         places = places[np.argpartition(merit, -count)[-count:]]
-    before, after = (flat[places + [[step], [step * width]]] for step in (-1, 1))
-    shift = (after - before) / (4 * flat[places] - 2 * (before + after) + 1e-9)
+    values = flat[places + np.array([0, -1, -width, 1, width])[:, None]]
+    before, after = values[1:3], values[3:]
+    shift = (after - before) / (4 * values[0] - 2 * (before + after) + 1e-9)  # a parabola's top
     return (places % width + shift[0] + 1j * (places // width + shift[1])).astype(np.complex64)
 
 

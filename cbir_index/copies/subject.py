@@ -44,7 +44,16 @@ class Subject:
         middle = self.grey[height // 12 : height - height // 12, width // 12 : width - width // 12]
         tones = cv2.blur(middle, (1 + max(middle.shape) // 64,) * 2)
         spread = int(tones.max()) - int(tones.min())
-        return spread < (3 * SAME_TONE if tones.min() > _PAPER and self.is_colorless else SAME_TONE)
+        if spread < 3 * SAME_TONE and tones.min() > _PAPER and self.is_colorless:
+            shading = cv2.blur(tones, (1 + max(middle.shape) // 4,) * 2)
+            spread = 2 * int(cv2.absdiff(tones, shading).max())
+        return spread < SAME_TONE
+
+    @cached_property
+    def clipped(self) -> float:
+        """The share of the color values that are at either end of their range."""
+        values = self.picture.pixels[::3, ::3]
+        return float(np.mean((values < 4) | (values > 251)))
 
     @cached_property
     def is_colorless(self) -> bool:
@@ -52,7 +61,7 @@ class Subject:
         return bool(np.mean(self.saturation > 24) < 0.1)
 
     @cached_property
-    def saturation(self) -> Pixels:
+    def saturation(self) -> Array:
         step = 1 + max(self.grey.shape) // 64
         red, green, blue = cv2.split(self.picture.pixels[::step, ::step])
         return cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
@@ -71,14 +80,16 @@ class Subject:
             return False
         ink = (cv2.absdiff(ground, self.grey) > 2 * SAME_TONE).view(np.uint8)
         rules = [cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x)) for x in ((1, 61), (61, 1))]
-        strokes = cv2.connectedComponentsWithStats(ink & ~rules[0] & ~rules[1])[2][1:, -1]
-        # The lines of a drawing hang together.
-        return len(strokes) >= 8 and bool(strokes.max() < 0.3 * strokes.sum())
+        strokes = cv2.connectedComponentsWithStats(cv2.subtract(ink, cv2.max(*rules)))[2][1:]
+        _, _, widths, heights, areas = strokes.T
+        # Words and lines of text are slim, where the lines of a drawing hang together.
+        slim = np.minimum(widths, heights) < 0.06 * max(ink.shape)
+        return np.count_nonzero(slim) >= 8 and bool(areas[slim].sum() > 0.75 * areas.sum())
 
     @cached_property
     def is_flat_art(self) -> bool:
         """Made of a few exact colors, as icons and screenshots are and photos are not."""
-        return _few_colors(self.picture.pixels)
+        return _few_colors(self.picture.pixels[::3, ::3])
 
     @cached_property
     def is_icon(self) -> bool:
@@ -98,8 +109,8 @@ class Subject:
 
 def _few_colors(pixels: Pixels, mask: Array | None = None) -> bool:
     counts = cv2.calcHist([pixels], [0, 1, 2], mask, [32] * 3, [0, 256] * 3).ravel()
-    return bool(np.partition(counts, -6)[-6:].sum() >= 0.85 * counts.sum())
+    return bool(np.sort(counts[counts > 0])[-6:].sum() >= 0.85 * counts.sum())
 
 
-def _grey(pixels: Pixels) -> Pixels:
+def _grey(pixels: Pixels) -> Array:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

@@ -1,15 +1,15 @@
 """The rules that decide whether two pictures are copies. docs/copies.md gives them in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Array, Pixels
+from cbir_index.arrays import Pixels
 from cbir_index.copies.agreement import Agreement, measure
-from cbir_index.copies.alignment import Placement, corners, overlay, refine
+from cbir_index.copies.alignment import Placement, corners, is_whole, overlay, refine
 from cbir_index.copies.captions import captioned
 from cbir_index.copies.framing import framing
 from cbir_index.copies.placing import place
@@ -18,8 +18,7 @@ from cbir_index.copies.subject import Subject
 from cbir_index.images.decode import shrink
 from cbir_index.records import Box
 
-_VOTERS = 96  # A single pair can afford many.
-_LEAST_CORRELATION, _CLOSE, _CLOSE_BESIDE_CAPTION, _VERY_CLOSE = 0.75, 0.9, 0.94, 0.975
+_LEAST_CORRELATION = 0.75
 _LEAST_DETAIL = 300  # pixels' worth
 _SPECKS = 0.003  # the share of detail that may change without a caption to explain it
 _MOST_CHANGED = 0.6
@@ -47,10 +46,10 @@ class Verdict(NamedTuple):
 def examine(first: Subject, second: Subject) -> Verdict:
     """Look for each picture's points in the other, since either way may fail alone."""
     forth, back = (
-        place(one.sketch, other.sketch[None], _VOTERS).get(0, [])
+        place(one.sketch, other.sketch[None], thorough=True).get(0, [])
         for one, other in ((first, second), (second, first))
     )
-    return judge(first, second, forth + [np.linalg.inv(x) for x in back if not _is_whole(x)])
+    return judge(first, second, forth + [np.linalg.inv(x) for x in back if not is_whole(x)])
 
 
 def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> Verdict:
@@ -58,7 +57,8 @@ def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> V
     if first.is_blank or second.is_blank:
         return Verdict(DIFFERENT, "a blank picture is a copy only of the same file")
     refusals = []
-    for placement in _attempts(first, second, placements):
+    for rough in placements:
+        placement = rough if is_whole(rough) else refine(first.grey, second.grey, rough)
         if (shared := overlay(first.grey, second.grey, placement)) is not None:
             agreement = measure(shared)
             verdict = _decide(first, second, placement, agreement)
@@ -71,21 +71,6 @@ def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> V
     return min(refusals, key=lambda each: each[0])[1]
 
 
-def _attempts(
-    first: Subject, second: Subject, placements: Sequence[Placement]
-) -> Iterator[Placement]:
-    for placement in placements:
-        if _is_whole(placement):
-            yield placement
-        else:
-            yield refine(first.grey, second.grey, placement)
-
-
-def _is_whole(placement: Placement) -> bool:
-    """Whether the frames coincide, as they do after resizing, a mirror or a quarter turn."""
-    return np.array_equal(placement, placement.round())
-
-
 def _decide(first: Subject, second: Subject, placement: Placement, agreement: Agreement) -> Verdict:
     if agreement.changed > _MOST_CHANGED:
         return Verdict(DIFFERENT, "their detail differs")
@@ -96,33 +81,51 @@ def _decide(first: Subject, second: Subject, placement: Placement, agreement: Ag
         if agreement.changed <= _SPECKS and _look_the_same(first, second, placement):
             return Verdict(EDITED_COPY, "they have little detail, and the same shapes and colors")
         return Verdict(DIFFERENT, "they share too little detail")
-
-    specks = _SPECKS * (4 if agreement.retoned else 1)  # Clipped colors lose some detail.
     frame = framing(first.grey, second.grey, placement)
     if frame.shifted:
         return Verdict(DIFFERENT, "each shows a part of the scene that the other lacks")
-    # A second shot with a zoom passes for a crop, but its light is seldom the same.
-    least = 0 if _is_whole(placement) else _VERY_CLOSE if agreement.retoned else _CLOSE
-    if agreement.correlation < max(least, _CLOSE_BESIDE_CAPTION * (agreement.changed > specks)):
+    if agreement.correlation < _needed_correlation(placement, agreement):
         return Verdict(DIFFERENT, "they may show one scene, but their detail is not the same")
+
     original = frame.original
     if first.is_page and second.is_page:
         shared = overlay(first.legible, second.legible, placement)
         if shared is None or measure(shared).changes.any():
             return Verdict(DIFFERENT, "they are pages, and some of the writing differs")
-    elif agreement.changed > specks:
+    elif _partly_changed(agreement):
         transparent = first.picture.alpha is not None and second.picture.alpha is not None
         if transparent or (edited := captioned(agreement)) is None:
             return Verdict(DIFFERENT, "a part differs, and it is not shaped like a caption")
         original = 1 - edited if original is None else original
     if frame.cropped:
         return Verdict(CROP, "one is a part of the other", original)
-    if (
-        original is None
-        and (greys := [x.saturation.max() < 3 for x in (first, second)])[0] != greys[1]
-    ):
-        original = greys.index(False)
+    if original is None:
+        original = _richer(first, second, agreement)
     return Verdict(EDITED_COPY, "their detail agrees", original)
+
+
+def _partly_changed(agreement: Agreement) -> bool:
+    # Brightening clips colors, and some detail with them.
+    return agreement.changed > _SPECKS * (4 if agreement.retoned else 1)
+
+
+def _needed_correlation(placement: Placement, agreement: Agreement) -> float:
+    """More for each sign of a second shot: another frame, a part that differs, other light."""
+    if not is_whole(placement) and agreement.retoned:
+        return 0.975
+    if _partly_changed(agreement):
+        return 0.94
+    return _LEAST_CORRELATION if is_whole(placement) else 0.9
+
+
+def _richer(first: Subject, second: Subject, agreement: Agreement) -> int | None:
+    """The one that has the colors or tones that the other has lost, if either has."""
+    greys = [each.saturation.max() < 3 for each in (first, second)]
+    if greys[0] != greys[1]:
+        return greys.index(False)
+    if agreement.retoned and abs(first.clipped - second.clipped) > 0.005:
+        return int(first.clipped > second.clipped)
+    return None
 
 
 def _shot_apart(first: Subject, second: Subject) -> bool:
@@ -145,5 +148,7 @@ def _look_the_same(first: Subject, second: Subject, placement: Placement) -> boo
 
 
 def _miniature(subject: Subject, with_alpha: bool) -> Pixels:
-    planes: list[Array | None] = [subject.picture.pixels, subject.picture.alpha]
-    return shrink(np.dstack(planes[: 1 + with_alpha]), (12, 12))
+    pixels, alpha = subject.picture.pixels, subject.picture.alpha
+    return shrink(
+        np.dstack([pixels, alpha]) if with_alpha and alpha is not None else pixels, (12, 12)
+    )

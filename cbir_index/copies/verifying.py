@@ -1,4 +1,4 @@
-"""Verifying many pairs on all cores. Each image is sketched once, into a file that workers share."""
+"""Verifying many pairs on all cores. Each image is sketched once, into a shared file."""
 
 import os
 import tempfile
