@@ -128,9 +128,14 @@ def load(collection, pid, port, images, duration):
     lost = set(clicks) - {(row["search_id"], row["image_id"]) for row in logged}
     show(f"clicks lost of {len(clicks):,}, by `cbir sql` beside the server", len(lost), at_most=0)
     quarter = len(memory) // 4
-    for place in range(4):
-        part = memory[place * quarter : (place + 1) * quarter]
-        show(f"server memory in quarter {place + 1}, median MB", statistics.median(part))
+    medians = [statistics.median(memory[n * quarter : (n + 1) * quarter]) for n in range(4)]
+    for number, median in enumerate(medians, start=1):
+        show(f"server memory in quarter {number}, median MB", median)
+    show(
+        "growth from the second quarter to the last, %",
+        100 * (medians[3] / medians[1] - 1),
+        at_most=5,
+    )
 
 
 def main():

@@ -31,6 +31,9 @@ def serve(
 
     Example: cbir serve --port 8080
     """
+    from cbir_index.web.memory import tune_allocator
+
+    tune_allocator()
     try:
         from cbir_index.web.server import Server
     except ModuleNotFoundError as error:

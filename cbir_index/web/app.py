@@ -55,6 +55,7 @@ def create_app(collection: PathLike | None = None, *, token: str | None = None) 
 
 def _close(service: Service) -> None:
     service.jobs.stop()
+    service.searching.shutdown()
     with service.collection as collection:
         try:
             notices = collection.flush()

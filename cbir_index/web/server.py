@@ -42,21 +42,11 @@ class Server:
 
     def run(self) -> None:
         """Serve until `stop`, Ctrl-C or SIGTERM."""
-        _keep_freed_memory()
         with self._socket:
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
-
-
-def _keep_freed_memory() -> None:
-    """glibc keeps as much freed memory as twice the largest block that it has seen freed.
-
-    Left low, it returns each search's arrays to the system, and the next search spends a third of
-    its time on faulting them in again.
-    """
-    bytes(4_000_000)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,5 +1,6 @@
 """What the routes share: the collection, the uploaded images, and the threads that do the work."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
@@ -40,7 +41,7 @@ class Service:
         self.thumbnails = ByteCache(_THUMBNAIL_BYTES)
         self._uploads = ByteCache(4 * MAX_UPLOAD_BYTES)
         # Separate queues, so that a screenful of thumbnails does not delay a search.
-        self.searching = CapacityLimiter(_SEARCH_THREADS)
+        self.searching = ThreadPoolExecutor(_SEARCH_THREADS)
         self.decoding = CapacityLimiter(core_count())
 
     def keep(self, data: bytes) -> Upload:

@@ -1,5 +1,6 @@
 """Searching, marking hits, and reading a search back."""
 
+import asyncio
 from typing import Annotated
 
 from anyio.to_thread import run_sync
@@ -52,8 +53,9 @@ async def search(
             **options.model_dump(exclude={"image", "box", "folder"}),
         )
 
-    may_be_slow = options.copies or options.exhaustive or options.has
-    return Json(await run_sync(work, limiter=None if may_be_slow else service.searching))
+    if options.copies or options.exhaustive or options.has:  # These may take long.
+        return Json(await run_sync(work))
+    return Json(await asyncio.wrap_future(service.searching.submit(work)))
 
 
 @router.get("/searches/{search_id}", response_model=RecordedSearch)
