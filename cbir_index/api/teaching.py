@@ -178,7 +178,7 @@ class Teaching(CollectionBase):
             return [f"labels will catch up later, since {error}"]
 
     def _label_scores(self, snapshot: Snapshot, wanted: list[str]) -> Floats:
-        """For each row, its mean percentage of all these `LABEL[:PERCENT]`; NaN if it lacks one."""
+        """Each row's lowest percentage among these `LABEL[:PERCENT]`; NaN if it lacks one."""
         from cbir_index.recognition.options import parse_wanted
         from cbir_index.store import examples, findings
 
@@ -186,11 +186,12 @@ class Teaching(CollectionBase):
             known = {each.label for each in examples.labels(connection)}
         conditions = [parse_wanted(each, known) for each in wanted]
         self.update_findings()
-        row_ids, scores = snapshot.field("image_id"), np.zeros(snapshot.rows)
+        row_ids, scores = snapshot.field("image_id"), np.full(snapshot.rows, np.inf)
         with self._store.reading(journal=False) as connection:
             for label, least in conditions:
                 ids, percents = findings.showing(connection, label, least)
                 shown = np.isin(row_ids, ids)
-                scores[shown] += percents[np.searchsorted(ids, row_ids[shown])] / len(conditions)
+                own = percents[np.searchsorted(ids, row_ids[shown])]
+                scores[shown] = np.minimum(scores[shown], own)
                 scores[~shown] = np.nan
         return scores

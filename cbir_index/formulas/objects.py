@@ -36,7 +36,8 @@ def color_set(numbers: Ints) -> Mask:
 
 def color_finding_factor(learned: Mask, search: Mask) -> Floats:
     """Algorithm 1: the percentage of a learned object's colors that the search image has."""
-    return 100 * np.count_nonzero(learned & search, axis=-1) / np.count_nonzero(learned, axis=-1)
+    own = np.packbits(learned, axis=-1)  # bits count several times faster than bytes
+    return 100 * np.bitwise_count(own & np.packbits(search)).sum(-1) / np.bitwise_count(own).sum(-1)
 
 
 def sobel_edges(pixels: Pixels, *, min_slope: float) -> Mask:

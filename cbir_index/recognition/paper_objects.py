@@ -17,7 +17,7 @@ from cbir_index.recognition.paper_concepts import example_histograms
 from cbir_index.recognition.results import FoundObject
 
 _ROUNDS = 3
-_A_ROUND = 12
+_A_ROUND = 10
 _TRIAL_PICTURES, _TRIAL_EXAMPLES, _FEWEST_TRIALS = 40, 20, 5
 # Examples that are nearly alike must not set thresholds which the paper's own matches would fail.
 _STRICTEST_COLORS, _STRICTEST_F = 60.0, 1.5

@@ -166,6 +166,7 @@ def test_has_filters_and_ranks(empty, album):
     teach_things(empty)
     assert shares(empty, "sky") == {"open": 67, "low": 33}
     assert having(empty, "sky") == ["open", "low"]
+    assert empty.search(has=["sky", "grass"]).hits[0].score == pytest.approx(100 / 3)
     assert having(empty, "sky:50") == ["open"]
     assert having(empty, "grass:90%", "ball") == ["play"]
     assert having(empty, "sky", image=bands(SKY, GRASS, GRASS, seed=9)) == ["low", "open"]
