@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and every failure as one line with an exit status."""
 
+import gc
 import importlib
 import os
 import sys
@@ -105,4 +106,8 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects and no garbage, so looking for it, now or at exit, wastes time.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -38,7 +38,7 @@ def serve(
         from cbir_index.web.server import Server
     except ModuleNotFoundError as error:
         raise CbirError(
-            f"the web page needs {error.name}; in cbir-index's folder, run `pip install '.[web]'`"
+            f"the web page needs {error.name}; run `pip install 'cbir-index[web]'`"
         ) from error
 
     server = Server(collection, host, port, token)

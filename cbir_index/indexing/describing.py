@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Pixels
+from cbir_index.arrays import Pixels
 from cbir_index.descriptors.description import Description, describe, model_column
 from cbir_index.errors import ImageError, ModelError
 from cbir_index.images.decode import decode_stream
@@ -14,6 +14,9 @@ from cbir_index.images.formats import RAW_REASON, is_raw
 from cbir_index.images.source import content_hash, hash_stream, open_bytes
 from cbir_index.store.entries import ENTRY, Batch, content_key
 from cbir_index.store.manifest import ModelChoice
+
+if TYPE_CHECKING:
+    from cbir_index.descriptors.learned import Model
 
 
 class Described(NamedTuple):
@@ -52,14 +55,17 @@ def describe_pictures(
     pictures: Sequence[Pixels], model: ModelChoice | None, *, model_only: bool = False
 ) -> Description:
     """Each column, with a row for each working image."""
-    columns = {model_column(model.fingerprint): _embed(pictures, model)} if model else {}
+    columns: Description = {}
+    if model:
+        columns[model_column(model.fingerprint)] = load_chosen(model).embed(pictures).astype("f2")
     if not model_only:
         rows = [describe(pixels) for pixels in pictures]
         columns |= {name: np.stack([each[name] for each in rows]) for name in rows[0]}
     return columns
 
 
-def _embed(pictures: Sequence[Pixels], choice: ModelChoice) -> Floats:
+def load_chosen(choice: ModelChoice) -> "Model":
+    """The collection's model, which must still be the one that described its images."""
     from cbir_index.descriptors.learned import load_model
 
     model = load_model(choice.name)
@@ -68,7 +74,7 @@ def _embed(pictures: Sequence[Pixels], choice: ModelChoice) -> Floats:
             f"the model {choice.name} is not the one that described the collection; "
             f"update it with `cbir index FOLDER --model {choice.name}`"
         )
-    return model.embed(pictures).astype(np.float16)
+    return model
 
 
 def hash_files(paths: Sequence[str]) -> dict[str, str]:

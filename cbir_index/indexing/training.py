@@ -12,8 +12,9 @@ import numpy as np
 
 from cbir_index.arrays import Pixels
 from cbir_index.descriptors.learned import load_model
-from cbir_index.errors import BusyError, ModelError, StorageError, UsageError
+from cbir_index.errors import BusyError, StorageError, UsageError
 from cbir_index.images.source import PathLike
+from cbir_index.indexing.describing import load_chosen
 from cbir_index.indexing.pools import core_count
 from cbir_index.progress import Progress
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
@@ -53,10 +54,7 @@ class Method:
     def embed(self, pixels: Pixels) -> Embedding:
         if not self.model:
             return NO_MODEL
-        model = load_model(self.model.name)
-        if model.fingerprint != self.model.fingerprint:
-            raise ModelError(f"the model {model.name} has changed; run `cbir index` again")
-        return Embedding.of(*model.features(pixels))
+        return Embedding.of(*load_chosen(self.model).features(pixels))
 
     def recognizer(self, states: Mapping[str, State]) -> Recognizer[Any]:
         if self.paper:

@@ -17,13 +17,17 @@ _STEPS = 20
 def neighbour_links(vectors: Floats) -> Floats:
     """Symmetric link weights between unit vectors."""
     # The copy selects a general product, which BLAS does faster than a symmetric one this small.
-    similarity = vectors @ vectors.T.copy()
-    np.fill_diagonal(similarity, 0)
+    links = vectors @ vectors.T.copy()
+    np.fill_diagonal(links, 0)
     count = min(_NEIGHBOURS, max(1, len(vectors) // 6))
-    near = similarity >= np.partition(similarity, -count)[:, -count, None]
-    links = np.maximum(similarity, 0, out=similarity)
-    links *= links * links
-    links *= np.where(near & near.T, np.float32(1), (near | near.T) * _ONE_SIDED)
+    # One scratch array serves throughout: fresh ones of this size cost more than the arithmetic.
+    scratch = links.copy()
+    scratch.partition(-count)
+    near = links >= scratch[:, -count, None].clip(min=1e-6)
+    links *= np.multiply(links, links, out=scratch)
+    asked_back = near.T.copy()
+    np.multiply(near | asked_back, _ONE_SIDED, out=scratch)
+    links *= np.maximum(scratch, near & asked_back, out=scratch)
     return links
 
 
