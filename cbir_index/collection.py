@@ -9,5 +9,5 @@ from cbir_index.api.marking import Marking
 from cbir_index.api.searching import Searching
 
 
-class Collection(Indexing, Searching, Marking, Analysing, Copies, Inspecting, Browsing):
+class Collection(Searching, Indexing, Marking, Analysing, Copies, Inspecting, Browsing):
     """A searchable set of pictures, kept in one folder. Threads and processes may share it."""

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.text import encodable
 
+HTML_SUFFIXES = (".html", ".htm")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -60,16 +61,19 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]
     writer.writerows(map(cell, row) for row in rows)
 
 
-@contextmanager
-def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
-    """A path to write to, whose file replaces `path` once it is whole.
-
-    The suffix is checked, so that a slip of the hand cannot overwrite a photo.
-    """
-    target = os.path.abspath(os.path.expanduser(path))
-    folder, name = os.path.split(target)
+def check_suffix(name: str, *suffixes: str) -> str:
+    """So that a slip of the hand cannot overwrite a photo."""
     if not name.lower().endswith(suffixes):
         raise UsageError(f"the output file {name!r} must end in {' or '.join(suffixes)}")
+    return name
+
+
+@contextmanager
+def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
+    """A path to write to, whose file replaces `path` once it is whole."""
+    target = os.path.abspath(os.path.expanduser(path))
+    folder, name = os.path.split(target)
+    check_suffix(name, *suffixes)
     draft = os.path.join(folder, f".{os.urandom(8).hex()}{os.path.splitext(name)[1]}")
     try:
         open(draft, "x").close()

@@ -20,8 +20,10 @@ class IndexReport:
     removed: int
     unchanged: int
     skipped: list[Skipped]
-    folders: list[str]  # those that were named, and those that they link to
     notices: list[str]
+
+    def messages(self) -> list[str]:
+        return [f"skipped {each.path}: {each.reason}" for each in self.skipped] + self.notices
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,28 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from io import IOBase
 from typing import Self, TypeVar
 
 import numpy as np
 
 from cbir_index.images.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
+from cbir_index.records import Hit
 from cbir_index.store.store import Store
 
-One = TypeVar("One", bound=ImageSource | int)
+One = TypeVar("One", bound=ImageSource | int | Hit)
 
 
 def as_list(values: One | Sequence[One] | None) -> list[One]:
-    """One value, several or none. Text, bytes and arrays count as one."""
+    """One value, several or none. Text, bytes and an array of pixels count as one."""
     if values is None:
         return []
-    several = isinstance(values, Iterable) and not isinstance(values, str | bytes | np.ndarray)
+    if isinstance(values, np.ndarray):
+        return list(values) if values.ndim == 1 else [values]
+    several = isinstance(values, Iterable) and not isinstance(
+        values, str | bytes | bytearray | IOBase
+    )
     return list(values) if several else [values]  # type: ignore[arg-type, list-item]
 
 

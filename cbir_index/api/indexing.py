@@ -30,12 +30,13 @@ class Indexing(Teaching):
         `model` is "fast", "best", an ONNX file or "none"; the collection remembers it. `exclude`
         takes globs, and `scheduler` the address of a Dask scheduler.
         """
+        from cbir_index.indexing.plan import is_deleted
         from cbir_index.indexing.run import IndexRun
 
         roots = [absolute(folder) for each in folders for folder in as_list(each)]
         if not roots:
             raise UsageError("name at least one folder to index")
-        if not self._store.exists() and (missing := [x for x in roots if not os.path.exists(x)]):
+        if not self._store.exists() and (missing := list(filter(is_deleted, roots))):
             raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
         choice = self._choose_model(model)
         self._store.create()
@@ -54,12 +55,16 @@ class Indexing(Teaching):
 
         The files stay on disk, and their feedback is kept for when they are indexed again.
         """
-        targets = [absolute(path) for each in paths for path in as_list(each)]
+        named = [path for each in paths for path in as_list(each)]
+        targets = [absolute(path) for path in named]
         with self._store.writer() as writer:
             snapshot = writer.snapshot
             gone = np.zeros(snapshot.rows, bool)
-            for target in targets:
-                inside = snapshot.at_or_under([target])
+            for path, target in zip(named, targets, strict=True):
+                # Also as it was typed: a link there may have changed since it was indexed.
+                inside = snapshot.at_or_under(
+                    snapshot.manifest.reach([target, os.path.abspath(path)])
+                )
                 if not writer.forget_skipped(target) and not inside.any():
                     raise NotFoundError(f"{target} is not in the collection; nothing was removed")
                 gone |= inside

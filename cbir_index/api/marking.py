@@ -8,14 +8,14 @@ import numpy as np
 from cbir_index.api.base import CollectionBase, as_list
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.source import PathLike, absolute
-from cbir_index.records import Judgment
+from cbir_index.records import Hit, Judgment
 from cbir_index.store.entries import content_key
 from cbir_index.store.files import storage_errors
 from cbir_index.store.journal import MARKS, Event
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.text import composed, encodable
 
-Hits = PathLike | int | Sequence[PathLike | int]
+Hits = Hit | PathLike | int | Sequence[Hit | PathLike | int]
 
 
 class Marking(CollectionBase):
@@ -74,14 +74,14 @@ def _current_paths(snapshot: Snapshot, search: Event) -> list[str | None]:
     return [found.get(place) for place in range(len(search["ids"]))]
 
 
-def _place(hit: PathLike | int, paths: list[str | None], search_id: str) -> int:
+def _place(hit: Hit | PathLike | int, paths: list[str | None], search_id: str) -> int:
     if isinstance(hit, int | np.integer):
         if not 1 <= hit <= len(paths):
             raise NotFoundError(
                 f"search {search_id} has {len(paths)} hits, so there is no rank {hit}"
             )
         return int(hit) - 1
-    path = absolute(hit)
+    path = hit.path if isinstance(hit, Hit) else absolute(hit)
     if path in paths:
         return paths.index(path)
     # As it was typed or shown: in the other Unicode form, or with odd bytes spelled out.

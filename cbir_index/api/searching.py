@@ -1,5 +1,6 @@
 """`search` and `search_many`."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from cbir_index.api.base import as_list
-from cbir_index.api.teaching import Teaching
+from cbir_index.api.indexing import Indexing
 from cbir_index.arrays import Floats, Mask
 from cbir_index.descriptors.spaces import LEARNED
+from cbir_index.errors import UsageError
 from cbir_index.formulas.retrieval import MIN_SHAPE
-from cbir_index.images.source import ImageSource, PathLike, absolute
+from cbir_index.images.source import ImageSource, PathLike, absolute, content_hash
 from cbir_index.ranking.hits import make_hits
 from cbir_index.ranking.methods import by_scores, choose_method, own_profile, rank
 from cbir_index.ranking.query import describe_query, load_query
@@ -23,9 +25,10 @@ from cbir_index.records import Box, SearchResult
 from cbir_index.store.snapshot import Snapshot
 
 MEANING, COPIES = "meaning", "copies"  # the methods logged for `has` alone, and for `copies`
+_SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize|describe)\b", re.IGNORECASE)
 
 
-class Searching(Teaching):
+class Searching(Indexing):
     def search(
         self,
         images: ImageSource | Sequence[ImageSource] | None = None,
@@ -33,6 +36,7 @@ class Searching(Teaching):
         *,
         method: str | None = None,
         box: Box | None = None,
+        in_folder: PathLike | None = None,
         under: PathLike | Sequence[PathLike] | None = None,
         where: str | None = None,
         has: str | Sequence[str] | None = None,
@@ -46,14 +50,21 @@ class Searching(Teaching):
     ) -> SearchResult:
         """The k images most like one image or several.
 
-        `under`, `where` and `has` narrow the search, and `has` also works alone. `refine` repeats
-        an earlier search with what was marked on it. `feedback=False` ranks as if nothing had been
-        clicked, and `record=False` leaves no trace.
+        `in_folder` indexes what is new in a folder, and searches it alone. `under`, `where` and
+        `has` narrow the search, and `has` also works without an image. `refine` repeats an earlier
+        search with what was marked on it. `feedback=False` ranks as if nothing had been clicked,
+        and `record=False` leaves no trace.
         """
-        started, store, sources = time.perf_counter(), self._store, as_list(images)
-        filters = Filters([absolute(each) for each in as_list(under)], where, as_list(has))
+        store, sources = self._store, as_list(images)
+        if in_folder is not None and under:
+            raise UsageError("--in already limits the search to its folder; leave out --under")
+        filters = Filters(
+            [absolute(each) for each in as_list(under or in_folder)], where, as_list(has)
+        )
         request = Request(check_k(k), method, shape_rule(shape, min_shape), filters, refine)
         request.check(len(sources), boxed=box is not None, copies=copies)
+        notices = [] if in_folder is None else self._index_first(in_folder, sources)
+        started = time.perf_counter()
         snapshot, clicks = store.snapshot(), store.feedback()
         if lineage := list(store.journal.lineage(refine)):
             request = request.continuing(*lineage[0])
@@ -100,7 +111,7 @@ class Searching(Teaching):
                 seconds=time.perf_counter() - started,
             )
             search_id = store.record_search(event)
-        return SearchResult(search_id, method, hits, _notices(snapshot))
+        return SearchResult(search_id, method, hits, notices + _notices(scope, request.filters))
 
     def search_many(
         self, queries: Iterable[ImageSource | Sequence[ImageSource]], k: int = 20, **options: Any
@@ -108,15 +119,21 @@ class Searching(Teaching):
         """One result for each query, in order. The options are those of `search`."""
         return [self.search(query, k, **options) for query in queries]
 
+    def _index_first(self, folder: PathLike, sources: list[ImageSource]) -> list[str]:
+        for source in sources:  # A mistyped query should fail before a long run, not after.
+            content_hash(source)
+        return self.index(folder).messages()
+
     def _narrow(self, snapshot: Snapshot, filters: Filters) -> tuple[Mask | None, Floats | None]:
         """The rows that pass the filters, and with `has`, every row's score for those labels."""
         masks, scores = [], None
         if filters.under:
-            masks.append(snapshot.at_or_under(filters.under))
+            masks.append(snapshot.at_or_under(snapshot.manifest.reach(filters.under)))
         if filters.where:
             from cbir_index.store.user_sql import matching_ids
 
-            with self._store.reading() as connection:
+            # Only a subquery can see the log, so any other condition needs no fold.
+            with self._store.reading(journal=bool(_SUBQUERY.search(filters.where))) as connection:
                 masks.append(snapshot.with_ids(matching_ids(connection, filters.where)))
         if filters.has:
             scores = self._label_scores(snapshot, filters.has)
@@ -124,9 +141,12 @@ class Searching(Teaching):
         return np.logical_and.reduce(masks) if masks else None, scores
 
 
-def _notices(snapshot: Snapshot) -> list[str]:
+def _notices(scope: Scope, filters: Filters) -> list[str]:
+    snapshot = scope.snapshot
     if not snapshot.count:
         return ["the collection holds no images; add some with `cbir index FOLDER`"]
+    if filters.under and not (filters.where or filters.has or np.any(scope.allowed)):
+        return [f"no indexed image lies under {', '.join(filters.under)}; check it, or use --in"]
     if missing := snapshot.manifest.unembedded:
         return [f"the model has not yet described {missing} images; `cbir index` goes on with them"]
     return []

@@ -1,6 +1,6 @@
 """`cbir index`, `remove`, `info` and `check`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,14 +8,7 @@ from cbir_index.cli.options import CollectionOption, FormatOption, open_collecti
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
 from cbir_index.errors import DamageError
 
-if TYPE_CHECKING:
-    from cbir_index.records import IndexReport
-
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
-
-
-def notify_skipped(report: "IndexReport") -> None:
-    notify(*(f"skipped {each.path}: {each.reason}" for each in report.skipped), *report.notices)
 
 
 def index(
@@ -40,7 +33,7 @@ def index(
     with open_collection(collection) as images:
         report = images.index(folders, model=model, exclude=exclude or (), scheduler=scheduler)
         hint = report.added and model is None and images.info().model is None
-    notify_skipped(report)
+    notify(*report.messages())
     if hint:
         notify("Tip: `--model fast` finds like subjects far better (needs the [models] extra).")
     if kind == "paths":

@@ -8,12 +8,18 @@ import typer
 
 from cbir_index.cli.progress import TerminalProgress
 from cbir_index.errors import UsageError
+from cbir_index.export import HTML_SUFFIXES, check_suffix
 
 if TYPE_CHECKING:
     from cbir_index.collection import Collection
     from cbir_index.records import Box
 
 Format: TypeAlias = Literal["table", "json", "csv", "paths"]
+
+
+def _check_page_name(name: str | None) -> str | None:
+    return name and check_suffix(name, *HTML_SUFFIXES)
+
 
 CollectionOption = Annotated[
     str | None,
@@ -30,7 +36,10 @@ BoxOption = Annotated[
     typer.Option(metavar="X,Y,W,H", help="Use only this part, in pixels of the upright image."),
 ]
 HtmlOption = Annotated[
-    str | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")
+    str | None,
+    typer.Option(
+        metavar="FILE.html", callback=_check_page_name, help="Also write a self-contained page."
+    ),
 ]
 ShapeOption = Annotated[
     Literal["matched", "aligned"], typer.Option(help="Which reading of Eq. 7 to use.")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from cbir_index.cli.indexing import notify_skipped
 from cbir_index.cli.options import (
     BoxOption,
     CollectionOption,
@@ -78,26 +77,18 @@ def search(
     region, names = parse_box(box), images or []
     if names.count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
-    if folder and under:
-        raise UsageError("--in already limits the search to its folder; leave out --under")
     piped = not (names or has or refine or sys.stdin is None or sys.stdin.isatty())
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in names else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
     with open_collection(collection) as pictures:
-        if folder:
-            from cbir_index.images.source import content_hash
-
-            for query in queries:  # A mistyped query should fail before a long run, not after.
-                content_hash(query)
-            report = pictures.index(folder)
-            notify_skipped(report)
         result = pictures.search(
             queries,
             k,
             method=method,
             box=region,
-            under=report.folders if folder else under,
+            in_folder=folder,
+            under=under,
             where=where,
             has=has,
             shape=shape,

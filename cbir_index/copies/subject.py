@@ -84,7 +84,7 @@ class Subject:
         _, _, widths, heights, areas = strokes.T
         # Words and lines of text are slim, where the lines of a drawing hang together.
         slim = np.minimum(widths, heights) < 0.06 * max(ink.shape)
-        return np.count_nonzero(slim) >= 8 and bool(areas[slim].sum() > 0.75 * areas.sum())
+        return bool(np.count_nonzero(slim) >= 8 and bool(areas[slim].sum() > 0.75 * areas.sum()))
 
     @cached_property
     def is_flat_art(self) -> bool:

@@ -13,14 +13,18 @@ if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 _BRIGHTEST_HIGHLIGHT = 16  # in an HDR picture whose white is 1
+_BITS, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0  # TIFF tags, and a value
 _PROFILE_SPACES = {"RGB": "RGB", "RGBA": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 
 
-def full_scale(image: Image.Image) -> float | None:
-    """The value of white in a deep grey image; None for 8-bit modes."""
+def grey_range(image: Image.Image) -> tuple[float, float] | None:
+    """The values of black and of white in a deep grey image; None for 8-bit modes."""
+    tags = getattr(image, "tag_v2", {})
     if image.mode.startswith("I;16"):
-        return 65535
-    return white_of(np.asarray(image)) if image.mode in ("I", "F") else None
+        return (65535, 0) if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else (0, 65535)
+    if image.mode == "I" and tags.get(_BITS) == (16,):  # Only signed samples take this mode.
+        return -32768 if np.asarray(image).min() < 0 else 0, 32767
+    return (0, white_of(np.asarray(image))) if image.mode in ("I", "F") else None
 
 
 def white_of(values: Array) -> float:
@@ -31,11 +35,14 @@ def white_of(values: Array) -> float:
     return next((white for white in (255, 65535) if peak <= white), peak)
 
 
-def to_eight_bits(image: Image.Image, white: float | None) -> Image.Image:
+def to_eight_bits(image: Image.Image, extremes: tuple[float, float] | None) -> Image.Image:
     """The image in mode L, RGB, RGBA or CMYK, which can all be averaged."""
-    if white is not None:
+    if extremes is not None:
+        black, white = extremes
         values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        grey = Image.fromarray((values.clip(0, white) * (255 / white)).round().astype(np.uint8))
+        grey = Image.fromarray(
+            (255 * ((values - black) / (white - black)).clip(0, 1)).round().astype(np.uint8)
+        )
         if "transparency" not in image.info:
             return grey
         opaque = Image.fromarray(values != image.info["transparency"]).convert("L")

@@ -1,7 +1,6 @@
 """Any supported image to upright sRGB pixels of a working size."""
 
 import math
-import os
 import re
 import warnings
 from dataclasses import dataclass
@@ -15,9 +14,9 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from cbir_index.arrays import Array, Pixels
 from cbir_index.errors import CbirError, ImageError, UsageError
 from cbir_index.images.budget import DECODING
-from cbir_index.images.color import full_scale, to_eight_bits, to_srgb
+from cbir_index.images.color import grey_range, to_eight_bits, to_srgb
 from cbir_index.images.formats import formats_for, unsupported_reason
-from cbir_index.images.source import ImageSource, open_bytes
+from cbir_index.images.source import ImageSource, open_bytes, whole_box
 from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
 from cbir_index.records import Box
 
@@ -27,6 +26,7 @@ _BAND_PIXELS = 4_000_000
 # Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
 _DECODER_BYTES = {"WEBP": 16, "AVIF": 12, "HEIF": 10}
 # EXIF orientation: whether the stored picture is transposed, and then flipped across or down.
+_UPRIGHT = (False, False, False)
 _ORIENTATIONS = {
     2: (False, True, False),
     3: (False, True, True),
@@ -66,8 +66,6 @@ def load_picture(
             return _picture(source, side, box, owned=False)
         except (OSError, ValueError) as error:
             raise error if isinstance(error, CbirError) else ImageError(str(error)) from None
-    if not isinstance(source, str | bytes | os.PathLike):
-        raise UsageError("an image is a path, bytes, a Pillow image or an RGB array")
     with open_bytes(source) as stream:
         return decode_stream(stream, side=side, box=box)
 
@@ -124,25 +122,20 @@ def _picture(image: Image.Image, side: int, box: Box | None, *, owned: bool) -> 
     if image.width * image.height > MAX_PIXELS:
         raise _too_many_pixels(MAX_PIXELS)
     stored_size = image.size
-    scale = min(1, side / max(stored_size if box is None else (*box[2:], 1)))
     # Progressive JPEG keeps every coefficient in memory, however small the output.
     held = 4 * math.prod(stored_size) if image.info.get("progressive") else 0
-    extent: tuple[float, ...] = stored_size
-    wanted = (math.ceil(image.width * scale), math.ceil(image.height * scale))
     # `draft` alters the image, so a caller's own is left alone. HEIC would draft to a thumbnail.
-    if owned and image.format in ("JPEG", "MPO") and (drafted := image.draft(None, wanted)):
-        extent = drafted[1][2:]
+    drafted_by = _draft(image, side, box) if owned and image.format in ("JPEG", "MPO") else 1
     if image.width * image.height > MAX_DECODED_PIXELS:
         raise _too_many_pixels(MAX_DECODED_PIXELS)
     held += _DECODER_BYTES.get(image.format or "", 4) * image.width * image.height
 
     with DECODING.reserve(held):
-        drafted_by = stored_size[0] / extent[0]
         image.load()
         if drafted_by == 1:
             stored_size = image.size  # TIFF turns itself upright as it loads.
         orientation, taken_at = _read_exif(image)
-        transposed, across, down = turn = _ORIENTATIONS.get(orientation, (False, False, False))
+        transposed, across, down = turn = _ORIENTATIONS.get(orientation, _UPRIGHT)
         width, height = stored_size[::-1] if transposed else stored_size
         left, top, right, bottom = _stored_region(box, width, height, turn)
         scale = min(1, side / max(right - left, bottom - top))
@@ -161,6 +154,20 @@ def _picture(image: Image.Image, side: int, box: Box | None, *, owned: bool) -> 
         values = values.swapaxes(0, 1)
     values = np.ascontiguousarray(values[:: -1 if down else 1, :: -1 if across else 1])
     return Picture(*_over_white(values), width, height, taken_at)
+
+
+def _draft(image: Image.Image, side: int, box: Box | None) -> float:
+    """Have a JPEG decoded no larger than needed, and return the factor by which it shrinks."""
+    width, longest = image.width, max(image.size)
+    if box is not None:
+        transposed = _ORIENTATIONS.get(_read_exif(image)[0], _UPRIGHT)[0]
+        left, top, right, bottom = clip_box(box, *image.size[:: -1 if transposed else 1])
+        longest = max(right - left, bottom - top)
+    if longest < 2 * side:
+        return 1
+    wanted = math.ceil(image.width * side / longest), math.ceil(image.height * side / longest)
+    drafted = image.draft(None, wanted)
+    return width / drafted[1][2] if drafted else 1
 
 
 def _read_exif(image: Image.Image) -> tuple[Any, datetime | None]:
@@ -191,9 +198,7 @@ def _stored_region(
 
 def clip_box(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
     """The part of a box that lies inside an image, as left, top, right and bottom."""
-    if len(box) != 4:
-        raise UsageError("a box is four numbers: x, y, width and height")
-    x, y, box_width, box_height = (round(value) for value in box)
+    x, y, box_width, box_height = whole_box(box)
     left, top = max(x, 0), max(y, 0)
     right, bottom = min(x + box_width, width), min(y + box_height, height)
     if right <= left or bottom <= top:
@@ -206,15 +211,15 @@ def clip_box(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
 def _shrunk(image: Image.Image, region: tuple[int, ...], size: tuple[int, int]) -> Image.Image:
     """The region at `size`, in an 8-bit mode. Bands keep a huge image from being copied whole."""
     if image.size == size == region[2:] and region[:2] == (0, 0):
-        return to_eight_bits(image, full_scale(image))
+        return to_eight_bits(image, grey_range(image))
     left, top, right, bottom = region
-    white = full_scale(image)
+    extremes = grey_range(image)
     step = max(1, min((right - left) // size[0], (bottom - top) // size[1]) // 4)
     rows = max(1, _BAND_PIXELS // (right - left) // step) * step
     bands = []
     for band_top in range(top, bottom, rows):
         band = to_eight_bits(
-            image.crop((left, band_top, right, min(band_top + rows, bottom))), white
+            image.crop((left, band_top, right, min(band_top + rows, bottom))), extremes
         )
         # Premultiplied, so that colors hidden under transparency do not bleed in.
         band = band.convert("RGBa") if band.mode == "RGBA" else band

@@ -14,6 +14,7 @@ _PASSED_OVER = frozenset(
     {"@eadir", "@__thumb", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "__macosx"}
     | {"$recycle.bin", "system volume information", "lost+found"}
 )
+_MOST_NS = 2**63 - 1
 
 
 class FileState(NamedTuple):
@@ -26,6 +27,7 @@ class FileState(NamedTuple):
 class Scan:
     files: dict[str, FileState] = field(default_factory=dict)
     roots: list[str] = field(default_factory=list)  # the named folders, and those they link to
+    links: dict[str, str] = field(default_factory=dict)  # to folders elsewhere
     mounts: list[str] = field(default_factory=list)  # sub-folders on another drive
     unseen: dict[str, str] = field(
         default_factory=dict
@@ -34,7 +36,10 @@ class Scan:
 
 
 def file_state(status: os.stat_result) -> FileState:
-    return FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    # A clock gone wrong can date a file past what 64 bits hold.
+    return FileState(
+        status.st_size, min(max(status.st_mtime_ns, -_MOST_NS), _MOST_NS), status.st_ctime_ns
+    )
 
 
 def is_under(path: str, folder: str) -> bool:
@@ -53,7 +58,10 @@ def scan_folders(
     A linked folder is entered under its real path, so that loops end and no file is found twice.
     A file without an image's suffix is opened to see what it is, unless it is `known`.
     """
-    walk = _Walk([composed(each).rstrip("/") for each in exclude], avoid, known)
+    globs = [composed(each).rstrip("/") for each in exclude]
+    # As the shell's completion writes them: from the current folder.
+    globs += [os.path.realpath(os.path.expanduser(each)) for each in globs if "/" in each]
+    walk = _Walk(globs, avoid, known)
     walk.scan.roots += dict.fromkeys(folders)
     for root in walk.scan.roots:  # Grows as links are found.
         walk.enter(root)
@@ -105,7 +113,7 @@ class _Walk:
                 if name.lower() in _PASSED_OVER:
                     return False
                 if entry.is_symlink():
-                    self._follow(os.path.realpath(path))
+                    self._follow(path, os.path.realpath(path))
                 return not entry.is_symlink()
             if entry.is_symlink():
                 self.file_links[path] = os.path.realpath(path, strict=True)
@@ -115,10 +123,14 @@ class _Walk:
             self._note(path, error)
         return False
 
-    def _follow(self, target: str) -> None:
+    def _follow(self, link: str, target: str) -> None:
         # A link back up the tree is a loop; following it would pull in the folder's neighbours.
-        if not any(is_under(target, each) or is_under(each, target) for each in self.scan.roots):
-            self.scan.roots.append(target)
+        if not is_under(link, target) and not any(
+            each != target and is_under(each, target) for each in self.scan.roots
+        ):
+            self.scan.links[link] = target
+            if not any(is_under(target, each) for each in self.scan.roots):
+                self.scan.roots.append(target)
 
     def _is_misnamed_image(self, path: str) -> bool:
         if not may_hide_an_image(path):

@@ -1,4 +1,4 @@
-"""Color TIFF with floating-point samples, which Pillow has no mode for."""
+"""Floating-point TIFF in color or in double precision, which Pillow has no mode for."""
 
 import struct
 from typing import BinaryIO
@@ -27,7 +27,7 @@ def open_float_tiff(stream: BinaryIO) -> Image.Image | None:
         return None
     finally:
         stream.seek(0)
-    if not floating or tags.get(TiffImagePlugin.SAMPLESPERPIXEL) not in (3, 4):
+    if not floating or tags.get(TiffImagePlugin.BITSPERSAMPLE) == (32,):
         return None
     if pixels > MAX_FLOAT_PIXELS:
         raise ImageError(f"more pixels than the limit of {MAX_FLOAT_PIXELS // 10**6} megapixels")
@@ -37,7 +37,7 @@ def open_float_tiff(stream: BinaryIO) -> Image.Image | None:
             raise ImageError("damaged or cut short")
         np.nan_to_num(values, copy=False, posinf=0, neginf=0)
         scaled = cv2.convertScaleAbs(values.clip(0, None, values), alpha=255 / white_of(values))
-    order = cv2.COLOR_BGR2RGB if scaled.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+    order = cv2.COLOR_BGRA2RGBA if scaled.shape[2:] == (4,) else cv2.COLOR_BGR2RGB
     image = Image.fromarray(cv2.cvtColor(scaled, order))
     image.info["icc_profile"] = tags.get(TiffImagePlugin.ICCPROFILE)
     return image

@@ -7,7 +7,7 @@ from functools import cache
 RAW_REASON = "camera RAW is not supported; export it as JPEG or TIFF"
 _JXL_REASON = "JPEG XL is not supported; convert it to JPEG or PNG"
 
-_SUPPORTED = ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .dib .tif .tiff .avif .heic"
+_SUPPORTED = ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .tif .tiff .avif .heic"
 _SUPPORTED += " .heif .hif .ppm .pgm .pbm"
 _RAW = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .kdc .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl"
 _RAW += " .sr2 .srf .srw .x3f"

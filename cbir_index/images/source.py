@@ -12,8 +12,9 @@ import numpy as np
 from PIL import Image
 
 from cbir_index.arrays import Array
-from cbir_index.errors import ImageError
+from cbir_index.errors import ImageError, UsageError
 from cbir_index.limits import MAX_FILE_BYTES
+from cbir_index.records import Box
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageSource: TypeAlias = PathLike | bytes | Image.Image | Array
@@ -24,8 +25,10 @@ _READ_AT_ONCE = 1 << 20
 
 def absolute(path: PathLike) -> str:
     """The path with `~` expanded and its folders' links resolved. A linked file keeps its name."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
+        raise UsageError(f"{path!r:.60} is not a path")
     full = os.path.expanduser(os.fspath(path))
-    if os.path.isdir(full):
+    if not os.path.isfile(full):
         return os.path.realpath(full)
     folder, name = os.path.split(full)
     return os.path.normpath(os.path.join(os.path.realpath(folder), name))
@@ -35,9 +38,19 @@ def path_of(source: ImageSource) -> str | None:
     return absolute(source) if isinstance(source, str | os.PathLike) else None
 
 
+def whole_box(box: Box) -> Box:
+    try:
+        x, y, width, height = (round(value) for value in box)
+    except (TypeError, ValueError, OverflowError):
+        raise UsageError("a box is four numbers: x, y, width and height") from None
+    return int(x), int(y), int(width), int(height)
+
+
 @contextmanager
 def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
     """A file or bytes as a stream. Whatever goes wrong with it is an `ImageError` with its name."""
+    if not isinstance(source, str | bytes | os.PathLike):
+        raise UsageError("an image is a path, bytes, a Pillow image or an RGB array")
     name = "the image" if isinstance(source, bytes) else os.path.expanduser(os.fspath(source))
     try:
         if isinstance(source, bytes):
@@ -52,7 +65,7 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
             yield io.BytesIO(file.read()) if status.st_size <= _READ_AT_ONCE else file
     except OSError as error:
         reason = (error.strerror or str(error)).lower()
-        raise ImageError(reason, name, passing=not isinstance(error, PermissionError)) from error
+        raise ImageError(reason, name, passing=True) from error
     except ImageError as error:
         raise ImageError(error.reason, name, passing=error.passing) from error
 
@@ -75,7 +88,12 @@ def hash_stream(stream: BinaryIO) -> str:
 def content_hash(source: ImageSource) -> str:
     """The first 32 hex digits of the SHA-256 of a file's bytes, or of decoded pixels."""
     if isinstance(source, Image.Image | np.ndarray):
-        values = np.asarray(source.convert("RGBA") if isinstance(source, Image.Image) else source)
+        try:
+            values = np.asarray(
+                source if isinstance(source, np.ndarray) else source.convert("RGBA")
+            )
+        except (OSError, ValueError) as error:
+            raise ImageError(str(error), "the image") from error
         source = repr(values.shape).encode() + values.tobytes()
     with open_bytes(source) as stream:
         return hash_stream(stream)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.images.find import Scan, is_under, scan_folders
+from cbir_index.images.formats import has_image_suffix
+from cbir_index.images.source import absolute
 from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import SkippedFile, Snapshot
 
@@ -35,7 +37,9 @@ class Plan:
     to_describe: list[str] = field(default_factory=list)
     to_reuse: list[Reuse] = field(default_factory=list)
     gone: set[int] = field(default_factory=set)  # image ids
+    kept: dict[int, str] = field(default_factory=dict)  # ids out of reach, by their unseen place
     counts: Counter[str] = field(default_factory=Counter)
+    links: dict[str, str] = field(default_factory=dict)  # all that the collection follows
     notices: list[str] = field(default_factory=list)
 
 
@@ -59,6 +63,7 @@ def make_plan(
         elif path not in skipped or skipped[path][1:] != (state.bytes, state.changed_ns):
             changed.append(path)
     _find_gone(plan, snapshot)
+    _drop_unlinked(plan, snapshot, folders)
     # Only a file of a size that the index holds can be a copy, so only those are read twice.
     sizes = np.array([scan.files[path].bytes for path in changed], np.int64)
     alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live])
@@ -67,6 +72,7 @@ def make_plan(
     reused = {each.path for each in plan.to_reuse}
     plan.to_describe = [path for path in changed if path not in reused]
     plan.counts["removed"] = len(plan.gone)
+    _note_unseen(plan)
     return plan
 
 
@@ -104,7 +110,7 @@ def _looks_unplugged(folder: str) -> bool:
 def _find_gone(plan: Plan, snapshot: Snapshot) -> None:
     """Images that were not found leave, unless their place may only be out of reach."""
     scan, manifest = plan.scan, snapshot.manifest
-    unseen = dict(scan.unseen)
+    unseen = scan.unseen
     parents = {path.rpartition(os.sep)[0] or os.sep for path in scan.files}
     for root in scan.roots:
         if root not in scan.files and not any(is_under(each, root) for each in parents):
@@ -112,21 +118,42 @@ def _find_gone(plan: Plan, snapshot: Snapshot) -> None:
     for folder in {*manifest.mounts, *filter(os.path.isdir, manifest.folders)}:
         if any(is_under(folder, root) for root in scan.roots) and _looks_unplugged(folder):
             unseen.setdefault(folder, "is missing or empty")
-    kept: Counter[str] = Counter()
     for path in plan.indexed.keys() - scan.files.keys():
         lineage = _lineage(path)
-        if scan.excluded.intersection(lineage):
+        if scan.excluded.intersection(lineage) or os.path.realpath(path) in scan.files:
             plan.gone.add(plan.indexed[path].image_id)
         elif place := next((each for each in lineage if each in unseen), None):
-            kept[place] += 1
-        elif is_deleted(path) or os.path.isdir(path) or os.path.realpath(path) in scan.files:
+            plan.kept[plan.indexed[path].image_id] = place
+        elif is_deleted(path) or os.path.isdir(path):
             plan.gone.add(plan.indexed[path].image_id)
-    for place, reason in unseen.items():
+
+
+def _drop_unlinked(plan: Plan, snapshot: Snapshot, folders: Sequence[str]) -> None:
+    """A folder that only a link brought in leaves when the link is deleted or excluded."""
+    scan, manifest = plan.scan, snapshot.manifest
+    for link, target in manifest.links:
+        lineage = set(_lineage(link))
+        hidden = lineage & scan.unseen.keys()
+        cut = lineage & scan.excluded or (is_deleted(link) and not hidden)
+        if not (cut and lineage.intersection(scan.roots)) and link not in scan.links:
+            plan.links[link] = target
+    plan.links |= scan.links
+    targets = {target for _, target in manifest.links} - {*plan.links.values()}
+    if targets:
+        wanted = snapshot.at_or_under([*manifest.folders, *folders, *plan.links.values()])
+        plan.gone.update(
+            snapshot.field("image_id")[snapshot.at_or_under([*targets]) & ~wanted].tolist()
+        )
+
+
+def _note_unseen(plan: Plan) -> None:
+    kept = Counter(plan.kept.values())
+    for place, reason in plan.scan.unseen.items():
         if kept[place]:
             plan.notices.append(
                 f"{place} {reason}; its {kept[place]} indexed images stay until `cbir remove`"
             )
-        elif place in scan.roots or os.path.isdir(place):
+        elif place in plan.scan.roots or os.path.isdir(place) or has_image_suffix(place):
             plan.notices.append(f"{place} {reason}")
 
 
@@ -151,6 +178,7 @@ def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) ->
         elif vacated.get(key):
             outcome, image_id = "moved", vacated[key].pop(0)
             plan.gone.discard(image_id)
+            plan.kept.pop(image_id, None)
         else:
             outcome, image_id = "added", 0
         plan.counts[outcome] += 1
@@ -168,12 +196,16 @@ def _vacated(plan: Plan, snapshot: Snapshot, paths: list[str], ids: list[int]) -
     for place, (path, image_id) in enumerate(zip(paths, ids, strict=True)):
         if image_id in plan.gone:
             by_drive.setdefault(None, []).append(place)
-        elif is_deleted(path):
+        elif is_deleted(path) or absolute(path) != path:  # A link may stand where it was.
             drive = next((each for each in reversed(_lineage(path)) if each in drives), None)
             by_drive.setdefault(drive, []).append(place)
-    return [
-        place
-        for drive, places in by_drive.items()
-        if drive is None or 2 * len(places) > np.count_nonzero(snapshot.at_or_under([drive]))
-        for place in places
-    ]
+    vacated = by_drive.pop(None, [])
+    for drive, places in by_drive.items():
+        assert drive
+        if drive in plan.scan.roots and os.path.isdir(drive):
+            continue  # An empty mount point that this run names keeps all its images.
+        held = snapshot.field("image_id")[snapshot.at_or_under([drive])]
+        vacated += places if 2 * len(places) > len(held) else []
+        plan.scan.unseen.setdefault(drive, "is missing or empty")
+        plan.kept |= dict.fromkeys(held.tolist(), drive)
+    return vacated

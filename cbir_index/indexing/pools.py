@@ -106,12 +106,16 @@ class _Processes(Pool):
     """
 
     def submit(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Future[Result]:
+        # Workers start here and inherit the mask, so Ctrl-C is only ever the parent's to handle.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return super().submit(function, items)
         except futures.BrokenExecutor:
             self.close()
             self._executor = self._start()
             return super().submit(function, items)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
@@ -140,7 +144,7 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     DECODING.adopt(budget)
 

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
-
 from cbir_index.errors import DamageError
 from cbir_index.images.find import Scan, file_state
 from cbir_index.indexing.plan import Indexed, Plan
@@ -16,7 +14,7 @@ from cbir_index.records import CheckReport
 from cbir_index.store import catalog, fold, layout
 from cbir_index.store.feedback import read_lookup, write_lookup
 from cbir_index.store.files import Seal, storage_errors, verify
-from cbir_index.store.manifest import Manifest, decode_manifest
+from cbir_index.store.manifest import Manifest, read_manifest
 from cbir_index.store.segment_writing import without_projections
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
@@ -76,7 +74,10 @@ def _folded_offset(store: Store) -> int:
 
 def _read_journal(store: Store) -> None:
     offset = _folded_offset(store)
-    if max((end for _, end, _ in store.journal.read(0)), default=0) < offset:
+    if (
+        max((end for _, end, _ in store.journal.read(0)), default=0) < offset
+        or store.journal.is_cut()
+    ):
         raise DamageError(f"{store.journal.path} is missing or cut short")
 
 
@@ -112,19 +113,20 @@ def _damaged_files(store: Store, manifest: Manifest) -> dict[Seal, str]:
 
 
 def _index_problems(store: Store) -> list[str]:
-    return _problem(Store.manifest, store) or [*_damaged_files(store, store.manifest()).values()]
+    problems = _problem(Store.manifest, store) or [
+        *_damaged_files(store, store.manifest()).values()
+    ]
+    return problems + _problem(lambda _: read_manifest(store.folder, layout.MANIFEST_COPY), store)
 
 
-def _rebuild_index(store: Store, progress: Progress) -> list[str]:
-    with catalog.reading(store.folder) as connection:
-        [(copy,)] = connection.execute("SELECT manifest FROM folded").fetchall()
-        images = connection.execute(
-            "SELECT image_id, coalesce(path_bytes, encode(path)) FROM image_rows"
-        ).fetchall()
-    try:
-        manifest = store.manifest()
-    except DamageError:
-        manifest = decode_manifest(copy, store.path(layout.CATALOG)) if copy else Manifest()
+def _salvage(store: Store) -> tuple[Manifest, bool]:
+    """A manifest of the sound files, and whether it still holds every image."""
+    for name in (layout.MANIFEST, layout.MANIFEST_COPY):
+        with suppress(DamageError):
+            manifest = read_manifest(store.folder, name)
+            break
+    else:
+        return Manifest(), False
     damaged = _damaged_files(store, manifest)
     # Projections and shortlists derive from the other columns, and are all made afresh.
     bare = [without_projections(each)._replace(shortlists={}) for each in manifest.segments]
@@ -132,23 +134,23 @@ def _rebuild_index(store: Store, progress: Progress) -> list[str]:
         each for each in bare if not any(file.seal in damaged for file in each.columns.values())
     ]
     skipped = None if manifest.skipped in damaged else manifest.skipped
+    return manifest._replace(segments=tuple(sound), spaces=None, skipped=skipped), sound == bare
+
+
+def _rebuild_index(store: Store, progress: Progress) -> list[str]:
+    with catalog.reading(store.folder) as connection:
+        generation, images = fold.position(connection)[0], fold.folded_images(connection)
+    manifest, complete = _salvage(store)
     os.makedirs(store.path(layout.VECTORS), exist_ok=True)
-    salvage = manifest._replace(segments=tuple(sound), spaces=None, skipped=skipped)
-    writer = Writer(store.folder, Snapshot(store.folder, salvage))
-    writer.update(generation=manifest.generation + 1)
+    writer = Writer(store.folder, Snapshot(store.folder, manifest))
+    writer.update(
+        generation=max(generation, manifest.generation) + 1,
+        next_serial=max([manifest.next_serial, *(serial + 1 for serial, _, _ in images)]),
+    )
     writer.commit()
+    kept = set(writer.snapshot.field("image_id")[writer.snapshot.live].tolist())
+    lost = {path: image_id for _, image_id, path in images if not (complete or image_id in kept)}
     with writer:
-        lost = {}
-        if len(sound) < len(bare):
-            kept = np.isin(
-                [each[0] for each in images],
-                writer.snapshot.field("image_id")[writer.snapshot.live],
-            )
-            lost = {
-                os.fsdecode(path): image_id
-                for (image_id, path), safe in zip(images, kept, strict=True)
-                if not safe
-            }
         restored = _describe_again(writer, lost, progress)
     repairs = [f"rebuilt the index, describing {restored} images again"]
     if restored < len(lost):
@@ -156,6 +158,8 @@ def _rebuild_index(store: Store, progress: Progress) -> list[str]:
             f"{len(lost) - restored} images could not be read and have left the index; their "
             "feedback is kept, so index their folders again when they are back"
         )
+    if not complete and not 0 < generation == manifest.generation:
+        repairs.append("the latest images may be missing; index your folders again")
     return repairs
 
 

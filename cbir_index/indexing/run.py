@@ -52,7 +52,7 @@ class IndexRun:
                 hash_all=self._hash,
             )
             self._refuse_unknown_folders(plan, folders)
-            self._note_settings(plan, model)
+            self._note_settings(plan, folders, model)
             writer.drop(np.array(list(plan.gone), np.int64))
             self._reuse(plan)
             self.describe(plan)
@@ -69,7 +69,6 @@ class IndexRun:
             removed=plan.counts["removed"],
             unchanged=plan.counts["unchanged"],
             skipped=skipped,
-            folders=plan.scan.roots,
             notices=plan.notices,
         )
 
@@ -80,13 +79,14 @@ class IndexRun:
             if not any(is_under(path, folder) for path in (*manifest.folders, *plan.indexed)):
                 raise NotFoundError(f"there is no folder {folder}; check its spelling")
 
-    def _note_settings(self, plan: Plan, model: ModelChoice | None) -> None:
+    def _note_settings(self, plan: Plan, folders: Sequence[str], model: ModelChoice | None) -> None:
         writer, manifest, scan = self._writer, self._writer.snapshot.manifest, plan.scan
         fingerprints = [*manifest.fingerprints, *([model.fingerprint] if model else [])]
         writer.update(
             model=model,
             fingerprints=tuple(dict.fromkeys(fingerprints)),
-            folders=tuple(sorted({*manifest.folders, *filter(os.path.isdir, scan.roots)})),
+            folders=tuple(sorted({*manifest.folders, *filter(os.path.isdir, folders)})),
+            links=tuple(sorted(plan.links.items())),
             mounts=tuple(sorted({*manifest.mounts, *scan.mounts})),
         )
         out_of_reach = tuple(os.path.join(path, "") for path in scan.unseen)

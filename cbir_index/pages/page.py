@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cbir_index.errors import ImageError
-from cbir_index.export import output_file
+from cbir_index.export import HTML_SUFFIXES, output_file
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_jpeg
 from cbir_index.images.source import ImageSource, PathLike
@@ -49,7 +49,7 @@ def _figure(card: Card) -> str:
 def write_page(path: PathLike, title: str, body: Iterable[str]) -> None:
     """`title` is text, and `body` is pieces of HTML."""
     style = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
-    with output_file(path, ".html", ".htm") as draft, open(draft, "w", encoding="utf-8") as file:
+    with output_file(path, *HTML_SUFFIXES) as draft, open(draft, "w", encoding="utf-8") as file:
         file.write(
             '<!doctype html><html lang="en"><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'

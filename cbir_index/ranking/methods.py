@@ -27,6 +27,11 @@ def available_methods(snapshot: Snapshot) -> list[str]:
     return [name for name in METHODS if name != LEARNED or _has_learned_space(snapshot)]
 
 
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise UsageError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+
+
 def choose_method(snapshot: Snapshot, method: str | None) -> str:
     """Check a method, or pick the best that can rank every image."""
     if method is None:
@@ -35,8 +40,7 @@ def choose_method(snapshot: Snapshot, method: str | None) -> str:
             if _has_learned_space(snapshot) and not snapshot.manifest.unembedded
             else CLASSIC
         )
-    if method not in METHODS:
-        raise UsageError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    check_method(method)
     if method not in available_methods(snapshot) and not (
         snapshot.manifest.model and not snapshot.count
     ):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from cbir_index.descriptors.description import (
 )
 from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.images.formats import RAW_REASON, is_raw
-from cbir_index.images.source import ImageSource, content_hash, path_of
+from cbir_index.images.source import ImageSource, content_hash, path_of, whole_box
 from cbir_index.records import Box
 from cbir_index.store.entries import ENTRIES, content_key
 from cbir_index.store.snapshot import Snapshot
@@ -48,7 +49,10 @@ class Query(NamedTuple):
 
     def own_rows(self, snapshot: Snapshot) -> Ints:
         """The indexed files that the query names, which are left out of its hits."""
-        rows = snapshot.rows_of_paths([image.path for image in self.images if image.path])
+        paths = [image.path for image in self.images if image.path]
+        rows = snapshot.rows_of_paths(
+            paths + [os.path.realpath(each) for each in paths if os.path.islink(each)]
+        )
         return rows[rows >= 0]
 
 
@@ -67,7 +71,7 @@ def describe_query(
             raise ImageError(RAW_REASON, path)
         digest = content_hash(source)
         if box is not None:
-            digest = _hash_text(f"{digest} {[*map(int, box)]}")
+            digest = _hash_text(f"{digest} {whole_box(box)}")
         stored = _stored(snapshot, digest, learned)
         description = stored or _describe(snapshot, source, box, learned)
         images.append(QueryImage(digest, path, description, indexed=bool(stored)))

@@ -1,12 +1,13 @@
 """A search's options, checked once, and the journal's record of the search."""
 
 import time
+from numbers import Integral
 from typing import NamedTuple
 
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_K
 from cbir_index.ranking.evidence import Profile
-from cbir_index.ranking.methods import METHODS
+from cbir_index.ranking.methods import METHODS, check_method
 from cbir_index.ranking.paper import SHAPE_READINGS, ShapeRule
 from cbir_index.ranking.query import Query, save_query
 from cbir_index.ranking.scope import Ranking
@@ -46,13 +47,15 @@ class Request(NamedTuple):
             raise UsageError("give an image to search for, a label with --has, or --refine")
         if (boxed or copies) and images != 1:
             raise UsageError("--box and --copies need exactly one query image")
+        if self.method:
+            check_method(self.method)
         if copies and self.method:
             raise UsageError("--copies verifies geometrically and takes no --method")
 
 
 def check_k(k: int) -> int:
-    if not 1 <= k <= MAX_K:
-        raise UsageError(f"k must be from 1 to {MAX_K:,}, not {k}")
+    if not isinstance(k, Integral) or not 1 <= k <= MAX_K:
+        raise UsageError(f"k must be from 1 to {MAX_K:,}, not {k!r}")
     return int(k)
 
 

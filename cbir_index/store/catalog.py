@@ -18,7 +18,9 @@ from cbir_index.store.layout import CATALOG, CATALOG_LOCK
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 WAIT_SECONDS = 3.0  # for another program; our own processes are waited for much longer
 
-_OWN_WAIT_SECONDS = 60
+_OWN_WAIT_SECONDS = 20
+_FILE_ERRORS = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException)
+_CORRUPT = ("Data Corruption Error", "Corrupt database file")
 _SCHEMA = Path(__file__).parent / "schema"
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -106,6 +108,14 @@ def read_every_block(connection: Connection) -> None:
         connection.execute(f"SELECT max(hash(COLUMNS(*))) FROM {table}").fetchall()
 
 
+def require_writable_name(folder: str) -> None:
+    if "?" in folder:
+        raise StorageError(
+            f"DuckDB cannot write below a name with a question mark, as in {folder}; "
+            "keep the collection elsewhere"
+        )
+
+
 def _objects(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
@@ -125,6 +135,8 @@ def _attached(folder: str, *, read_only: bool, wait: bool) -> Iterator[Connectio
         )
         if not os.path.isfile(shown) or not os.path.getsize(shown):
             raise DamageError(f"{shown} is missing or empty")
+        if not read_only:
+            require_writable_name(folder)
         path = stack.enter_context(utf8_path(folder, CATALOG))
         connection = stack.enter_context(closing(duckdb.connect(config=_SETTINGS)))
         mode = "READ_ONLY" if read_only else "READ_WRITE"
@@ -153,6 +165,8 @@ def _translated(folder: str) -> Iterator[None]:
             yield
     except duckdb.Error as error:
         raise _diagnose(error, folder) or error from None
+    except RuntimeError as error:  # DuckDB's word for Ctrl-C
+        raise KeyboardInterrupt() if str(error) == "Query interrupted" else error from None
 
 
 def _diagnose(error: duckdb.Error, folder: str) -> CbirError | None:
@@ -168,8 +182,10 @@ def _diagnose(error: duckdb.Error, folder: str) -> CbirError | None:
         return StorageError(f"cannot write {path}: the disk is full; free some space and try again")
     if any(cause in message for cause in ("Permission denied", "Read-only file system")):
         return StorageError(f"cannot open {path}: {message}; check its drive and permissions")
-    if isinstance(
-        error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException
-    ):
+    if is_damage(error):
         return DamageError(f"{path} is damaged ({message})")
     return None
+
+
+def is_damage(error: duckdb.Error) -> bool:
+    return isinstance(error, _FILE_ERRORS) or any(each in str(error)[:60] for each in _CORRUPT)

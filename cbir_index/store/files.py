@@ -119,8 +119,11 @@ def locked(path: str, *, wait: float, busy: str, shared: bool = False) -> Iterat
 
 @contextmanager
 def utf8_path(folder: str, name: str) -> Iterator[str]:
-    """A path to the file that FAISS and DuckDB accept: both refuse names that are not UTF-8."""
-    if folder.encode(errors="ignore").decode() == folder:
+    """A path to the file that FAISS and DuckDB accept.
+
+    Both refuse names that are not UTF-8, and DuckDB takes a backslash for a separator.
+    """
+    if folder.encode(errors="ignore").decode() == folder and "\\" not in folder:
         yield os.path.join(folder, name)
         return
     import tempfile

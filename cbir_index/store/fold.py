@@ -12,7 +12,6 @@ from cbir_index.store import catalog
 from cbir_index.store.catalog import Connection
 from cbir_index.store.feedback import MEMBER, Lookup
 from cbir_index.store.journal import MARKS, SEARCH, Event, Journal
-from cbir_index.store.manifest import encode_manifest
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.text import encodable
 
@@ -23,6 +22,14 @@ KEY_SQL = "('0x' || left(content_hash, 15))::BIGINT"
 def position(connection: Connection) -> tuple[int, int]:
     """The manifest's generation and the journal's offset that the catalog has reached."""
     return connection.execute("SELECT generation, journal_offset FROM folded").fetchall()[0]
+
+
+def folded_images(connection: Connection) -> list[tuple[int, int, str]]:
+    """The serial, id and exact path of each image that the catalog holds."""
+    rows = connection.execute(
+        "SELECT serial, image_id, coalesce(path_bytes, encode(path)) FROM image_rows"
+    ).fetchall()
+    return [(serial, image_id, os.fsdecode(path)) for serial, image_id, path in rows]
 
 
 def fold_images(connection: Connection, snapshot: Snapshot) -> None:
@@ -57,10 +64,7 @@ def fold_images(connection: Connection, snapshot: Snapshot) -> None:
     catalog.insert(
         connection, "skipped_files", {"path": [*map(encodable, skipped)], "reason": reasons}
     )
-    connection.execute(
-        "UPDATE folded SET generation = ?, manifest = ?",
-        [snapshot.manifest.generation, encode_manifest(snapshot.manifest)],
-    )
+    connection.execute("UPDATE folded SET generation = ?", [snapshot.manifest.generation])
 
 
 def fold_journal(connection: Connection, journal: Journal) -> None:

@@ -8,7 +8,7 @@ import mmap
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO, TypeAlias
 
 from cbir_index.errors import DamageError, NotFoundError
@@ -19,7 +19,7 @@ Event: TypeAlias = dict[str, Any]
 SEARCH, MARKS = "search", "marks"
 COMMAND_LINE = "cli"
 
-_VOID = b"~\n"  # ends a line that a crash or a full disk cut short, and that was never acknowledged
+_VOID = b"~\n"  # ends a line that a crash cut short, and that was never acknowledged
 
 
 def _encode(event: Event) -> bytes:
@@ -42,11 +42,16 @@ class Appender:
 
     def append(self, event: Event, *, durable: bool = False) -> int:
         """Write an event and return its offset. A `durable` one outlasts a power cut."""
-        offset = self.end_line()
-        self._file.write(_encode(event))
-        self._file.flush()
-        if durable:
-            os.fsync(self._file.fileno())
+        offset, line = self.end_line(), _encode(event)
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            if durable:
+                os.fsync(self._file.fileno())
+        except BaseException:
+            if line:  # A full disk leaves no half line behind.
+                self._file.truncate(offset)
+            raise
         return offset
 
     def end_line(self) -> int:
@@ -54,7 +59,6 @@ class Appender:
         end = self._file.seek(0, os.SEEK_END)
         if not end or os.pread(self._file.fileno(), 1, end - 1) != b"\n":
             end += self._file.write(_VOID)
-            self._file.flush()
         return end
 
 
@@ -68,8 +72,7 @@ class Journal:
 
     @contextmanager
     def appending(self) -> Iterator[Appender]:
-        busy = f"another cbir command has held {self.path} for a minute; end it and try again"
-        with locked(self._lock, wait=60, busy=busy), open(self.path, "a+b") as file:
+        with self._locked(), open(self.path, "a+b", buffering=0) as file:
             yield Appender(file)
 
     def read(self, start: int, *, sync: bool = False) -> Iterator[tuple[int, int, Event | None]]:
@@ -79,6 +82,14 @@ class Journal:
             if event is None and not line.endswith(_VOID):
                 raise DamageError(f"{self.path} has been altered at byte {offset}")
             yield offset, offset + len(line), event
+
+    def is_cut(self) -> bool:
+        """Whether the last line is unfinished, though nobody is writing it."""
+        if not self.size():
+            return False
+        with self._locked(), open(self.path, "rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read() != b"\n"
 
     def mend(self, least_size: int) -> None:
         """Void each altered line, and pad a cut file so that no search id is used twice."""
@@ -90,6 +101,10 @@ class Journal:
             if (size := self.size()) < least_size:
                 os.pwrite(file.fileno(), _VOID, max(size, least_size - len(_VOID)))
             os.fsync(file.fileno())
+
+    def _locked(self) -> AbstractContextManager[None]:
+        busy = f"another cbir command has held {self.path} for a minute; end it and try again"
+        return locked(self._lock, wait=60, busy=busy)
 
     def _lines(self, start: int, sync: bool) -> Iterator[tuple[int, bytes]]:
         if (stop := self.size()) <= start:

@@ -1,6 +1,7 @@
 """The names in a collection's folder. docs/architecture.md describes each file."""
 
 MANIFEST = "manifest.json"
+MANIFEST_COPY = "manifest.copy"
 VECTORS = "vectors"
 CATALOG = "catalog.duckdb"
 JOURNAL = "journal.log"

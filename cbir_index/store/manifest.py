@@ -3,11 +3,13 @@
 import json
 import os
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
+from cbir_index.images.find import is_under
 from cbir_index.store.files import Seal, replacing, sync_folder
-from cbir_index.store.layout import MANIFEST
+from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
 
 FORMAT = 1
 
@@ -40,8 +42,16 @@ class Manifest(NamedTuple):
     fingerprints: tuple[str, ...] = ()  # of each model used so far; entries hold a bit for each
     unembedded: int = 0  # images that `model` has not described
     skipped: Seal | None = None
-    folders: tuple[str, ...] = ()  # that have been indexed
+    folders: tuple[str, ...] = ()  # that have been named in a run
     mounts: tuple[str, ...] = ()  # below those, where another drive was mounted
+    links: tuple[tuple[str, str], ...] = ()  # below those, to folders elsewhere: link and target
+
+    def reach(self, paths: Sequence[str]) -> list[str]:
+        """These paths, and the folders that links below them lead to."""
+        reached = list(paths)
+        for path in reached:
+            reached += {to for link, to in self.links if is_under(link, path)} - set(reached)
+        return reached
 
     def seals(self) -> list[Seal]:
         files = [each for each in (self.spaces, self.skipped) if each]
@@ -71,30 +81,20 @@ def _checksum(contents: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(contents).encode())
 
 
-def encode_manifest(manifest: Manifest) -> bytes:
+def write_manifest(folder: str, manifest: Manifest) -> None:
     contents = manifest._asdict()
     document = {"format": FORMAT, "checksum": _checksum(contents), "contents": contents}
-    return json.dumps(document).encode()
-
-
-def write_manifest(folder: str, manifest: Manifest) -> None:
-    with replacing(os.path.join(folder, MANIFEST)) as file:
-        file.write(encode_manifest(manifest))
+    for name in (MANIFEST_COPY, MANIFEST):  # The copy serves to repair a lost manifest.
+        with replacing(os.path.join(folder, name)) as file:
+            file.write(json.dumps(document).encode())
     sync_folder(folder)
 
 
-def read_manifest(folder: str) -> Manifest:
-    path = os.path.join(folder, MANIFEST)
+def read_manifest(folder: str, name: str = MANIFEST) -> Manifest:
+    path = os.path.join(folder, name)
     try:
         with open(path, "rb") as file:
-            return decode_manifest(file.read(), path)
-    except FileNotFoundError:
-        raise DamageError(f"{path} is missing") from None
-
-
-def decode_manifest(text: bytes, path: str) -> Manifest:
-    try:
-        document = json.loads(text)
+            document = json.load(file)
         if document["format"] > FORMAT:
             raise StorageError(
                 f"{path} has format {document['format']}, and this cbir-index reads only up to "
@@ -103,6 +103,8 @@ def decode_manifest(text: bytes, path: str) -> Manifest:
         contents = document["contents"]
         if document["checksum"] != _checksum(contents):
             raise DamageError(f"{path} has been altered")
+    except FileNotFoundError:
+        raise DamageError(f"{path} is missing") from None
     except (ValueError, KeyError, TypeError):
         raise DamageError(f"{path} is cut short or altered") from None
     raw = Manifest(**contents)
@@ -121,4 +123,5 @@ def decode_manifest(text: bytes, path: str) -> Manifest:
         fingerprints=tuple(raw.fingerprints),
         folders=tuple(raw.folders),
         mounts=tuple(raw.mounts),
+        links=tuple((link, target) for link, target in raw.links),
     )

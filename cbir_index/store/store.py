@@ -63,11 +63,7 @@ class Store:
             return
         from cbir_index.store import catalog
 
-        if "?" in self.folder:
-            raise StorageError(
-                f"DuckDB cannot write below a name with a question mark, as in {self.folder}; "
-                "keep the collection elsewhere with -c"
-            )
+        catalog.require_writable_name(self.folder)
         with storage_errors(self.folder):
             os.makedirs(self.folder, exist_ok=True)
             names = [name for name in os.listdir(self.folder) if not name.startswith(".")]

@@ -1,43 +1,50 @@
 """Running SQL that users wrote, which may neither change the collection nor touch files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import SqlError
-from cbir_index.store.catalog import Connection, gist, quoted
+from cbir_index.store.catalog import Connection, gist, is_damage, quoted
 from cbir_index.store.files import utf8_path
 from cbir_index.text import encodable
+
+Result = TypeVar("Result")
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
 def run_query(connection: Connection, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names, made distinct, and rows."""
-    with _confined(connection, query) as text:
-        result = connection.execute(text)
-        return _distinct([column[0] for column in result.description]), result.fetchall()
+    rows = _confined(connection, query, lambda text: connection.execute(text).fetchall())
+    return _distinct([column[0] for column in connection.description]), rows
 
 
 def matching_ids(connection: Connection, condition: str) -> Ints:
     """The ids of the rows of `images` that meet a condition."""
-    with _confined(connection, f"SELECT image_id FROM images WHERE (\n{condition}\n)") as text:
-        return np.asarray(connection.execute(text).fetchnumpy()["image_id"])
+    query = f"SELECT image_id FROM images WHERE (\n{condition}\n)"
+    columns = _confined(connection, query, lambda text: connection.execute(text).fetchnumpy())
+    return np.asarray(columns["image_id"])
 
 
 def export_parquet(connection: Connection, query: str, folder: str, name: str) -> None:
     """The query may touch this one file, so its name should be one that nobody can guess."""
-    with utf8_path(folder, name) as path, _confined(connection, query, path) as text:
+
+    def export(text: str) -> None:
         connection.sql(_without_semicolon(text)).write_parquet(path, use_tmp_file=False)
 
+    with utf8_path(folder, name) as path:
+        _confined(connection, query, export, path)
 
-@contextmanager
-def _confined(connection: Connection, query: str, export: str | None = None) -> Iterator[str]:
-    """Lock a read-only connection down for good, and report the query's errors as ours."""
+
+def _confined(
+    connection: Connection, query: str, run: Callable[[str], Result], export: str | None = None
+) -> Result:
+    """Lock a read-only connection down for good, run the query, and report its errors as ours."""
     files = f"allowed_paths = [{quoted(export)}]" if export else "allowed_paths = []"
     connection.execute(f"SET TimeZone = 'UTC'; SET {files}; SET enable_external_access = false")
     if not export:  # Even so, the catalog's own file would stay readable.
@@ -49,12 +56,19 @@ def _confined(connection: Connection, query: str, export: str | None = None) -> 
         # The settings above are the guard. This check gives the clearer message.
         if len(statements) != 1 or statements[0].type not in _READING:
             raise SqlError("SQL here is read-only; give exactly one SELECT statement")
-        yield text
+        # On a thread, since DuckDB may not notice Ctrl-C for as long as a query runs.
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(run, text)
+            try:
+                return running.result()
+            finally:
+                if not running.done():
+                    connection.interrupt()
     except duckdb.PermissionException as error:
         raise SqlError("SQL here cannot touch files; to export, use --output") from error
-    except duckdb.IOException:
-        raise
     except duckdb.Error as error:
+        if is_damage(error):
+            raise
         raise SqlError(f"the SQL failed: {gist(error)}") from error
 
 

@@ -109,7 +109,7 @@ class Writer:
 
     def _publish(self) -> None:
         if self.snapshot.manifest != self._committed:
-            self.update(generation=self._committed.generation + 1)
+            self.update(generation=self.snapshot.manifest.generation + 1)
             sync_folder(self.snapshot.folder)
             write_manifest(self._folder, self.snapshot.manifest)
             self._committed = self.snapshot.manifest

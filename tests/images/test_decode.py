@@ -128,6 +128,22 @@ def test_orientation_applies_to_pixels_size_and_box(kind, orientation):
     assert error_of(data, box=(20, 110, 200, 120)) < 4
 
 
+def test_unusual_grey_tiffs():
+    values = np.asarray(GREY) / 255
+    # Pillow writes 16-bit samples as they are, whatever the tag says.
+    negative = Image.fromarray(((1 - values) * 65535).astype("u2"))
+    assert error_of(saved(negative, "TIFF", tiffinfo={262: 0}), GREY) < 1
+    for deep in (values, (values * 32767).astype("i2")):
+        assert error_of(cv2.imencode(".tiff", deep)[1].tobytes(), GREY) < 1
+
+
+def test_a_box_past_the_edges_is_the_whole_image():
+    data = saved(PLAIN, "JPEG")
+    assert np.array_equal(
+        load_picture(data, box=(0, 0, 9999, 9999)).pixels, load_picture(data).pixels
+    )
+
+
 def test_a_box_of_a_large_turned_jpeg():
     large = PLAIN.resize((3600, 2400))
     assert error_of(turned(6, "JPEG", large), large, box=(200, 1100, 2000, 1200)) < 3

@@ -7,11 +7,22 @@ from draw_samples import draw, draw_library
 from PIL import Image
 
 from cbir_index import Collection
-from cbir_index.errors import NotFoundError, StorageError
+from cbir_index.errors import NotFoundError, StorageError, UsageError
 from cbir_index.images import source
 from cbir_index.indexing import describing, pools
 
-ODD_NAMES = ["a b", 'it\'s "so"', "[x] (1)", "two\nlines", "🌅", "=1+1", "<b>", "a*", "100%"]
+ODD_NAMES = [
+    "a b",
+    'it\'s "so"',
+    "[x] (1)",
+    "two\nlines",
+    "🌅",
+    "=1+1",
+    "<b>",
+    "a*",
+    "a\\b",
+    "100%",
+]
 ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve"), os.fsdecode(b"latin\xe9")]
 
 
@@ -138,6 +149,43 @@ def test_a_linked_folder_is_indexed_and_its_absence_removes_nothing(empty, libra
     drive.rename(tmp_path / "unplugged")
     assert counts(empty.index(library)) == {"unchanged": 50}
     assert empty.info().images == 60
+
+
+def test_a_linked_folder_counts_as_under_its_link(empty, library, tmp_path):
+    (library / "city").symlink_to((library / "city").rename(tmp_path / "elsewhere"))
+    assert len(empty.search(draw("city", 0), 100, in_folder=library).hits) == 60
+    assert counts(empty.index(library, exclude="city")) == {"removed": 10, "unchanged": 50}
+    assert empty.index(library).added == 10
+    (library / "city").unlink()
+    assert counts(empty.index(library)) == {"removed": 10, "unchanged": 50}
+
+
+def test_a_library_that_moved_and_left_a_link(indexed, library, tmp_path):
+    library.symlink_to(library.rename(tmp_path / "bigger-disk"))
+    assert counts(indexed.index(library)) == {"moved": 60}
+
+
+def test_a_backup_does_not_take_the_entries_of_an_empty_mount_point(indexed, library, tmp_path):
+    library.rename(tmp_path / "backup")
+    library.mkdir()
+    assert counts(indexed.index(library, tmp_path / "backup")) == {"added": 60}
+
+
+def test_entries_that_a_move_leaves_behind_are_named(indexed, library, tmp_path):
+    (library / "city/city-1.jpg").unlink()
+    report = indexed.index(library.rename(tmp_path / "new"))
+    assert report.moved == 59 and "its 1 indexed images stay" in report.notices[0]
+
+
+def test_a_date_centuries_ahead(empty, library):
+    os.utime(library / "city/city-1.jpg", (0, 10**10))
+    assert empty.index(library / "city").added == empty.index(library / "city").unchanged == 10
+
+
+def test_an_empty_path_is_not_the_current_folder(indexed, library, monkeypatch):
+    monkeypatch.chdir(library)
+    with pytest.raises(UsageError):
+        indexed.remove("")
 
 
 def test_exclude(indexed, library):

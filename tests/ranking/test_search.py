@@ -174,6 +174,8 @@ def test_names_and_order_do_not_matter(tmp_path):
     "options",
     [
         {"k": 0},
+        {"k": "3"},
+        {"box": (0, 0, float("nan"), 1)},
         {"k": 10**9},
         {"method": "magic"},
         {"shape": "round"},

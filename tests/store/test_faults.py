@@ -2,8 +2,10 @@ import json
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -65,7 +67,7 @@ def test_damage_to_any_file_is_found_and_repaired(used, tmp_path, harm):
     files = [
         each for each in root.rglob("*") if each.is_file() and each.suffix not in (".lock", ".mark")
     ]
-    assert len(files) == 15
+    assert len(files) == 16
     alike = [
         file for file in sorted(files, key=lambda each: each.suffixes) if file.suffix == ".faiss"
     ]
@@ -85,6 +87,37 @@ def test_damage_to_any_file_is_found_and_repaired(used, tmp_path, harm):
         assert state(copy) == expected, file
         copy.select(copy.search(QUERY).search_id, 2)
         assert len(copy.sql("from judgments")) == 2, file
+
+
+def test_one_altered_byte_in_the_catalog(used, tmp_path):
+    expected, size = state(used), Path(used.path, "catalog.duckdb").stat().st_size
+    found = 0
+    for place in range(size - 5000, 0, -size // 4):
+        copy = Collection(shutil.copytree(used.path, tmp_path / str(place)))
+        with open(Path(copy.path, "catalog.duckdb"), "r+b") as file:
+            os.pwrite(file.fileno(), bytes([os.pread(file.fileno(), 1, place)[0] ^ 1]), place)
+        found += bool(copy.check(repair=True).problems)  # A free block does no harm.
+        assert state(copy) == expected
+    assert found
+
+
+def test_a_cut_journal_tail_and_both_manifests_lost(used):
+    expected = state(used)
+    used.search(QUERY)
+    journal = Path(used.path, "journal.log")
+    os.truncate(journal, journal.stat().st_size - 10)
+    for manifest in Path(used.path).glob("manifest.*"):
+        manifest.unlink()
+    assert "journal.log" in used.check(repair=True).problems[0]
+    assert state(used) == expected and used.check().problems == []
+
+
+def test_ctrl_c_stops_a_long_query(indexed):
+    timer = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        indexed.sql("select count(*) from range(1000000000000) t(i) where hash(i) = 9")
+    assert indexed.sql("select 1 as one") == [{"one": 1}]
 
 
 def test_repair_without_the_photos_keeps_the_feedback(used, library, tmp_path):

@@ -1,7 +1,6 @@
 -- How far the catalog has caught up with the manifest and the journal.
--- The copy of the manifest serves to repair a lost one.
-CREATE TABLE folded (generation BIGINT NOT NULL, journal_offset BIGINT NOT NULL, manifest BLOB);
-INSERT INTO folded VALUES (0, 0, NULL);
+CREATE TABLE folded (generation BIGINT NOT NULL, journal_offset BIGINT NOT NULL);
+INSERT INTO folded VALUES (0, 0);
 
 -- `path_bytes` is set only for a name that is not UTF-8.
 CREATE TABLE image_rows (
