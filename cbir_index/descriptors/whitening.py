@@ -20,7 +20,8 @@ class Whitening(NamedTuple):
 
     def apply(self, features: Array) -> Floats:
         """Unit vectors whose inner product is the similarity."""
-        centred = features.astype(np.float32) - self.mean
+        centred = features.astype(np.float32)
+        centred -= self.mean
         return unit_length(centred @ self.matrix if self.matrix.size else centred)
 
 
@@ -37,7 +38,8 @@ def fit_whitening(
     mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
     covariance = np.zeros((width, width), np.float32)
     for start in range(0, count, _ROWS_AT_ONCE):
-        centred = sample[start : start + _ROWS_AT_ONCE].astype(np.float32) - mean
+        centred = sample[start : start + _ROWS_AT_ONCE].astype(np.float32)
+        centred -= mean
         covariance += centred.T @ centred
     scale = np.ones(width, np.float32)
     if blocks is not None:

@@ -18,6 +18,12 @@ Result = TypeVar("Result")
 _PROCESSES_FROM = 300  # items; fewer would not repay starting the processes
 _BATCH_SECONDS = 0.25  # long enough to hide the hand-over, short enough to lose little in a crash
 _MAX_BATCH = 256
+_WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
+    # glibc would give each image's arrays back to the system, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": "8000000",
+    "MALLOC_TRIM_THRESHOLD_": "48000000",
+}
 
 
 class Pool:
@@ -130,11 +136,7 @@ class _Processes(Pool):
             context=context,
             initializer=_start_worker,
             initargs=(self._budget, os.getpid()),
-            env={
-                "OMP_NUM_THREADS": "1",
-                "OPENBLAS_NUM_THREADS": "1",
-                "OPENCV_FOR_THREADS_NUM": "1",
-            },
+            env=_WORKER_ENVIRONMENT,
         )
 
 

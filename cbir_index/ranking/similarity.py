@@ -16,6 +16,7 @@ from cbir_index.ranking.evidence import (
     query_profile,
     verdicts_on,
 )
+from cbir_index.ranking.one_core import one_core
 from cbir_index.ranking.query import Query
 from cbir_index.ranking.scope import Ranking, Scope
 from cbir_index.store.entries import content_key
@@ -58,6 +59,7 @@ class _Examples(NamedTuple):
     rows: Ints
 
 
+@one_core()
 def by_similarity(scope: Scope, query: Query, space: str) -> tuple[Ranking, Profile]:
     targets = _project(scope, query, space)
     query_key, wanted = content_key(query.content_hash), max(_GRAPH_NODES, scope.k)

@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
+from cbir_index.descriptors.description import COLOR
+from cbir_index.descriptors.spaces import CLASSIC, LEARNED
 from cbir_index.store.entries import ENTRIES, ENTRY, PATHS
 from cbir_index.store.manifest import ColumnFile, SegmentFiles
 from cbir_index.store.vectors import Column, Shortlist
 
-_SHORTLIST_REACH = 0.04  # the share of a large segment that a query looks at
+# The columns that get a shortlist, and the share of its rows that a query looks at. The better a
+# column's vectors cluster, the less is needed.
+SHORTLIST_REACH = {COLOR: 0.1, CLASSIC: 0.28, LEARNED: 0.14}
 
 
 def row_type(name: str, file: ColumnFile) -> np.dtype[Any]:
@@ -87,9 +91,13 @@ class Segment:
         available = len(self) if allowed is None else int(np.count_nonzero(allowed))
         if not available:
             return np.empty(0), np.empty(0, np.int64)
-        reach = max(_SHORTLIST_REACH * len(self), 8 * count) / available
-        if name in self._shortlists and reach < 0.5:
-            distances, rows = self._shortlists[name].nearest(query, count, allowed, reach)
-            if len(rows) == count:
-                return distances, rows
+        if name in self._shortlists:
+            reach = max(SHORTLIST_REACH[name] * len(self), 8 * count) / available
+            rows = (
+                self._shortlists[name].nearest(query, count, allowed, reach) if reach < 0.6 else []
+            )
+            if len(rows) >= count:
+                # Exact, so that they compare with the distances from other segments.
+                differences = self.columns[name].rows[rows] - query
+                return np.einsum("ij,ij->i", differences, differences), np.asarray(rows)
         return self.columns[name].nearest(query, count, allowed)

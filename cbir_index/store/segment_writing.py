@@ -9,12 +9,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cbir_index.arrays import Array
-from cbir_index.descriptors.description import COLOR
 from cbir_index.descriptors.spaces import CLASSIC, LEARNED, Spaces
 from cbir_index.store.entries import ENTRIES, KEYS, PATHS, sorted_keys
 from cbir_index.store.files import Seal, replacing, seal
 from cbir_index.store.manifest import ColumnFile, SegmentFiles
-from cbir_index.store.segment import Segment
+from cbir_index.store.segment import SHORTLIST_REACH, Segment
 from cbir_index.store.vectors import write_column, write_shortlist
 
 PROJECTED = (CLASSIC, LEARNED)
@@ -97,7 +96,7 @@ def projected(folder: str, segment: Segment, spaces: Spaces, types: RowTypes) ->
 def with_shortlists(folder: str, segment: Segment) -> SegmentFiles:
     """The segment with a shortlist for each searched float column, if it is large enough."""
     shortlists = dict(segment.files.shortlists)
-    for name in (COLOR, *PROJECTED) if len(segment) >= SHORTLIST_ROWS else ():
+    for name in SHORTLIST_REACH if len(segment) >= SHORTLIST_ROWS else ():
         if name in segment.columns and name not in shortlists:
             write = partial(write_shortlist, column=segment.columns[name])
             shortlists[name] = write_file(folder, f"{name}-shortlist.faiss", write)

@@ -12,6 +12,8 @@ from cbir_index.arrays import Array, Floats, Ints, Mask
 from cbir_index.store.files import utf8_path
 
 _BYTES_AT_ONCE = 4 << 20
+_REDUCED_TO = 128  # dimensions, for a shortlist of much longer vectors
+_REDUCED_OVERSAMPLING = 32  # since what the reduction drops can reorder the nearest
 _ROWS_A_LIST = 500
 _TRAINING_ROWS_A_LIST = 40
 
@@ -49,7 +51,7 @@ def write_column(file: BinaryIO, row: np.dtype[Any], count: int, chunks: Iterabl
     index.ntotal = count
     file.write(serialize(index)[:-8].tobytes() + np.uint64(count * length).tobytes())
     for chunk in chunks:
-        file.write(np.ascontiguousarray(chunk, row.base).tobytes())
+        file.write(np.ascontiguousarray(chunk, row.base).reshape(-1).view(np.uint8).data)
 
 
 class _Mapping:
@@ -101,19 +103,20 @@ class Shortlist:
             self._index = faiss.read_index(path, faiss.IO_FLAG_MMAP_IFC)
         self._lists = faiss.extract_index_ivf(self._index).nlist
 
-    def nearest(
-        self, query: Floats, count: int, allowed: Mask | None, reach: float
-    ) -> tuple[Floats, Ints]:
-        """As `Column.nearest`, looking at about the share `reach` of the rows."""
+    def nearest(self, query: Floats, count: int, allowed: Mask | None, reach: float) -> Ints:
+        """Rows that probably include the nearest, from looking at the share `reach` of all."""
         parameters = faiss.SearchParametersIVF()
         parameters.nprobe = min(self._lists, max(8, round(reach * self._lists)))
-        return _search(self._index, parameters, query, count, allowed)
+        if isinstance(self._index, faiss.IndexPreTransform):
+            count *= _REDUCED_OVERSAMPLING
+        return _search(self._index, parameters, query, count, allowed)[1]
 
 
 def write_shortlist(file: BinaryIO, column: Column) -> None:
     count, dimensions = column.rows.shape
     lists = max(1, count // _ROWS_A_LIST)
-    index = faiss.index_factory(dimensions, f"IVF{lists},SQ8")
+    reduction = f"PCA{_REDUCED_TO}," if dimensions > 2 * _REDUCED_TO else ""
+    index = faiss.index_factory(dimensions, f"{reduction}IVF{lists},SQ8")
     faiss.extract_index_ivf(index).cp.min_points_per_centroid = 1
     training = np.zeros(count, bool)
     training[:: _ROWS_A_LIST // _TRAINING_ROWS_A_LIST] = True

@@ -20,17 +20,17 @@ from cbir_index.store.snapshot import SkippedFile, Snapshot
 
 _COMMIT_SECONDS = 2.0
 _COMMIT_ROWS = 4096
-_FIT_SAMPLE = 10_000
 _MAX_DEAD_SHARE = 0.2
 
 
 class _Upkeep(NamedTuple):
     refit_after: float  # changes, as a share of the size at the last fit
+    fit_sample: int
     merge_ratio: float  # a segment joins those after it once it is at most this times their size
 
 
-# In the middle of a run, both are put off as long as searches stay reasonable.
-_MIDWAY, _FINAL = _Upkeep(30, 1 / 32), _Upkeep(0.05, 4)
+# In the middle of a run, just enough is done to keep searches reasonable.
+_MIDWAY, _FINAL = _Upkeep(30, 600, 1 / 32), _Upkeep(0.05, 10_000, 4)
 
 
 class Writer:
@@ -175,11 +175,11 @@ class Writer:
             or (snapshot.spaces.model_column != column and (column or final))
             or manifest.changed_since_fit > upkeep.refit_after * manifest.fitted_on
         ):
-            spaces = fit_spaces(self._sample(column), column)
+            spaces = fit_spaces(self._sample(column, upkeep.fit_sample), column)
             self.update(
                 spaces=segment_writing.write_file(snapshot.folder, "spaces", spaces.save),
                 fitted_on=snapshot.count,
-                changed_since_fit=0,
+                changed_since_fit=0 if final else snapshot.count,  # A rough fit does not last.
                 segments=tuple(map(segment_writing.without_projections, manifest.segments)),
             )
         assert self.snapshot.spaces
@@ -194,11 +194,11 @@ class Writer:
             for each in self.snapshot.segments
         )
 
-    def _sample(self, column: str) -> Description:
+    def _sample(self, column: str, size: int) -> Description:
         """Distinct images, chosen and ordered by content so that file order cannot matter."""
         snapshot, types = self.snapshot, self.snapshot.row_types()
         live = np.flatnonzero(snapshot.live)
-        rows = live[np.unique(snapshot.field("key")[live], return_index=True)[1][:_FIT_SAMPLE]]
+        rows = live[np.unique(snapshot.field("key")[live], return_index=True)[1][:size]]
         chosen = np.zeros(snapshot.rows, bool)
         chosen[rows] = True
         parts = list(zip(snapshot.segments, np.split(chosen, snapshot.starts[1:]), strict=False))
