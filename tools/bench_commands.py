@@ -34,7 +34,7 @@ def row(name, *calls):
     print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
-def time_commands(photo_set, images, client):
+def time_commands(photo_set, images, port):
     query, folder = photos("caltech25")[0], sorted(images.iterdir())[0]
     one, other = photo_set.browse(limit=2).images
     found, count = photo_set.search(query).search_id, "select count(*) from images"
@@ -42,12 +42,16 @@ def time_commands(photo_set, images, client):
     def cli(*words):
         return lambda: command_line(photo_set, *words)
 
+    def call(*request):
+        with closing(Client(port)) as client:
+            return client.call(*request)
+
     def http(method, path, body=None):
         kind = "application/json" if isinstance(body, str) else "application/octet-stream"
-        return lambda: client.call(method, path, body, kind)
+        return lambda: call(method, path, body, kind)
 
     def job(path):
-        return lambda: client.call("GET", f"/jobs/{client.call('POST', path)['job_id']}?wait=60")
+        return lambda: call("GET", f"/jobs/{call('POST', path)['job_id']}?wait=60")
 
     def search(name, words, options, address=None):
         over_http = address is not None and http("POST", "/search" + address, query.read_bytes())
@@ -120,8 +124,8 @@ def time_size(folder, size):
             write_variants(images, range(5), every=500)
         (collection := Collection(temporary / "c")).index(images)
         print(f"\n| {size:,} images | Command line | Library | HTTP |\n|---|--:|--:|--:|")
-        with serving(collection.path) as (_, port), closing(Client(port)) as client:
-            time_commands(collection, images, client)
+        with serving(collection.path) as (_, port):
+            time_commands(collection, images, port)
 
 
 def updates():

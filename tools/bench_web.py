@@ -35,7 +35,7 @@ class Client:
         self.connection.request(method, "/api" + path, body, {"content-type": kind})
         response = self.connection.getresponse()
         reply = json.load(response)
-        if response.status != 200:
+        if response.status >= 300:
             raise http.client.HTTPException(reply["error"])
         return reply
 

@@ -1,17 +1,19 @@
 """Precision, recall and mean average precision, through the same ranking that searches use."""
 
+import math
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cbir_index.analysis.qrels import read_qrels
-from cbir_index.arrays import Floats, Ints, Mask
+from cbir_index.arrays import Ints, Mask
 from cbir_index.descriptors.spaces import LEARNED
-from cbir_index.errors import CbirError
+from cbir_index.errors import BusyError, CbirError
+from cbir_index.indexing.pools import local_pool, map_batches
 from cbir_index.progress import Progress
 from cbir_index.ranking.methods import rank
 from cbir_index.ranking.paper import ShapeRule
@@ -19,6 +21,7 @@ from cbir_index.ranking.query import Query, describe_query, image_of_row
 from cbir_index.ranking.scope import Scope
 from cbir_index.records import Measurement
 from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.store import Store
 
 MAP_DEPTH = 100
 
@@ -79,30 +82,52 @@ def average_precision(right: Mask, relevant: int, *, k: int) -> float:
     return float(np.sum(np.arange(1, len(ranks) + 1) / ranks)) / relevant
 
 
-def measure(
-    scope: Scope,
-    topics: Sequence[Topic],
-    method: str,
-    rule: ShapeRule,
-    cutoffs: Sequence[int],
-    progress: Progress,
-) -> list[Measurement]:
-    metrics = {
-        f"{each.__name__}@{k}": partial(each, k=k) for each in (precision, recall) for k in cutoffs
-    }
-    metrics[f"map@{MAP_DEPTH}"] = partial(average_precision, k=MAP_DEPTH)
-    totals: Floats = np.zeros(len(metrics))
-    snapshot, learned = scope.snapshot, method == LEARNED
-    for done, topic in enumerate(topics, start=1):
-        if isinstance(topic.query, str):
-            query = describe_query(snapshot, [topic.query], box=None, learned=learned)
-        else:
-            query = Query([image_of_row(snapshot, topic.query, learned=learned)])
-        own = query.own_rows(snapshot)
-        ranking, _ = rank(scope._replace(left_out=own), query, method, rule)
-        right = np.isin(ranking.rows, topic.relevant)
-        relevant = len(topic.relevant) - np.count_nonzero(np.isin(own, topic.relevant))
-        totals += [metric(right, int(relevant)) for metric in metrics.values()]
-        progress(f"Evaluating {method}", done, len(topics))
-    means = (totals / len(topics)).tolist()
-    return [Measurement(method, name, value) for name, value in zip(metrics, means, strict=True)]
+class Trial(NamedTuple):
+    """What to measure, in a form that can be sent to a worker process."""
+
+    folder: str
+    generation: int
+    method: str
+    rule: ShapeRule
+    cutoffs: Sequence[int]
+    exhaustive: bool
+    feedback: bool
+
+    def metrics(self) -> dict[str, Callable[[Mask, int], float]]:
+        plan = [(each.__name__, each, k) for each in (precision, recall) for k in self.cutoffs]
+        plan.append(("map", average_precision, MAP_DEPTH))
+        return {f"{name}@{k}": partial(metric, k=k) for name, metric, k in plan}
+
+    def score(self, topics: Sequence[Topic]) -> list[list[float]]:
+        """Each metric for each topic."""
+        store = Store(self.folder)
+        snapshot, learned, metrics = store.snapshot(), self.method == LEARNED, self.metrics()
+        if snapshot.manifest.generation != self.generation:
+            raise BusyError("the index changed during the evaluation; run it again after indexing")
+        depth, clicks = max(*self.cutoffs, MAP_DEPTH), store.feedback() if self.feedback else None
+        scores = []
+        for topic in topics:
+            if isinstance(topic.query, str):
+                query = describe_query(snapshot, [topic.query], box=None, learned=learned)
+            else:
+                query = Query([image_of_row(snapshot, topic.query, learned=learned)])
+            own = query.own_rows(snapshot)
+            scope = Scope(snapshot, depth, None, own, self.exhaustive, clicks)
+            right = np.isin(rank(scope, query, self.method, self.rule)[0].rows, topic.relevant)
+            relevant = len(topic.relevant) - int(np.isin(own, topic.relevant).sum())
+            scores.append([metric(right, relevant) for metric in metrics.values()])
+        return scores
+
+
+def measure(trial: Trial, topics: Sequence[Topic], progress: Progress) -> list[Measurement]:
+    def crashed(topic: Topic) -> None:
+        raise CbirError(f"the query {topic.query} crashed its worker; leave it out")
+
+    scores: list[list[float]] = []
+    with local_pool(len(topics)) as pool:
+        for _, batch in map_batches(pool, trial.score, topics, crashed=crashed):
+            scores += batch
+            progress(f"Evaluating {trial.method}", len(scores), len(topics))
+    # An exact sum does not depend on the order in which batches end.
+    means = [math.fsum(values) / len(topics) for values in zip(*scores, strict=True)]
+    return [Measurement(trial.method, *each) for each in zip(trial.metrics(), means, strict=True)]

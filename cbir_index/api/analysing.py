@@ -4,8 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cbir_index.api.base import CollectionBase, as_list
 from cbir_index.errors import UsageError
 from cbir_index.export import output_file, write_csv
@@ -13,7 +11,6 @@ from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.images.source import PathLike, absolute
 from cbir_index.ranking.methods import choose_method
 from cbir_index.ranking.request import check_k, shape_rule
-from cbir_index.ranking.scope import Scope
 from cbir_index.records import Measurement
 
 if TYPE_CHECKING:
@@ -87,13 +84,11 @@ class Analysing(CollectionBase):
             topics = evaluation.topics_from_folders(snapshot)
         else:
             topics = evaluation.topics_from_qrels(snapshot, absolute(qrels))
-        clicks = self._store.feedback() if feedback else None
-        depth = max(*cutoffs, evaluation.MAP_DEPTH)
-        scope = Scope(snapshot, depth, None, np.empty(0, int), exhaustive, clicks)
-        return [
-            measurement
-            for each in dict.fromkeys(methods)
-            for measurement in evaluation.measure(
-                scope, topics[:queries], each, rule, cutoffs, self._progress
+        measurements = []
+        for each in dict.fromkeys(methods):
+            generation = snapshot.manifest.generation
+            trial = evaluation.Trial(
+                self.path, generation, each, rule, cutoffs, exhaustive, feedback
             )
-        ]
+            measurements += evaluation.measure(trial, topics[:queries], self._progress)
+        return measurements

@@ -4,6 +4,7 @@ import os
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import NamedTuple
 
 from cbir_index.images.formats import has_image_suffix, may_hide_an_image, starts_like_an_image
@@ -36,9 +37,10 @@ class Scan:
 
 
 def file_state(status: os.stat_result) -> FileState:
+    modified = status.st_mtime_ns
     # A clock gone wrong can date a file past what 64 bits hold.
     return FileState(
-        status.st_size, min(max(status.st_mtime_ns, -_MOST_NS), _MOST_NS), status.st_ctime_ns
+        status.st_size, modified if abs(modified) < _MOST_NS else 0, status.st_ctime_ns
     )
 
 
@@ -91,7 +93,7 @@ class _Walk:
             try:
                 device = os.stat(folder).st_dev
                 with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda each: each.name)
+                    entries = sorted(listing, key=attrgetter("name"))
             except OSError as error:
                 self._note(folder, error)
                 continue

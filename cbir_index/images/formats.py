@@ -1,6 +1,5 @@
 """Which file formats are read, and why the others are not."""
 
-import os
 import re
 from functools import cache
 
@@ -27,7 +26,7 @@ _SIGNATURES = re.compile(
 
 
 def suffix_of(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
+    return name[name.rfind(".") :].lower()  # Several times faster than `os.path.splitext`.
 
 
 def has_image_suffix(name: str) -> bool:

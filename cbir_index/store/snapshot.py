@@ -97,7 +97,7 @@ class Snapshot:
     def paths(self, rows: Ints) -> list[str]:
         paths = np.empty(len(rows), object)
         for segment, places, local in self._by_segment(rows):
-            paths[places] = [os.fsdecode(path) for path in segment.path_bytes(local)]
+            paths[places] = os.fsdecode(b"\0".join(segment.path_bytes(local))).split("\0")
         return paths.tolist()
 
     def at_or_under(self, paths: Sequence[str]) -> Mask:

@@ -13,7 +13,6 @@ from cbir_index.store.files import utf8_path
 
 _BYTES_AT_ONCE = 4 << 20
 _REDUCED_TO = 128  # dimensions, for a shortlist of much longer vectors
-_REDUCED_OVERSAMPLING = 32  # since what the reduction drops can reorder the nearest
 _ROWS_A_LIST = 500
 _TRAINING_ROWS_A_LIST = 40
 
@@ -108,7 +107,8 @@ class Shortlist:
         parameters = faiss.SearchParametersIVF()
         parameters.nprobe = min(self._lists, max(8, round(reach * self._lists)))
         if isinstance(self._index, faiss.IndexPreTransform):
-            count *= _REDUCED_OVERSAMPLING
+            # What the reduction drops can reorder the nearest, the more so the denser they lie.
+            count *= max(4, round(self._index.ntotal**0.5 / 32))
         return _search(self._index, parameters, query, count, allowed)[1]
 
 
