@@ -1,7 +1,9 @@
-"""Feedback on Corel-10K with simulated clicks. Usage: python tools/bench_feedback.py"""
+"""Feedback on Corel-10K with simulated clicks.
+
+Usage: python tools/bench_feedback.py [quality] [busy] [long]
+"""
 
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -117,15 +119,7 @@ def long_log(fresh, logged, queries, rng):
     )
 
 
-def main(folder):
-    Collection(folder / "base").index(data("corel10k"))
-
-    def fresh(name):
-        return Collection(shutil.copytree(folder / "base", folder / name))
-
-    rng = random.Random(7)
-    shuffled = rng.sample(photos("corel10k"), 4000)
-    past, new = shuffled[:2000], shuffled[2000:]
+def quality(fresh, past, new, rng):
     before = mean_precision(fresh("none"), new)
     show("P@20 of 2,000 new queries, no feedback", before)
     for name, wrong_share, target in (("right", 0, 0.05), ("20% wrong", 0.2, 0)):
@@ -148,13 +142,29 @@ def main(folder):
     show("P@20 after one --refine round", refined, at_least=0.8)
     show(f"  gain on unmarked images, from {plain:.3f}", unmarked - plain, at_least=0.3)
 
-    busy = Collection(folder / "busy")
-    busy.index(data("caltech25"))
-    searches = clicks_during(busy, new[0], lambda: busy.index(data("corel10k")), processes=8)
+
+def busy(collection, query):
+    collection.index(data("caltech25"))
+    searches = clicks_during(collection, query, lambda: collection.index(data("corel10k")), 8)
     show("Searches by 8 processes during an index run, each in SQL once", searches)
-    long_log(fresh("short"), fresh("long"), new, rng)
+
+
+def main(folder, parts):
+    def fresh(name):
+        (collection := Collection(folder / name)).index(data("corel10k"))
+        return collection
+
+    rng = random.Random(7)
+    shuffled = rng.sample(photos("corel10k"), 4000)
+    past, new = shuffled[:2000], shuffled[2000:]
+    if "quality" in parts:
+        quality(fresh, past, new, rng)
+    if "busy" in parts:
+        busy(Collection(folder / "busy"), new[0])
+    if "long" in parts:
+        long_log(fresh("short"), fresh("long"), new, random.Random(8))
 
 
 if __name__ == "__main__":
     with scratch() as root:
-        main(root)
+        main(root, sys.argv[1:] or ["quality", "busy", "long"])

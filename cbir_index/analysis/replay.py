@@ -13,8 +13,8 @@ from cbir_index.ranking.paper import ShapeRule
 from cbir_index.ranking.query import load_query
 from cbir_index.ranking.scope import Scope
 from cbir_index.store.catalog import Connection
-from cbir_index.store.feedback import MEMBER, Members, selection_counts, selections
 from cbir_index.store.fold import KEY_SQL
+from cbir_index.store.members import MEMBER, Members, from_columns, selection_counts, selections
 from cbir_index.store.store import Store
 
 _DATED = np.dtype([*MEMBER.descr, ("at", "M8[us]")])
@@ -55,10 +55,7 @@ def _members(connection: Connection, query: str) -> Members:
     columns = connection.execute(
         f"SELECT search_id::BIGINT AS search, * EXCLUDE (search_id) FROM ({query}) ORDER BY search"
     ).fetchnumpy()
-    members = np.zeros(len(columns["key"]), _DATED)
-    for name, values in columns.items():
-        members[name] = values
-    return Members(members, np.argsort(columns["key"], kind="stable"))
+    return from_columns(columns, _DATED)
 
 
 class _Before:

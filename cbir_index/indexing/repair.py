@@ -12,8 +12,8 @@ from cbir_index.indexing.run import IndexRun
 from cbir_index.progress import Progress
 from cbir_index.records import CheckReport
 from cbir_index.store import catalog, fold, layout
-from cbir_index.store.feedback import read_lookup, write_lookup
 from cbir_index.store.files import Seal, storage_errors, verify
+from cbir_index.store.lookup import read_lookup, write_lookup
 from cbir_index.store.manifest import Manifest, read_manifest
 from cbir_index.store.segment_writing import without_projections
 from cbir_index.store.snapshot import Snapshot
@@ -91,7 +91,7 @@ def _mend_journal(store: Store) -> list[str]:
 
 
 def _read_feedback(store: Store) -> None:
-    reached = read_lookup(store.folder).journal_offset
+    reached = read_lookup(store.folder, thorough=True).journal_offset
     if not _folded_offset(store) <= reached <= store.journal.size():
         raise DamageError(f"{store.path(layout.FEEDBACK)} is missing or out of step")
 

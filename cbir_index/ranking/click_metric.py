@@ -34,13 +34,17 @@ def click_metric(snapshot: Snapshot, space: str, feedback: FeedbackView) -> Floa
 
 def _fit(snapshot: Snapshot, space: str, feedback: FeedbackView, searches: Ints) -> Floats:
     members = feedback.of_searches(searches)
-    members = members[found_right(members)]
-    members = members[np.lexsort((members["key"], members["search"]))]
-    owners, rows = snapshot.find(members["key"])
-    owners, first = np.unique(owners, return_index=True)
-    vectors, groups = snapshot.take(space, rows[first]), members["search"][owners]
-    differences = np.diff(vectors, axis=0)[np.diff(groups) == 0]
+    members = members.compress(found_right(members))
+    members = members.take(np.lexsort((members["key"], members["search"])))
+    keys, places = np.unique(members["key"], return_inverse=True)
+    row_of_key = np.full(len(keys), -1)
+    owners, rows = snapshot.find(keys)
+    row_of_key[owners] = rows
+    rows = row_of_key[places]
+    vectors, groups = snapshot.take(space, rows[rows >= 0]), members["search"][rows >= 0]
+    differences, together = np.diff(vectors, axis=0), np.diff(groups) == 0
+    differences[~together] = 0
     scatter = differences.T @ differences
     variances, directions = np.linalg.eigh(scatter / max(scatter.diagonal().mean(), 1e-9))
-    prior = 0.05 + _PRIOR / max(len(differences), 1)
+    prior = 0.05 + _PRIOR / max(together.sum(), 1)
     return (directions / np.sqrt(variances.clip(min=0) / prior + 1)).astype(np.float32)

@@ -1,11 +1,8 @@
 """All feedback as search needs it: the last fold's lookup file, plus the journal since."""
 
-import io
 import os
 import threading
-import zlib
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,75 +10,11 @@ from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.errors import DamageError
 from cbir_index.formulas.retrieval import selection_rate
 from cbir_index.store.entries import content_key, spread_ranges
-from cbir_index.store.files import replacing, version_of
+from cbir_index.store.files import version_of
 from cbir_index.store.journal import SEARCH, Event, Journal
 from cbir_index.store.layout import FEEDBACK
-
-# A member of a judged search is a marked hit, whose weight is 1 or -1, or else part of its query's
-# profile, whose `image_id` is 0.
-MEMBER = np.dtype([("search", "<i8"), ("key", "<i8"), ("image_id", "<i8"), ("weight", "<f8")])
-
-
-class Lookup(NamedTuple):
-    journal_offset: int
-    retrieved_keys: Ints  # sorted
-    retrieved_counts: Ints
-    members: Array  # by search
-    by_key: Ints  # the order of `members` by key, and then by search
-
-
-def write_lookup(folder: str, lookup: Lookup) -> None:
-    body = io.BytesIO()
-    for value in lookup:
-        np.save(body, value)
-    with replacing(os.path.join(folder, FEEDBACK)) as file:
-        file.write(zlib.crc32(body.getbuffer()).to_bytes(4) + body.getbuffer())
-
-
-def read_lookup(folder: str) -> Lookup:
-    """Without the file, all feedback is still in the journal."""
-    path = os.path.join(folder, FEEDBACK)
-    if not os.path.exists(path):
-        nothing = np.empty(0, np.int64)
-        return Lookup(0, nothing, nothing, np.empty(0, MEMBER), nothing)
-    with open(path, "rb") as file:
-        checksum, contents = file.read(4), file.read()
-    if not contents or checksum != zlib.crc32(contents).to_bytes(4):
-        raise DamageError(f"{path} is cut short or altered")
-    body = io.BytesIO(contents)
-    return Lookup(int(np.load(body)), *(np.load(body) for _ in Lookup._fields[1:]))
-
-
-def selections(members: Array) -> Array:
-    return members[(members["image_id"] > 0) & (members["weight"] > 0)]
-
-
-def selection_counts(members: Array, keys: Ints) -> Ints:
-    """A of Eq. 6 for each key. Two copies that were selected in one search count once."""
-    chosen = selections(members)
-    searches = Counter(
-        key for _, key in set(zip(chosen["search"].tolist(), chosen["key"].tolist(), strict=True))
-    )
-    return np.array([searches[key] for key in keys.tolist()], int)
-
-
-class Members:
-    """Members of judged searches, found by search or by content."""
-
-    def __init__(self, members: Array, by_key: Ints) -> None:
-        self._members, self._by_key = members, by_key
-        self._searches = np.ascontiguousarray(members["search"])
-        self._keys = members["key"][by_key]
-        self.searches = self._searches[np.diff(self._searches, prepend=0) > 0]
-
-    def of_searches(self, searches: Ints) -> Array:
-        first, last = (np.searchsorted(self._searches, each) for each in (searches, searches + 1))
-        return self._members.take(spread_ranges(first, last)[1])
-
-    def of_keys(self, keys: Ints, latest: int | None) -> Array:
-        first, last = (np.searchsorted(self._keys, each) for each in (keys, keys + 1))
-        first = first if latest is None else np.maximum(first, last - latest)
-        return self._members.take(self._by_key[spread_ranges(first, last)[1]])
+from cbir_index.store.lookup import Lookup, read_lookup
+from cbir_index.store.members import MEMBER, Members, index_members, selection_counts
 
 
 class Feedback:
@@ -147,7 +80,7 @@ class Feedback:
 
     def _restart(self, lookup: Lookup) -> None:
         self._lookup, self._offset = lookup, lookup.journal_offset
-        self._folded = Members(lookup.members, lookup.by_key)
+        self._folded = lookup.members
         self._retrieved: Counter[str] = Counter()
         # Searches marked since the fold, each with all its members. They hide the folded ones.
         self._changed: dict[int, list[tuple[int, int, int, float]]] = {}
@@ -158,7 +91,7 @@ class Feedback:
         hits = dict(zip(event["ids"], event["hashes"], strict=True))
         before = self._changed.get(search)
         if before is None:
-            known = len(self._lookup.members) and search < self._lookup.journal_offset
+            known = search < self._lookup.journal_offset
             before = self._folded.of_searches(np.array([search])).tolist() if known else []
         members = [each for each in before if each[2] and each[2] not in hits]
         if event["relevant"] is not None:
@@ -172,7 +105,7 @@ class Feedback:
         if self._recent is None:
             searches = sorted(self._changed)
             members = np.array([row for each in searches for row in self._changed[each]], MEMBER)
-            self._recent = Members(members, np.argsort(members["key"], kind="stable"))
+            self._recent = index_members(members)
             self._hidden = [each for each in searches if each < self._lookup.journal_offset]
             folded = self._folded.searches
             folded = folded[~np.isin(folded, self._hidden)] if self._hidden else folded

@@ -10,8 +10,9 @@ from cbir_index.arrays import Array
 from cbir_index.errors import DamageError
 from cbir_index.store import catalog
 from cbir_index.store.catalog import Connection
-from cbir_index.store.feedback import MEMBER, Lookup
 from cbir_index.store.journal import MARKS, SEARCH, Event, Journal
+from cbir_index.store.lookup import Lookup
+from cbir_index.store.members import from_columns
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.text import encodable
 
@@ -98,11 +99,9 @@ def derive_lookup(connection: Connection) -> Lookup:
         ORDER BY search
         """
     ).fetchnumpy()
-    members = np.empty(len(columns["key"]), MEMBER)
-    for name, values in columns.items():
-        members[name] = values
-    by_key = np.argsort(columns["key"], kind="stable").astype(np.int32)
-    return Lookup(position(connection)[1], np.asarray(keys), np.asarray(counts), members, by_key)
+    return Lookup(
+        position(connection)[1], np.asarray(keys), np.asarray(counts), from_columns(columns)
+    )
 
 
 def _times(seconds: Sequence[float]) -> Array:

@@ -6,6 +6,7 @@ VECTORS = "vectors"
 CATALOG = "catalog.duckdb"
 JOURNAL = "journal.log"
 FEEDBACK = "feedback.lookup"
+FEEDBACK_MARK = "feedback.mark"
 
 WRITER_LOCK = "writer.lock"
 CATALOG_LOCK = "catalog.lock"

@@ -91,13 +91,11 @@ class Segment:
         available = len(self) if allowed is None else int(np.count_nonzero(allowed))
         if not available:
             return np.empty(0), np.empty(0, np.int64)
-        if name in self._shortlists:
-            reach = max(SHORTLIST_REACH[name] * len(self), 8 * count) / available
-            rows = (
-                self._shortlists[name].nearest(query, count, allowed, reach) if reach < 0.6 else []
-            )
+        reach = max(SHORTLIST_REACH.get(name, 1) * len(self), 8 * count) / available
+        if name in self._shortlists and reach < 0.6:
+            rows = self._shortlists[name].nearest(query, count, allowed, reach)
             if len(rows) >= count:
                 # Exact, so that they compare with the distances from other segments.
                 differences = self.columns[name].rows[rows] - query
-                return np.einsum("ij,ij->i", differences, differences), np.asarray(rows)
+                return np.einsum("ij,ij->i", differences, differences), rows
         return self.columns[name].nearest(query, count, allowed)

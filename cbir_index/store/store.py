@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from cbir_index.errors import BusyError, CbirError, DamageError, NotFoundError, StorageError
 from cbir_index.store import layout
-from cbir_index.store.feedback import Feedback, write_lookup
+from cbir_index.store.feedback import Feedback
 from cbir_index.store.files import locked, storage_errors, version_of
 from cbir_index.store.journal import Event, Journal
+from cbir_index.store.lookup import write_lookup
 from cbir_index.store.manifest import Manifest, read_manifest, write_manifest
 from cbir_index.store.snapshot import Snapshot
 
