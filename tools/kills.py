@@ -15,6 +15,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from draw_samples import SCENES, draw, draw_library
@@ -26,6 +27,7 @@ PICTURE = (120, 80)
 
 
 def victim(folder, seed):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     collection, rng = Collection(folder / "c"), random.Random(seed)
     library = folder / "library"
 
@@ -63,9 +65,12 @@ def kill_and_check(folder, seed, acknowledged):
         process.stdout.readline()
         time.sleep(rng.uniform(0, 0.8))
         assert process.poll() is None, process.stderr.read()
-        process.send_signal(signal.SIGKILL if seed % 3 else signal.SIGINT)
         try:
-            process.wait(10)
+            for _ in range(3):  # Python drops a Ctrl-C that lands in a finalizer.
+                process.send_signal(signal.SIGKILL if seed % 3 else signal.SIGINT)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(5)
+            assert process.poll() is not None
         finally:
             process.kill()
         acknowledged += [json.loads(line) for line in process.stdout if line.endswith("\n")]

@@ -32,7 +32,6 @@ BLOCKS = {
 }
 BLOCK_SIZES = np.array(list(BLOCKS.values()))
 BLOCK_STARTS = np.cumsum(BLOCK_SIZES) - BLOCK_SIZES
-DIMENSIONS = int(BLOCK_SIZES.sum())
 
 _CANVAS_SIDE = 152  # of a square; other shapes get the same area
 _CONTRAST = 10  # grey levels by which a neighbour counts as brighter or darker

@@ -104,5 +104,3 @@ def test_wrong_arguments(tmp_path):
         load_model(str(tmp_path / "gone.onnx"))
     with pytest.raises(UsageError, match="choose fast, best or"):
         load_model("fastest")
-    with pytest.raises(UsageError, match="at least 1 thread"):
-        load_model("fast", threads=0)

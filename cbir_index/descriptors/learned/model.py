@@ -25,12 +25,12 @@ _LOADING = threading.Lock()
 
 
 class Model:
-    """A loaded model. Several threads may call it at once."""
+    """A loaded model. Several threads may call it at once, and each uses one core."""
 
-    def __init__(self, name: str, fingerprint: str, graph: bytes, threads: int) -> None:
+    def __init__(self, name: str, fingerprint: str, graph: bytes) -> None:
         self.name = name
         self.fingerprint = fingerprint
-        self._session = self._start(graph, threads)
+        self._session = self._start(graph)
         self._input, self._size = self._read_input()
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.dimensions = self._read_dimensions()
@@ -51,11 +51,11 @@ class Model:
             return self._vector(vector), None
         return self._vector(vector), self._finite(others[0][0].transpose(1, 2, 0))
 
-    def _start(self, graph: bytes, threads: int) -> Any:
+    def _start(self, graph: bytes) -> Any:
         runtime = require("onnxruntime")
         runtime.disable_telemetry_events()
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         options.log_severity_level = _ONLY_FATAL
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Weights in a second file would escape the fingerprint, so none may be found.
@@ -137,22 +137,17 @@ def prepare(image: Pixels, size: tuple[int, int]) -> Floats:
     return planes[None]
 
 
-def load_model(name: str, *, threads: int = 1) -> Model:
-    """`fast`, `best` or the path of an ONNX file, loaded once a process.
-
-    `threads` is the number of cores that each call of the model uses.
-    """
-    if threads < 1:
-        raise UsageError(f"a model needs at least 1 thread, not {threads}")
+def load_model(name: str) -> Model:
+    """`fast`, `best` or the path of an ONNX file, loaded once a process."""
     if name not in RECIPES and not name.lower().endswith(".onnx"):
         raise UsageError(f"unknown model {name!r}; choose {', '.join(RECIPES)} or a FILE.onnx")
     with _LOADING:
         if name in RECIPES:
-            return _published_model(name, threads)
+            return _published_model(name)
         path = os.path.abspath(os.path.expanduser(name))
         try:
             status = os.stat(path)
-            return _own_model(path, (status.st_size, status.st_mtime_ns), threads)
+            return _own_model(path, (status.st_size, status.st_mtime_ns))
         except OSError as error:
             raise ModelError(
                 f"cannot read the model {path} ({error.strerror}); put it back, or choose another"
@@ -160,13 +155,13 @@ def load_model(name: str, *, threads: int = 1) -> Model:
 
 
 @functools.cache
-def _published_model(name: str, threads: int) -> Model:
+def _published_model(name: str) -> Model:
     require("onnxruntime")  # A missing extra should show before a download, not after.
-    return Model(name, RECIPES[name].fingerprint, cached_graph(RECIPES[name]), threads)
+    return Model(name, RECIPES[name].fingerprint, cached_graph(RECIPES[name]))
 
 
 @functools.lru_cache(maxsize=4)
-def _own_model(path: str, version: tuple[int, int], threads: int) -> Model:
+def _own_model(path: str, version: tuple[int, int]) -> Model:
     """`version` only keys the cache, so that a file that has changed is loaded again."""
     graph = Path(path).read_bytes()
-    return Model(path, fingerprint("onnx", hashlib.sha256(graph).hexdigest()), graph, threads)
+    return Model(path, fingerprint("onnx", hashlib.sha256(graph).hexdigest()), graph)
