@@ -13,7 +13,7 @@ from cbir_index.analysis.qrels import read_qrels
 from cbir_index.arrays import Ints, Mask
 from cbir_index.descriptors.spaces import LEARNED
 from cbir_index.errors import BusyError, CbirError
-from cbir_index.indexing.pools import local_pool, map_batches
+from cbir_index.indexing.pools import PROCESSES_FROM, local_pool, map_batches
 from cbir_index.progress import Progress
 from cbir_index.ranking.methods import rank
 from cbir_index.ranking.paper import ShapeRule
@@ -124,10 +124,13 @@ def measure(trial: Trial, topics: Sequence[Topic], progress: Progress) -> list[M
         raise CbirError(f"the query {topic.query} crashed its worker; leave it out")
 
     scores: list[list[float]] = []
-    with local_pool(len(topics)) as pool:
-        for _, batch in map_batches(pool, trial.score, topics, crashed=crashed):
-            scores += batch
-            progress(f"Evaluating {trial.method}", len(scores), len(topics))
+    if len(topics) < PROCESSES_FROM:  # Ranking on threads is slower than on one.
+        scores = trial.score(topics)
+    else:
+        with local_pool(len(topics)) as pool:
+            for _, batch in map_batches(pool, trial.score, topics, crashed=crashed):
+                scores += batch
+                progress(f"Evaluating {trial.method}", len(scores), len(topics))
     # An exact sum does not depend on the order in which batches end.
     means = [math.fsum(values) / len(topics) for values in zip(*scores, strict=True)]
     return [Measurement(trial.method, *each) for each in zip(trial.metrics(), means, strict=True)]

@@ -1,5 +1,6 @@
 """The vector spaces that `classic` and `learned` search, as fitted on one collection."""
 
+import io
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
@@ -39,10 +40,12 @@ class Spaces(NamedTuple):
         return {CLASSIC: classic, LEARNED: np.concatenate(parts, axis=-1)}
 
     def save(self, file: BinaryIO) -> None:
-        np.save(file, self.model_column)
-        np.save(file, self.classic_share)
+        buffer = io.BytesIO()  # NumPy's own writes to a file would not say that a disk is full.
+        np.save(buffer, self.model_column)
+        np.save(buffer, self.classic_share)
         for array in (*self.classic, *(self.model or ())):
-            np.save(file, array)
+            np.save(buffer, array)
+        file.write(buffer.getbuffer())
 
 
 def load_spaces(file: BinaryIO) -> Spaces:

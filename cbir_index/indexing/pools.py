@@ -15,7 +15,7 @@ from cbir_index.images.budget import DECODING, MemoryBudget
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PROCESSES_FROM = 300  # items; fewer would not repay starting the processes
+PROCESSES_FROM = 300  # items; fewer would not repay starting the processes
 _BATCH_SECONDS = 0.25  # long enough to hide the hand-over, short enough to lose little in a crash
 _MAX_BATCH = 256
 _WORKER_ENVIRONMENT = {
@@ -154,7 +154,7 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
 @contextmanager
 def local_pool(items: int) -> Iterator[Pool]:
     """All cores of this machine, in the way that suits so many items."""
-    pool = _Processes() if items >= _PROCESSES_FROM else Pool()
+    pool = _Processes() if items >= PROCESSES_FROM else Pool()
     try:
         yield pool
     finally:

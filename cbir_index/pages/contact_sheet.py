@@ -26,9 +26,9 @@ def write_contact_sheet(
 
 def _card(hit: Hit) -> Card:
     lines = [hit.copy] if hit.copy else []
-    lines.append(f"score {hit.score:.3f} · selection rate {hit.selection_rate:.0%}")
+    lines += [f"score {hit.score:.3f}", f"selection rate {hit.selection_rate:.0%}"]
     if hit.shape_agreement is not None:
         lines.append(f"shape agreement {hit.shape_agreement:.0%}")
         lines.append(f"color distance {hit.color_distance:,.0f}")
     folder, name = os.path.split(hit.path)
-    return Card(hit.path, f"{hit.rank}. {name}", [*lines, folder])
+    return Card(hit.path, f"#{hit.rank} {name}", [*lines, folder])

@@ -20,6 +20,8 @@ SEARCH, MARKS = "search", "marks"
 COMMAND_LINE = "cli"
 
 _VOID = b"~\n"  # ends a line that a crash cut short, and that was never acknowledged
+# Long, so that no search's id looks like a rank: `cbir select 2 5` must fail, not mark search 2.
+_FIRST_LINE = b"cbir-index journal".ljust(998) + _VOID
 
 
 def _encode(event: Event) -> bytes:
@@ -55,10 +57,10 @@ class Appender:
         return offset
 
     def end_line(self) -> int:
-        """Void an unfinished last line, and return the offset of the next. That is never 0."""
+        """Void an unfinished last line, and return the offset of the next."""
         end = self._file.seek(0, os.SEEK_END)
         if not end or os.pread(self._file.fileno(), 1, end - 1) != b"\n":
-            end += self._file.write(_VOID)
+            end += self._file.write(_VOID if end else _FIRST_LINE)
         return end
 
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from draw_samples import draw
 
+from cbir_index.analysis import evaluation
 from cbir_index.analysis.evaluation import average_precision
 from cbir_index.errors import CbirError
+from cbir_index.indexing import pools
 
 CLEAN = """query,image,relevance
 city/city-1.jpg,city/city-2.jpg,1
@@ -52,6 +54,13 @@ def test_it_measures_what_search_returns(indexed, library, method):
         (right / 60 / 12, right / 60 / 9)
     )
     assert indexed.sql("from searches") == []
+
+
+def test_worker_processes_measure_the_same(indexed, monkeypatch):
+    alone = indexed.evaluate("shape")
+    for module in (evaluation, pools):
+        monkeypatch.setattr(module, "PROCESSES_FROM", 1)
+    assert indexed.evaluate("shape") == alone
 
 
 def test_feedback_counts_only_on_request(indexed):

@@ -282,7 +282,7 @@ def test_order_of_growth_and_kind_of_pool_do_not_change_results(tmp_path, monkey
     grown, at_once = Collection(tmp_path / "grown"), Collection(tmp_path / "at-once")
     for scene in sorted(folder.iterdir(), reverse=True):
         grown.index(scene)
-    monkeypatch.setattr(pools, "_PROCESSES_FROM", 1)
+    monkeypatch.setattr(pools, "PROCESSES_FROM", 1)
     at_once.index(folder)
     ours, theirs = (each.search(draw("forest", 99), 50).hits for each in (grown, at_once))
     assert [hit.path for hit in ours] == [hit.path for hit in theirs]

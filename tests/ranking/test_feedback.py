@@ -66,7 +66,7 @@ def test_a_wrong_mark_changes_nothing(indexed, library):
     for hits in ([1, 4], [0], [1, library / "city/city-1.jpg"]):
         with pytest.raises(NotFoundError):
             indexed.select(result.search_id, hits)
-    for search_id in ("3", "99999999999999999999999", "x", "-1", "last"):
+    for search_id in ("2", "1001", "99999999999999999999999", "x", "-1", "last"):
         with pytest.raises(NotFoundError):
             indexed.select(search_id, 1)
     with pytest.raises(UsageError, match="not recorded"):
