@@ -1,14 +1,18 @@
 """Search quality on Corel-10K and caltech25, every image being a query.
 
 Usage: python tools/bench_search.py [classic] [fast] [best]
+       python tools/bench_search.py peer PEER_PYTHON
 """
 
 import statistics
 import sys
+from pathlib import Path
 
-from harness import data, photos, scratch, show
+import numpy as np
+from harness import data, photos, run, scratch, show
 
 from cbir_index import Collection
+from cbir_index.arrays import unit_length
 
 TARGETS = {
     ("classic", "corel10k"): {20: 0.55, 100: 0.36},
@@ -73,7 +77,22 @@ def growth(folder, at_once):
     show("corel10k, classic: P@20 grown in ten steps against at once", difference, at_most=0.01)
 
 
+def peer(folder, python):
+    for name in ("corel10k", "caltech25"):
+        run(python, Path(__file__).parent / "peer.py", "encode", data(name), folder / "peer.npz")
+        encoded = np.load(folder / "peer.npz")
+        classes = np.array([Path(path).parent.name for path in encoded["paths"]])
+        vectors = unit_length(encoded["vectors"])
+        similarity = vectors @ vectors.T
+        np.fill_diagonal(similarity, -np.inf)
+        right = classes[np.argsort(-similarity)[:, :100]] == classes[:, None]
+        for k in (20, 60, 100):
+            show(f"{name}, peer: P@{k}", right[:, :k].mean())
+
+
 def main(folder, kinds):
+    if kinds[0] == "peer":
+        peer(folder, kinds[1])
     for (kind, name), targets in TARGETS.items():
         if kind in kinds:
             collection = Collection(folder / f"{kind}-{name}")
