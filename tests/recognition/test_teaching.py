@@ -272,7 +272,7 @@ def test_a_missing_file_is_reported_and_labelled_when_it_is_back(empty, album, t
 def test_worker_processes_find_the_same(empty, album, monkeypatch):
     empty.index(album)
     teach_scenery(empty, defer=True)
-    monkeypatch.setattr(pools, "_PROCESSES_FROM", 1)
+    monkeypatch.setattr(pools, "PROCESSES_FROM", 1)
     assert having(empty, "sky") == ["open", "low"]
 
 
