@@ -12,7 +12,6 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.find import is_under
 from cbir_index.images.source import PathLike, absolute
 from cbir_index.records import IndexReport
-from cbir_index.store.manifest import ModelChoice
 
 NO_MODEL = "none"
 
@@ -30,6 +29,7 @@ class Indexing(Teaching):
         `model` is "fast", "best", an ONNX file or "none"; the collection remembers it. `exclude`
         takes globs, and `scheduler` the address of a Dask scheduler.
         """
+        from cbir_index.indexing.describing import choose_model
         from cbir_index.indexing.plan import is_deleted
         from cbir_index.indexing.run import IndexRun
 
@@ -38,7 +38,7 @@ class Indexing(Teaching):
             raise UsageError("name at least one folder to index")
         if not self._store.exists() and (missing := list(filter(is_deleted, roots))):
             raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
-        choice = self._choose_model(model)
+        choice = choose_model(model) if model and model != NO_MODEL else None
         self._store.create()
         with self._store.writer() as writer:
             before = writer.snapshot.manifest
@@ -77,12 +77,3 @@ class Indexing(Teaching):
             )
         self._store.fold_if_free()
         return int(gone.sum())
-
-    def _choose_model(self, model: PathLike | None) -> ModelChoice | None:
-        """Load the model now, so that a failure comes before any change."""
-        if not model or model == NO_MODEL:
-            return None
-        from cbir_index.descriptors.learned import load_model
-
-        loaded = load_model(os.fspath(model))
-        return ModelChoice(loaded.name, loaded.fingerprint)

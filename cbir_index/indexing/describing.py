@@ -1,5 +1,6 @@
 """The batch functions that threads, processes and Dask workers all run. They write nothing."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,7 @@ from cbir_index.descriptors.description import Description, describe, model_colu
 from cbir_index.errors import ImageError, ModelError
 from cbir_index.images.decode import decode_stream
 from cbir_index.images.formats import RAW_REASON, is_raw
-from cbir_index.images.source import content_hash, hash_stream, open_bytes
+from cbir_index.images.source import PathLike, content_hash, hash_stream, open_bytes
 from cbir_index.store.entries import ENTRY, Batch, content_key
 from cbir_index.store.manifest import ModelChoice
 
@@ -62,6 +63,14 @@ def describe_pictures(
         rows = [describe(pixels) for pixels in pictures]
         columns |= {name: np.stack([each[name] for each in rows]) for name in rows[0]}
     return columns
+
+
+def choose_model(name: PathLike) -> ModelChoice:
+    """Load a model now, so that a failure comes before any work."""
+    from cbir_index.descriptors.learned import load_model
+
+    model = load_model(os.fspath(name))
+    return ModelChoice(model.name, model.fingerprint)
 
 
 def load_chosen(choice: ModelChoice) -> "Model":

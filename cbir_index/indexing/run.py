@@ -188,5 +188,5 @@ class IndexRun:
 
 def _described(snapshot: Snapshot, rows: Ints) -> Description:
     """The columns that came from the image itself."""
-    names = snapshot.row_types().keys() - {*LOOKUPS, *PROJECTED}
+    names = snapshot.row_types.keys() - {*LOOKUPS, *PROJECTED}
     return {name: snapshot.take(name, rows) for name in sorted(names)}

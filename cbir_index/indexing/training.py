@@ -1,7 +1,6 @@
 """Recognizers for a collection's examples: fitted when first needed, then kept in the catalog."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cbir_index.arrays import Pixels
-from cbir_index.descriptors.learned import load_model
 from cbir_index.errors import BusyError, StorageError, UsageError
 from cbir_index.images.source import PathLike
-from cbir_index.indexing.describing import load_chosen
+from cbir_index.indexing.describing import choose_model, load_chosen
 from cbir_index.indexing.pools import core_count
 from cbir_index.progress import Progress
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
@@ -74,8 +72,7 @@ def choose_method(
     if name != "learned":
         return Method(paper=paper or PaperOptions()) if name == "paper" else Method()
     if model:
-        loaded = load_model(os.fspath(model))
-        return Method(ModelChoice(loaded.name, loaded.fingerprint))
+        return Method(choose_model(model))
     if not manifest.model:
         raise UsageError("`learned` needs a model; add --model fast or --model best")
     return Method(manifest.model)

@@ -7,29 +7,29 @@ removed under the catalog's lock, so it cannot outlast a change of the examples.
 from contextlib import suppress
 from pathlib import Path
 
+from cbir_index.store.layout import FINDINGS_MARK
 from cbir_index.store.manifest import Manifest
 
 # Raise this whenever a recognizer's answers change: all that was fitted or found is then redone.
 RECOGNITION_VERSION = 1
 
-_NAME = "findings.mark"
 _NOTHING_TAUGHT = b"nothing taught"
 
 
 def is_current(folder: str, manifest: Manifest) -> bool:
     try:
-        return Path(folder, _NAME).read_bytes() in (_NOTHING_TAUGHT, _note(manifest))
+        return Path(folder, FINDINGS_MARK).read_bytes() in (_NOTHING_TAUGHT, _note(manifest))
     except OSError:
         return False
 
 
 def set_current(folder: str, manifest: Manifest, *, taught: bool) -> None:
     with suppress(OSError):
-        Path(folder, _NAME).write_bytes(_note(manifest) if taught else _NOTHING_TAUGHT)
+        Path(folder, FINDINGS_MARK).write_bytes(_note(manifest) if taught else _NOTHING_TAUGHT)
 
 
 def clear(folder: str) -> None:
-    Path(folder, _NAME).unlink(missing_ok=True)
+    Path(folder, FINDINGS_MARK).unlink(missing_ok=True)
 
 
 def _note(manifest: Manifest) -> bytes:

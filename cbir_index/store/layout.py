@@ -7,6 +7,7 @@ CATALOG = "catalog.duckdb"
 JOURNAL = "journal.log"
 FEEDBACK = "feedback.lookup"
 FEEDBACK_MARK = "feedback.mark"
+FINDINGS_MARK = "findings.mark"
 
 WRITER_LOCK = "writer.lock"
 CATALOG_LOCK = "catalog.lock"

@@ -1,9 +1,9 @@
 """A small FAISS index held in memory, for the nearest learned objects by Eq. 8."""
 
 import faiss
-import numpy as np
 
 from cbir_index.arrays import Floats, Ints, Mask
+from cbir_index.store.vectors import search_allowed
 
 
 class HistogramShortlist:
@@ -13,9 +13,4 @@ class HistogramShortlist:
 
     def nearest(self, query: Floats, count: int, allowed: Mask) -> Ints:
         """The allowed rows with the least sum of absolute differences from `query`."""
-        bitmap = np.packbits(allowed, bitorder="little")
-        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        _, rows = self._index.search(
-            query[None], count, params=faiss.SearchParameters(sel=selector)
-        )
-        return rows[rows >= 0]
+        return search_allowed(self._index, faiss.SearchParameters(), query, count, allowed)[1]

@@ -69,6 +69,7 @@ class Snapshot:
         with open(os.path.join(self.folder, self.manifest.skipped.name), "rb") as file:
             return {path: SkippedFile(*values) for path, values in json.load(file).items()}
 
+    @cached_property
     def row_types(self) -> dict[str, np.dtype[Any]]:
         return {
             name: row_type(name, file)
@@ -85,7 +86,7 @@ class Snapshot:
         """Some rows of a column. Rows that a model has not described are zeros."""
         if len(self.segments) == 1 and name in self.segments[0].columns:
             return self.segments[0].columns[name].rows[rows]
-        taken = np.zeros(len(rows), ENTRY if name == ENTRIES else self.row_types()[name])
+        taken = np.zeros(len(rows), ENTRY if name == ENTRIES else self.row_types[name])
         for segment, places, local in self._by_segment(rows):
             if name in segment.columns:
                 taken[places] = segment.columns[name].rows[local]

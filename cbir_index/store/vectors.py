@@ -80,7 +80,7 @@ class Column:
 
     def nearest(self, query: Array, count: int, allowed: Mask | None) -> tuple[Floats, Ints]:
         """Squared L2 or Hamming distances, and rows, of the nearest that are allowed."""
-        return _search(self._index, faiss.SearchParameters(), query, count, allowed)
+        return search_allowed(self._index, faiss.SearchParameters(), query, count, allowed)
 
     def chunks(self, wanted: Mask, step: int | None = None) -> Iterator[Array]:
         """The wanted rows, a few at a time. Reading, unlike mapping, keeps memory use flat."""
@@ -109,7 +109,7 @@ class Shortlist:
         if isinstance(self._index, faiss.IndexPreTransform):
             # What the reduction drops can reorder the nearest, the more so the denser they lie.
             count *= max(4, round(self._index.ntotal**0.5 / 32))
-        return _search(self._index, parameters, query, count, allowed)[1]
+        return search_allowed(self._index, parameters, query, count, allowed)[1]
 
 
 def write_shortlist(file: BinaryIO, column: Column) -> None:
@@ -126,9 +126,10 @@ def write_shortlist(file: BinaryIO, column: Column) -> None:
     faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
 
 
-def _search(
+def search_allowed(
     index: Any, parameters: Any, query: Array, count: int, allowed: Mask | None
 ) -> tuple[Floats, Ints]:
+    """One query on any index: the distances and rows that it finds among the allowed."""
     if allowed is not None:
         bitmap = np.packbits(allowed, bitorder="little")
         parameters.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  FAISS only borrows it.

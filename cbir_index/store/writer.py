@@ -186,7 +186,7 @@ class Writer:
         self._project(self.snapshot.spaces)
 
     def _project(self, spaces: Spaces) -> None:
-        folder, types = self.snapshot.folder, self.snapshot.row_types()
+        folder, types = self.snapshot.folder, self.snapshot.row_types
         self._set_segments(
             each.files
             if CLASSIC in each.columns
@@ -196,7 +196,7 @@ class Writer:
 
     def _sample(self, column: str, size: int) -> Description:
         """Distinct images, chosen and ordered by content so that file order cannot matter."""
-        snapshot, types = self.snapshot, self.snapshot.row_types()
+        snapshot, types = self.snapshot, self.snapshot.row_types
         live = np.flatnonzero(snapshot.live)
         rows = live[np.unique(snapshot.field("key")[live], return_index=True)[1][:size]]
         chosen = np.zeros(snapshot.rows, bool)
@@ -216,7 +216,7 @@ class Writer:
         for first, (segment, size) in enumerate(zip(segments, sizes, strict=True)):
             wasteful = upkeep is _FINAL and size < (1 - _MAX_DEAD_SHARE) * len(segment)
             if wasteful or size <= upkeep.merge_ratio * sum(sizes[first + 1 :]):
-                types = self.snapshot.row_types()
+                types = self.snapshot.row_types
                 joined = segment_writing.merged(self.snapshot.folder, segments[first:], types)
                 self._set_segments([*self.snapshot.manifest.segments[:first], joined])
                 return
