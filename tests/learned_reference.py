@@ -6,7 +6,7 @@ import numpy as np
 
 from cbir_index.arrays import unit_length
 
-REFERENCE_FILE = Path(__file__).parent / "descriptors" / "learned_reference.npz"
+REFERENCE_FILE = Path(__file__).parent / "extractors" / "learned_reference.npz"
 # Agreement with timm and Transformers. `best` is quantized and its original is not.
 LEAST_COSINE = {"fast": 0.9999, "best": 0.97}
 

@@ -14,13 +14,13 @@ import numpy as np
 from harness import photos
 from PIL import Image
 
-from cbir_index.descriptors.learned import load_model
+from cbir_index.extractors.models import load_model
 from cbir_index.images.decode import load_picture
-from cbir_index.indexing.describing import describe_pictures
-from cbir_index.indexing.pools import local_pool, map_batches
+from cbir_index.ingest.describing import describe_pictures
 from cbir_index.store.entries import ENTRY, Batch, content_key
 from cbir_index.store.manifest import ModelChoice
 from cbir_index.store.store import Store
+from cbir_index.workers.pools import local_pool, map_batches
 
 
 def variant(pixels, photo, number):

@@ -18,8 +18,8 @@ from copies_edits import DEEP_CROP, EDITS, edited
 from harness import data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
+from cbir_index.copies.page import write_duplicates_page
 from cbir_index.copies.records import DuplicateGroup
-from cbir_index.pages.duplicates_page import write_duplicates_page
 
 QUERIES, STRANGERS, PLANTED = 200, 300, 500
 

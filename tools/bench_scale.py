@@ -22,12 +22,12 @@ from harness import CBIR, data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
 from cbir_index.images.decode import load_picture
-from cbir_index.indexing.describing import describe_files
-from cbir_index.ranking.hits import make_hits
-from cbir_index.ranking.methods import rank
-from cbir_index.ranking.paper import ShapeRule
-from cbir_index.ranking.query import describe_query
-from cbir_index.ranking.scope import Scope
+from cbir_index.ingest.describing import describe_files
+from cbir_index.search.hits import make_hits
+from cbir_index.search.methods import rank
+from cbir_index.search.paper import ShapeRule
+from cbir_index.search.query import describe_query
+from cbir_index.search.scope import Scope
 from cbir_index.store.store import Store
 
 

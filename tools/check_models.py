@@ -21,9 +21,9 @@ from learned_reference import LEAST_COSINE, REFERENCE_FILE, cosines, draw_pictur
 from PIL import Image
 
 from cbir_index.arrays import Array
-from cbir_index.descriptors.learned import load_model
-from cbir_index.descriptors.learned.model import prepare
-from cbir_index.descriptors.learned.recipes import RECIPES, Recipe
+from cbir_index.extractors.models import load_model
+from cbir_index.extractors.models.model import prepare
+from cbir_index.extractors.models.recipes import RECIPES, Recipe
 
 # A prepared image to its vector and its rows × columns × depth patches.
 Original = Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]

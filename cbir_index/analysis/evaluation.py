@@ -11,17 +11,17 @@ import numpy as np
 
 from cbir_index.analysis.qrels import read_qrels
 from cbir_index.arrays import Ints, Mask
-from cbir_index.descriptors.spaces import LEARNED
 from cbir_index.errors import BusyError, CbirError
-from cbir_index.indexing.pools import PROCESSES_FROM, local_pool, map_batches
 from cbir_index.progress import Progress
-from cbir_index.ranking.methods import rank
-from cbir_index.ranking.paper import ShapeRule
-from cbir_index.ranking.query import Query, describe_query, image_of_row
-from cbir_index.ranking.scope import Scope
 from cbir_index.records import Measurement
+from cbir_index.search.methods import rank
+from cbir_index.search.paper import ShapeRule
+from cbir_index.search.query import Query, describe_query, image_of_row
+from cbir_index.search.scope import Scope
+from cbir_index.spaces.spaces import LEARNED
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
+from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
 
 MAP_DEPTH = 100
 

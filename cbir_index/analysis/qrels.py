@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cbir_index.errors import CbirError
-from cbir_index.images.source import absolute
+from cbir_index.media.source import absolute
 
 _COLUMNS = ("query", "image", "relevance")
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}

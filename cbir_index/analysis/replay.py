@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
-from cbir_index.descriptors.spaces import CLASSIC, LEARNED
 from cbir_index.errors import NotFoundError
 from cbir_index.formulas.retrieval import RESULTS_PER_SEARCH, selection_rate
-from cbir_index.ranking.methods import available_methods, rank
-from cbir_index.ranking.paper import ShapeRule
-from cbir_index.ranking.query import load_query
-from cbir_index.ranking.scope import Scope
+from cbir_index.search.methods import available_methods, rank
+from cbir_index.search.paper import ShapeRule
+from cbir_index.search.query import load_query
+from cbir_index.search.scope import Scope
+from cbir_index.spaces.spaces import CLASSIC, LEARNED
 from cbir_index.store.catalog import Connection
 from cbir_index.store.fold import KEY_SQL
 from cbir_index.store.members import MEMBER, Members, from_columns, selection_counts, selections

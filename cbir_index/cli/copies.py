@@ -23,7 +23,7 @@ def duplicates(
 
     Example: cbir duplicates --html duplicates.html
     """
-    from cbir_index.pages.duplicates_page import summary, write_duplicates_page
+    from cbir_index.copies.page import summary, write_duplicates_page
 
     if undo and not dismiss:
         raise UsageError("--undo needs the pair; give it with --dismiss PATH PATH")

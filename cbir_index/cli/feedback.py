@@ -97,7 +97,7 @@ def report(
     with open_collection(collection) as images:
         summary = images.report(replay=replay)
     if html:
-        from cbir_index.pages.report_page import write_report_page
+        from cbir_index.analysis.report_page import write_report_page
 
         write_report_page(html, summary)
     tables = vars(summary)

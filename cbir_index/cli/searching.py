@@ -100,7 +100,7 @@ def search(
             record=record,
         )
     if html:
-        from cbir_index.pages.contact_sheet import write_contact_sheet
+        from cbir_index.search.page import write_contact_sheet
 
         write_contact_sheet(html, result, queries, region)
     if kind == "table" and thumbnails:

@@ -7,10 +7,10 @@ from cbir_index.copies.alignment import Placement
 from cbir_index.copies.records import DIFFERENT, SAME_FILE, Comparison
 from cbir_index.copies.subject import Subject
 from cbir_index.copies.verdict import examine
-from cbir_index.descriptors.description import COLOR, COUNTS, EDGES, FEATURES, describe
+from cbir_index.extractors.description import COLOR, COUNTS, EDGES, FEATURES, describe
 from cbir_index.formulas.retrieval import aligned_agreement, color_distance, matched_agreement
 from cbir_index.images.decode import load_picture
-from cbir_index.images.source import ImageSource, content_hash
+from cbir_index.media.source import ImageSource, content_hash
 
 
 def compare_images(first: ImageSource, second: ImageSource) -> Comparison:

@@ -11,9 +11,9 @@ from cbir_index.copies.files import by_content, unchanged_files
 from cbir_index.copies.groups import Grouping, pair_of
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup
 from cbir_index.copies.shortlist import partners
+from cbir_index.copies.tables import Finding, Memory, Pair, recall, remember, uncheck
 from cbir_index.copies.verifying import Outcome, verify
 from cbir_index.progress import Progress
-from cbir_index.store.copies import Finding, Memory, Pair, recall, remember, uncheck
 from cbir_index.store.store import Store
 
 _SAVE_SECONDS = 10

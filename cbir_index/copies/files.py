@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
-from cbir_index.images.source import content_hash
+from cbir_index.media.source import content_hash
 from cbir_index.store.snapshot import Snapshot
 
 

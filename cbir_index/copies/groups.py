@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cbir_index.copies.files import File, freeable_bytes
 from cbir_index.copies.records import DIFFERENT, EDITED, EXACT, DuplicateGroup
-from cbir_index.store.copies import Dismissal, Finding, Pair
+from cbir_index.copies.tables import Dismissal, Finding, Pair
 
 
 def pair_of(one: str, other: str) -> Pair:

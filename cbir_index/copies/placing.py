@@ -5,8 +5,8 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Mask, unit_length
 from cbir_index.copies.alignment import Placement, band_pass, correlation, overlay
+from cbir_index.copies.keypoints import POINTS
 from cbir_index.copies.signatures import eight_views, low_frequencies
-from cbir_index.copies.sketch import POINTS
 
 _VOTERS, _MANY_VOTERS = 20, 64  # the best matches of a pair
 _LEAST_VOTES = 3

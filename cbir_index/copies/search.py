@@ -14,11 +14,11 @@ from cbir_index.copies.subject import Subject
 from cbir_index.copies.verdict import examine
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.images.source import ImageSource, content_hash
-from cbir_index.indexing.pools import core_count
-from cbir_index.ranking.scope import Ranking, Scope
+from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
+from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.entries import content_key
+from cbir_index.workers.pools import core_count
 
 ORIGINAL = "original of this crop"
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from cbir_index.arrays import Ints, Pixels
 from cbir_index.copies.signatures import LAYOUT, PALETTE, eight_views
-from cbir_index.descriptors.description import COLOR, EDGES, FEATURES, describe
-from cbir_index.descriptors.spaces import CLASSIC
+from cbir_index.extractors.description import COLOR, EDGES, FEATURES, describe
 from cbir_index.formulas.retrieval import edge_map, pack_edges
-from cbir_index.ranking.scope import Scope
-from cbir_index.store.copies_neighbours import neighbours
+from cbir_index.search.scope import Scope
+from cbir_index.spaces.spaces import CLASSIC
+from cbir_index.store.neighbours import neighbours
 from cbir_index.store.snapshot import Snapshot
 
 _CLASSIC_PARTNERS, _PALETTE_PARTNERS, _LAYOUT_PARTNERS = 5, 14, 3

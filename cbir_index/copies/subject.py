@@ -7,9 +7,9 @@ import numpy as np
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.agreement import SAME_TONE
-from cbir_index.copies.sketch import draw_sketch
+from cbir_index.copies.keypoints import draw_sketch
 from cbir_index.images.decode import clip_box, load_picture
-from cbir_index.images.source import ImageSource
+from cbir_index.media.source import ImageSource
 from cbir_index.records import Box
 
 _SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Ints
+from cbir_index.copies.keypoints import SKETCH, draw_sketch
 from cbir_index.copies.placing import place
 from cbir_index.copies.records import DIFFERENT
-from cbir_index.copies.sketch import SKETCH, draw_sketch
 from cbir_index.copies.subject import Subject
 from cbir_index.copies.verdict import Verdict, judge
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.indexing.pools import local_pool, map_batches
 from cbir_index.progress import Progress
 from cbir_index.store.files import storage_errors
+from cbir_index.workers.pools import local_pool, map_batches
 
 
 class Outcome(NamedTuple):

@@ -1,1 +1,1 @@
-"""Finding image files and decoding them: the only place that opens an image."""
+"""Decoded frames as upright sRGB pixels of a working size."""

@@ -13,11 +13,11 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.errors import CbirError, ImageError, UsageError
-from cbir_index.images.budget import DECODING
 from cbir_index.images.color import grey_range, to_eight_bits, to_srgb
-from cbir_index.images.formats import formats_for, unsupported_reason
-from cbir_index.images.source import ImageSource, open_bytes, whole_box
 from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
+from cbir_index.media.budget import DECODING
+from cbir_index.media.formats import formats_for, unsupported_reason
+from cbir_index.media.source import ImageSource, open_bytes, whole_box
 from cbir_index.records import Box
 
 WORKING_SIDE = 256

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, TiffImagePlugin
 
 from cbir_index.errors import ImageError
-from cbir_index.images.budget import DECODING
 from cbir_index.images.color import white_of
 from cbir_index.limits import MAX_FLOAT_PIXELS
+from cbir_index.media.budget import DECODING
 
 _FLOATING_POINT = 3
 

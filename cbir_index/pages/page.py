@@ -11,7 +11,7 @@ from cbir_index.errors import ImageError
 from cbir_index.export import HTML_SUFFIXES, output_file
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_jpeg
-from cbir_index.images.source import ImageSource, PathLike
+from cbir_index.media.source import ImageSource, PathLike
 from cbir_index.records import Box
 from cbir_index.text import printable
 

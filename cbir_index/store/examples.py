@@ -10,7 +10,7 @@ import numpy as np
 
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_png
-from cbir_index.images.source import content_hash
+from cbir_index.media.source import content_hash
 from cbir_index.recognition.example import Example
 from cbir_index.recognition.kernel import State
 from cbir_index.recognition.results import Label

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
-from cbir_index.images.find import is_under
+from cbir_index.media.find import is_under
 from cbir_index.store.files import Seal, replacing, sync_folder
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
 

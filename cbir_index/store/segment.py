@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
-from cbir_index.descriptors.description import COLOR
-from cbir_index.descriptors.spaces import CLASSIC, LEARNED
+from cbir_index.extractors.description import COLOR
+from cbir_index.spaces.spaces import CLASSIC, LEARNED
 from cbir_index.store.entries import ENTRIES, ENTRY, PATHS
 from cbir_index.store.manifest import ColumnFile, SegmentFiles
 from cbir_index.store.vectors import Column, Shortlist

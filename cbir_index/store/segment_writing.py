@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cbir_index.arrays import Array
-from cbir_index.descriptors.spaces import CLASSIC, LEARNED, Spaces
+from cbir_index.spaces.spaces import CLASSIC, LEARNED, Spaces
 from cbir_index.store.entries import ENTRIES, KEYS, PATHS, sorted_keys
 from cbir_index.store.files import Seal, replacing, seal
 from cbir_index.store.manifest import ColumnFile, SegmentFiles

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Ints, Mask
-from cbir_index.descriptors.spaces import Spaces, load_spaces
+from cbir_index.spaces.spaces import Spaces, load_spaces
 from cbir_index.store.entries import ENTRIES, ENTRY, KEYS, find_keys, path_key
 from cbir_index.store.files import Seal, verify
 from cbir_index.store.layout import VECTORS

@@ -3,18 +3,20 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from cbir_index.errors import BusyError, CbirError, DamageError, NotFoundError, StorageError
 from cbir_index.store import layout
+from cbir_index.store.database import Database
 from cbir_index.store.feedback import Feedback
 from cbir_index.store.files import locked, storage_errors, version_of
 from cbir_index.store.journal import Event, Journal
 from cbir_index.store.lookup import write_lookup
 from cbir_index.store.manifest import Manifest, read_manifest, write_manifest
 from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.tables import Tables
 
 if TYPE_CHECKING:
     from cbir_index.store.catalog import Connection
@@ -28,8 +30,10 @@ _WRITER_WAIT_SECONDS = 10
 class Store:
     """Threads may share one. DuckDB is imported only by the methods that need the catalog."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, tables: Sequence[Tables] = ()) -> None:
         self.folder = folder
+        self.state = Database(self.path(layout.STATE), [each.state for each in tables])
+        self.cache = Database(self.path(layout.CACHE), [each.cache for each in tables])
         self.journal = Journal(folder)
         self._feedback = Feedback(folder, self.journal)
         self._snapshot: Snapshot | None = None

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cbir_index.arrays import Array, Ints
-from cbir_index.descriptors.description import FEATURES, Description, model_column
-from cbir_index.descriptors.spaces import CLASSIC, Spaces, fit_spaces
-from cbir_index.images.find import is_under
+from cbir_index.extractors.description import FEATURES, Description, model_column
+from cbir_index.media.find import is_under
+from cbir_index.spaces.spaces import CLASSIC, Spaces, fit_spaces
 from cbir_index.store import segment_writing
 from cbir_index.store.entries import Batch, path_key
 from cbir_index.store.files import sync_folder

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from cbir_index.errors import CbirError
-from cbir_index.images.source import PathLike
+from cbir_index.media.source import PathLike
 from cbir_index.web.guard import Guard
 from cbir_index.web.replies import explain_failures
 from cbir_index.web.routes import duplicates, images, jobs, report, searches, teaching

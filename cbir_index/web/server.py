@@ -7,7 +7,7 @@ import socket
 import uvicorn
 
 from cbir_index.errors import CbirError, UsageError
-from cbir_index.images.source import PathLike
+from cbir_index.media.source import PathLike
 from cbir_index.web.app import create_app
 from cbir_index.web.guard import is_loopback
 

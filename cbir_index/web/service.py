@@ -10,11 +10,11 @@ from fastapi import Depends, Request
 from cbir_index.collection import Collection
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
-from cbir_index.images.source import PathLike, content_hash
-from cbir_index.indexing.pools import core_count
+from cbir_index.media.source import PathLike, content_hash
 from cbir_index.web.cache import ByteCache
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.jobs import Jobs
+from cbir_index.workers.pools import core_count
 
 _UPLOAD = "upload-"
 _THUMBNAIL_BYTES = 64_000_000

@@ -7,7 +7,7 @@ from draw_samples import draw
 from cbir_index.analysis import evaluation
 from cbir_index.analysis.evaluation import average_precision
 from cbir_index.errors import CbirError
-from cbir_index.indexing import pools
+from cbir_index.workers import pools
 
 CLEAN = """query,image,relevance
 city/city-1.jpg,city/city-2.jpg,1

@@ -12,7 +12,7 @@ from PIL import Image
 from cbir_index import Collection
 from cbir_index.copies import verifying
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.store.copies_neighbours import neighbours
+from cbir_index.store.neighbours import neighbours
 
 
 def add(original, edit, name=None):

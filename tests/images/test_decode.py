@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from cbir_index.errors import ImageError, UsageError
-from cbir_index.images.budget import MemoryBudget
 from cbir_index.images.decode import load_picture
+from cbir_index.media.budget import MemoryBudget
 
 pillow_heif.register_heif_opener()
 PLAIN = draw("beach", 3, (360, 240))

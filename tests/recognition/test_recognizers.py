@@ -6,12 +6,12 @@ import pytest
 from toy_scenes import GRASS, MAGENTA, SAND, SKY, bands, lawn_with, place, surface
 
 from cbir_index.images.decode import load_picture
-from cbir_index.indexing.training import Method
 from cbir_index.recognition import concepts, kernel, objects
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
 from cbir_index.recognition.example import make_example
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.recognizer import fit, fitted_recognizer
+from cbir_index.recognition.training import Method
 from cbir_index.store.examples import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]

@@ -22,10 +22,11 @@ from toy_scenes import (
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError, NotFoundError, UsageError
-from cbir_index.indexing import labelling, pools, training
+from cbir_index.recognition import labelling, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
 from cbir_index.store import catalog
+from cbir_index.workers import pools
 
 
 def save(pixels, path):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Header, Query, Response
 
-from cbir_index.api.listing import Folder, IndexedImage, Page
+from cbir_index.browsing.listing import Folder, IndexedImage, Page
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import ImageBody

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from cbir_index.analysis.report import TITLES, Report
-from cbir_index.pages.report_page import NOTES, PLOTS, bar_chart
+from cbir_index.analysis.report_page import NOTES, PLOTS, bar_chart
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
 from cbir_index.web.service import Shared

@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query
 from pydantic import Field, StrictInt
 
-from cbir_index.api.recorded import Explanation, RecordedSearch
+from cbir_index.browsing.recorded import Explanation, RecordedSearch
 from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.records import Box, Judgment, SearchResult
 from cbir_index.web.replies import Json

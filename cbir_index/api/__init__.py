@@ -1,1 +1,0 @@
-"""`Collection`, the one entry object, with its methods grouped by topic."""

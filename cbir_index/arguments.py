@@ -1,0 +1,24 @@
+"""Arguments as callers give them."""
+
+from collections.abc import Iterable, Sequence
+from io import IOBase
+from typing import TypeVar
+
+import numpy as np
+
+from cbir_index.media.source import ImageSource
+from cbir_index.records import Hit
+
+One = TypeVar("One", bound=ImageSource | int | Hit)
+
+
+def as_list(values: One | Sequence[One] | None) -> list[One]:
+    """One value, several or none. Text, bytes and an array of pixels count as one."""
+    if values is None:
+        return []
+    if isinstance(values, np.ndarray):
+        return list(values) if values.ndim == 1 else [values]
+    several = isinstance(values, Iterable) and not isinstance(
+        values, str | bytes | bytearray | IOBase
+    )
+    return list(values) if several else [values]  # type: ignore[arg-type, list-item]

@@ -1,0 +1,1 @@
+"""Looking at a collection: its folders, its images and its recorded searches."""

@@ -1,0 +1,1 @@
+"""Finding files, and one decoder for each kind."""

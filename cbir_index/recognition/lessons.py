@@ -1,0 +1,117 @@
+"""Reading what the user teaches: images with boxes or masks, and a folder for each label."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.errors import ImageError, NotFoundError, UsageError
+from cbir_index.images.decode import load_picture
+from cbir_index.media.find import scan_folders
+from cbir_index.media.source import ImageSource, path_of
+from cbir_index.progress import Progress
+from cbir_index.recognition.example import make_example
+from cbir_index.recognition.options import KINDS, check_choice, check_label
+from cbir_index.recognition.training import in_parallel
+from cbir_index.records import Box, Skipped
+from cbir_index.store.examples import StoredExample
+
+_MASK_SUFFIX = ".mask.png"
+_STEP = "Reading examples"
+
+
+class _Lesson(NamedTuple):
+    label: str
+    image: ImageSource
+    box: Box | None = None
+    mask: ImageSource | None = None
+
+    def read(self, kind: str) -> StoredExample:
+        label, picture = check_label(self.label), load_picture(self.image)
+        mask = None if self.mask is None else load_picture(self.mask)
+        example = make_example(label, picture, box=self.box, mask=mask)
+        return StoredExample.of(kind, example, path_of(self.image))
+
+
+def read_images(
+    kind: str,
+    label: str,
+    images: Sequence[ImageSource],
+    box: Box | None,
+    mask: ImageSource | None,
+    progress: Progress,
+) -> list[StoredExample]:
+    check_choice("kind", kind, KINDS)
+    if not images:
+        raise UsageError(f"give at least one image that shows {label}")
+    if box is not None and mask is not None:
+        raise UsageError("give a box or a mask, not both")
+    if isinstance(mask, np.ndarray) and mask.dtype == bool:
+        mask = mask * np.uint8(255)
+    if box is None and mask is None:
+        lessons = _with_their_masks(label, images)
+    else:
+        lessons = [_Lesson(label, image, box, mask) for image in images]
+    return list(in_parallel(lambda lesson: lesson.read(kind), lessons, _STEP, progress))
+
+
+def read_folder(
+    kind: str, folder: str, avoid: str, progress: Progress
+) -> tuple[list[StoredExample], list[Skipped]]:
+    """The examples in a folder whose sub-folders are named for labels, and the files left out."""
+    check_choice("kind", kind, KINDS)
+    lessons, skipped = _lessons_in(folder, avoid)
+
+    def attempt(lesson: _Lesson) -> StoredExample | Skipped:
+        try:
+            return lesson.read(kind)
+        except (ImageError, UsageError) as error:
+            return Skipped(
+                str(lesson.image), str(error).removeprefix(f"cannot read {lesson.image!s}: ")
+            )
+
+    outcomes = list(in_parallel(attempt, lessons, _STEP, progress))
+    skipped += [each for each in outcomes if isinstance(each, Skipped)]
+    examples = [each for each in outcomes if isinstance(each, StoredExample)]
+    if not examples:
+        cause = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+        raise NotFoundError(f"{folder} holds no examples{cause}; give each label a sub-folder")
+    return examples, skipped
+
+
+def _with_their_masks(label: str, images: Sequence[ImageSource]) -> list[_Lesson]:
+    """One lesson an image, except that a file NAME.mask.png among them masks the files NAME.*."""
+    paths = [path_of(image) or "" for image in images]
+    stems = {os.path.splitext(path)[0] for path in paths}
+    masks = {_masked_stem(path): path for path in paths if _masked_stem(path) in stems}
+    return [
+        _Lesson(label, image, mask=masks.get(os.path.splitext(path)[0]))
+        for image, path in zip(images, paths, strict=True)
+        if _masked_stem(path) not in masks
+    ]
+
+
+def _lessons_in(folder: str, avoid: str) -> tuple[list[_Lesson], list[Skipped]]:
+    try:
+        names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except OSError as error:
+        cause = str(error.strerror).lower()
+        raise NotFoundError(f"cannot read the folder {folder}: {cause}") from error
+    whole = scan_folders([folder], avoid=avoid)
+    lessons, skipped = [], [Skipped(*each) for each in whole.unseen.items()]
+    for name in names:
+        path = os.path.join(folder, name)
+        if path in whole.files:
+            skipped.append(Skipped(path, "not in a sub-folder named for its label"))
+        inside = os.path.join(os.path.realpath(path), "")
+        for lesson in _with_their_masks(name, [f for f in whole.files if f.startswith(inside)]):
+            if _masked_stem(str(lesson.image)) is None:
+                lessons.append(lesson)
+            else:
+                skipped.append(Skipped(str(lesson.image), "a mask without an image"))
+    return lessons, skipped
+
+
+def _masked_stem(path: str) -> str | None:
+    return path[: -len(_MASK_SUFFIX)] if path.lower().endswith(_MASK_SUFFIX) else None

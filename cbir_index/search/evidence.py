@@ -1,0 +1,103 @@
+"""What earlier clicks say about this query. A hit that was merely not clicked says nothing.
+
+Queries are compared by their profiles: their own content and that of their nearest images. Unlike
+vectors, those keep their meaning when the spaces are fitted again or the model changes.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cbir_index.arrays import Array, Floats, Ints, Mask, unit_length
+from cbir_index.search.scope import FeedbackView
+
+Profile: TypeAlias = list[tuple[int, float]]  # content keys with weights; the query's own is first
+
+_PROFILE_NEIGHBOURS = 8
+_SHARPNESS = 4  # Marks on a query of likeness a count as a to this power.
+_LOOKED_UP = 100  # candidates whose earlier searches are fetched
+_LATEST_EACH = 8
+_MOST_SEARCHES = 60
+_PULL = 0.5
+
+
+class Evidence(NamedTuple):
+    """What some earlier searches found right, and what their marks say about this query."""
+
+    searches: Ints  # numbered from 0
+    keys: Ints  # in step with `searches`: what each selected, and its query
+    marked_keys: Ints  # sorted
+    verdicts: Floats  # for this query, from -1 for rejected to 1 for selected
+
+
+def query_profile(query_key: int, nearest_keys: Ints) -> Profile:
+    keys = nearest_keys[nearest_keys != query_key]
+    keys = keys[: min(_PROFILE_NEIGHBOURS, len(keys) // 5)]
+    weights = 1 / np.arange(2, len(keys) + 2)
+    shares = (weights / weights.sum()).round(3).clip(max=0.999)
+    return [(query_key, 1.0), *zip(keys.tolist(), shares.tolist(), strict=True)]
+
+
+def found_right(members: Array) -> Mask:
+    """Selected hits, and each search's own query. The rest of a profile weighs less than 1."""
+    return members["weight"] == 1
+
+
+def positions(keys: Ints, wanted: Ints) -> tuple[Mask, Ints]:
+    """Which of `wanted` are among the distinct `keys`, and where those are."""
+    order = np.argsort(keys)
+    places = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    found = keys[places] == wanted
+    return found, places[found]
+
+
+def gather(feedback: FeedbackView, profile: Profile, nearest_keys: Ints) -> Evidence | None:
+    """The evidence from searches of this query, of like ones, and around its candidates."""
+    own_keys, own_weights = (np.array(column) for column in zip(*profile, strict=True))
+    itself = feedback.of_keys(own_keys[:1])
+    around = feedback.of_keys(nearest_keys[:_LOOKED_UP], _LATEST_EACH)
+    if not len(itself) + len(around):
+        return None
+    nearby, counts = np.unique(around["search"], return_counts=True)
+    chosen = np.union1d(
+        itself["search"], nearby[np.argsort(counts, kind="stable")[-_MOST_SEARCHES:]]
+    )
+    members = feedback.of_searches(chosen)
+    searches, keys = np.searchsorted(chosen, members["search"]), members["key"].copy()
+    weights, marked = members["weight"].copy(), members["image_id"] > 0
+
+    shared, places = positions(own_keys, keys)
+    overlap = np.minimum(weights[shared], own_weights[places]) * ~marked[shared]
+    likeness = np.bincount(searches[shared], overlap, len(chosen)).clip(max=1)
+    same = np.zeros(len(chosen), bool)
+    same[searches[~marked & (weights == 1) & (keys == own_keys[0])]] = True
+
+    marked_keys, owners = np.unique(keys[marked], return_inverse=True)
+    signs, where = weights[marked], searches[marked]
+    verdicts = np.bincount(owners, signs * likeness[where] ** _SHARPNESS).clip(-0.9, 0.9)
+    # On the very same query, the latest mark stands.
+    decisive = np.flatnonzero(same[where])
+    decisive = decisive[np.argsort(where[decisive], kind="stable")]
+    verdicts[owners[decisive]] = signs[decisive]
+    right = found_right(members)
+    return Evidence(searches[right], keys[right], marked_keys, verdicts)
+
+
+def drawn_together(evidence: Evidence, keys: Ints, vectors: Floats) -> Floats:
+    """The vectors of distinct contents, each moved towards those that it was selected with."""
+    found, places = positions(keys, evidence.keys)
+    moved, columns = np.unique(places, return_inverse=True)
+    membership = np.zeros((evidence.searches.max(initial=0) + 1, len(moved)), np.float32)
+    membership[evidence.searches[found], columns] = 1
+    pulls = membership.T @ unit_length(membership @ vectors[moved])
+    vectors = vectors.copy()
+    shares = _PULL / np.sqrt(membership.sum(axis=0))
+    vectors[moved] = unit_length(vectors[moved] + shares[:, None] * pulls)
+    return vectors
+
+
+def verdicts_on(evidence: Evidence, keys: Ints) -> Floats:
+    verdicts = np.zeros(len(keys), np.float32)
+    found, places = positions(keys, evidence.marked_keys)
+    verdicts[places] = evidence.verdicts[found]
+    return verdicts

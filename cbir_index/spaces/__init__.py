@@ -1,0 +1,1 @@
+"""The vector spaces that a collection is searched in."""

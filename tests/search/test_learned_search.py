@@ -1,0 +1,78 @@
+import pytest
+from draw_samples import draw
+
+from cbir_index.errors import CbirError, UsageError
+from cbir_index.extractors.models import Model
+from cbir_index.ingest import describing
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The images that any model has been run on."""
+    seen, embed = [], Model.embed
+    monkeypatch.setattr(
+        Model, "embed", lambda self, images: seen.extend(images) or embed(self, images)
+    )
+    return seen
+
+
+def test_adding_a_model_describes_only_what_is_missing(indexed, library, embedded, monkeypatch):
+    query = draw("city", 50)
+    with pytest.raises(CbirError, match="--model fast"):
+        indexed.search(query, method="learned")
+    before = indexed.search(query)
+    indexed.reject(before.search_id, 1)
+    images = indexed.sql("from images order by path")
+
+    with monkeypatch.context() as patch:
+        patch.delattr(describing, "describe")
+        assert indexed.index(library / "beach", model="fast").unchanged == 10
+    assert len(embedded) == 60 and indexed.sql("from images order by path") == images
+    after = indexed.search(query, 9)
+    assert after.method == "learned" and all("/city/" in hit.path for hit in after.hits)
+    assert before.hits[0].path not in [hit.path for hit in after.hits]
+
+    embedded.clear()
+    draw("city", 51).save(library / "new.jpg")
+    indexed.index(library)
+    assert len(embedded) == 1 and indexed.info().model == "fast"
+
+
+def test_changing_the_model_and_back(indexed, library, embedded):
+    indexed.index(library, model="fast")
+    first = indexed.search(library / "forest/forest-1.jpg", record=False)
+    indexed.index(library, model="best")
+    assert indexed.search(draw("forest", 50)).hits[0].path.count("forest") == 2
+    indexed.index(library, model="none")
+    assert indexed.info().default_method == "classic"
+    embedded.clear()
+    indexed.index(library, model="fast")
+    again = indexed.search(library / "forest/forest-1.jpg", record=False)
+    assert embedded == [] and [hit.path for hit in again.hits] == [hit.path for hit in first.hits]
+
+
+def test_images_that_the_model_cannot_reach_stay_searchable(indexed, library, tmp_path):
+    (library / "city").rename(tmp_path / "away")
+    assert "could not read 10" in indexed.index(library / "beach", model="fast").notices[0]
+    result = indexed.search(draw("city", 50))
+    assert result.method == "classic" and "/city/" in result.hits[0].path and result.notices
+    assert len(indexed.search(draw("city", 50), 60, method="learned").hits) == 60
+    (tmp_path / "away").rename(library / "city")
+    indexed.index(library)
+    assert indexed.search(draw("city", 50)).method == "learned"
+
+
+def test_a_model_on_a_few_images(empty, library):
+    empty.index(library / "city/city-1.jpg", library / "beach/beach-1.jpg", model="fast")
+    assert "beach" in empty.search(draw("beach", 50), method="learned").hits[0].path
+
+
+def test_an_unknown_model_changes_nothing(indexed, library):
+    with pytest.raises(UsageError, match="unknown model"):
+        indexed.index(library, model="fastest")
+    assert indexed.info().model is None
+
+
+def test_fast_on_real_photos(real_data, empty):
+    empty.index(real_data / "caltech25", model="fast")
+    assert empty.evaluate(k=20)[0].value >= 0.83
