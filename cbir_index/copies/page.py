@@ -1,11 +1,11 @@
 """Groups of duplicates as one page."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from cbir_index.copies.records import DuplicateGroup
 from cbir_index.media.source import PathLike
-from cbir_index.pages.page import Card, card_grid, text, write_page
+from cbir_index.pages.page import Card, write_page
 
 
 def summary(groups: Sequence[DuplicateGroup]) -> str:
@@ -17,14 +17,9 @@ def summary(groups: Sequence[DuplicateGroup]) -> str:
 
 
 def write_duplicates_page(path: PathLike, groups: Sequence[DuplicateGroup]) -> None:
-    write_page(path, "Duplicates", _body(groups))
-
-
-def _body(groups: Sequence[DuplicateGroup]) -> Iterator[str]:
-    yield f"<p>{text(summary(groups))}</p>"
-    for number, group in enumerate(groups, start=1):
-        yield f"<h2>{number}. {text(group.kind)} · {group.freeable_bytes:,} bytes to free</h2>"
-        yield card_grid([_card(each, best=each == group.paths[0]) for each in group.paths])
+    cards = [[_card(each, best=each == group.paths[0]) for each in group.paths] for group in groups]
+    pairs = zip(groups, cards, strict=True)
+    write_page(path, "copies/page.html", summary=summary(groups), groups=pairs)
 
 
 def _card(path: str, *, best: bool) -> Card:

@@ -1,59 +1,78 @@
-"""The parts that all pages share. Every piece of a user's text passes through `text`."""
+"""Renders the Jinja templates, which lie beside the code that fills them and extend `base.html`."""
 
 import base64
-import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
+import jinja2
+from markupsafe import Markup
+
 from cbir_index.errors import ImageError
-from cbir_index.export import HTML_SUFFIXES, output_file
+from cbir_index.export import HTML_SUFFIXES, output_file, short_text
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_jpeg
 from cbir_index.media.source import ImageSource, PathLike
 from cbir_index.records import Box
 from cbir_index.text import printable
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+THUMBNAIL_SIDE = 320
 
 
 class Card(NamedTuple):
+    """A thumbnail with a caption, for the `grid` macro of `parts.html`."""
+
     image: ImageSource
     title: str
     lines: Sequence[str] = ()
     box: Box | None = None
 
 
-def text(value: object) -> str:
-    return html.escape(printable(str(value)))
+class _Thumbnail(NamedTuple):
+    url: str | None
+    problem: str | None = None
 
 
-def card_grid(cards: Sequence[Card]) -> str:
-    """Thumbnails with captions."""
-    with ThreadPoolExecutor() as threads:
-        return f'<div class="grid">{"".join(threads.map(_figure, cards))}</div>'
+def render(template: str, **values: object) -> str:
+    """`template` is a path inside the package, such as "search/page.html"."""
+    return _TEMPLATES.get_template(template).render(values)
 
 
-def _figure(card: Card) -> str:
-    try:
-        thumbnail = encode_jpeg(load_picture(card.image, side=320, box=card.box).pixels)
-        source = "data:image/jpeg;base64," + base64.b64encode(thumbnail).decode()
-        picture = f'<img src="{source}" alt="{text(card.title)}">'
-    except ImageError as error:
-        picture = f'<div class="missing">{text(error.reason)}</div>'
-    lines = "".join(f"<span>{text(line)}</span>" for line in card.lines)
-    return f"<figure>{picture}<figcaption><b>{text(card.title)}</b>{lines}</figcaption></figure>"
-
-
-def write_page(path: PathLike, title: str, body: Iterable[str]) -> None:
-    """`title` is text, and `body` is pieces of HTML."""
-    style = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
+def write_page(path: PathLike, template: str, **values: object) -> None:
     with output_file(path, *HTML_SUFFIXES) as draft, open(draft, "w", encoding="utf-8") as file:
-        file.write(
-            '<!doctype html><html lang="en"><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-            f"<title>{text(title)}</title><style>{style}</style><h1>{text(title)}</h1>"
-        )
-        file.writelines(body)
+        file.writelines(_TEMPLATES.get_template(template).generate(values))
+
+
+def _with_thumbnails(cards: Sequence[Card], side: int) -> list[tuple[Card, _Thumbnail]]:
+    with ThreadPoolExecutor() as threads:
+        thumbnails = threads.map(lambda card: _thumbnail(card, side), cards)
+        return list(zip(cards, thumbnails, strict=True))
+
+
+def _thumbnail(card: Card, side: int) -> _Thumbnail:
+    try:
+        jpeg = encode_jpeg(load_picture(card.image, side=side, box=card.box).pixels)
+    except ImageError as error:
+        return _Thumbnail(None, error.reason)
+    return _Thumbnail("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())
+
+
+def _shown(value: object) -> object:
+    """A file's name may hold control characters, and bytes that are not UTF-8."""
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("cbir_index", ""),
+    autoescape=True,
+    finalize=_shown,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    with_thumbnails=_with_thumbnails,
+    short=short_text,
+    thousands="{:,}".format,
+)
+_TEMPLATES.globals.update(THUMBNAIL_SIDE=THUMBNAIL_SIDE)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from cbir_index.media.source import ImageSource, PathLike, path_of
-from cbir_index.pages.page import Card, card_grid, text, write_page
+from cbir_index.pages.page import Card, write_page
 from cbir_index.records import Box, Hit, SearchResult
 
 
@@ -14,14 +14,15 @@ def write_contact_sheet(
     queries: Sequence[ImageSource] = (),
     box: Box | None = None,
 ) -> None:
-    recorded = f"search {result.search_id}" if result.search_id else "not recorded"
-    body = [f"<p>Method {text(result.method)}, {text(recorded)}.</p>"]
-    if queries:
-        names = [os.path.basename(path_of(query) or "query") for query in queries]
-        cards = [Card(query, name, box=box) for query, name in zip(queries, names, strict=True)]
-        body += ["<h2>Query</h2>", card_grid(cards)]
-    body += [f"<h2>{len(result.hits)} hits</h2>", card_grid([_card(hit) for hit in result.hits])]
-    write_page(path, "Search results", body)
+    write_page(
+        path,
+        "search/page.html",
+        result=result,
+        queries=[
+            Card(each, os.path.basename(path_of(each) or "query"), box=box) for each in queries
+        ],
+        hits=[_card(hit) for hit in result.hits],
+    )
 
 
 def _card(hit: Hit) -> Card:
