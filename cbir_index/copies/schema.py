@@ -11,4 +11,16 @@ TABLES = Tables(
         first_id INTEGER NOT NULL, second_id INTEGER NOT NULL
     );
     """,
+    cache="""
+    -- Contents whose likely copies have been verified, so that `duplicates` can pass over them.
+    CREATE TABLE IF NOT EXISTS copy_checks (
+        content_hash TEXT PRIMARY KEY, rule INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    -- Pairs whose pixels were compared. `original` is the hash of the unedited one, if known.
+    CREATE TABLE IF NOT EXISTS copy_verdicts (
+        first_hash TEXT, second_hash TEXT, rule INTEGER NOT NULL,
+        verdict TEXT NOT NULL, original TEXT,
+        PRIMARY KEY (first_hash, second_hash)
+    ) WITHOUT ROWID;
+    """,
 )

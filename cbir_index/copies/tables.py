@@ -1,10 +1,12 @@
-"""What the catalog remembers about copies. It follows content, so moving a file loses nothing."""
+"""What a collection remembers about copies. It follows content, so moving a file loses nothing."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
-from cbir_index.store import catalog
 from cbir_index.store.store import Store
+
+# Raise it whenever a pair could get another finding: those of other versions are then redone.
+RULE_VERSION = 1
 
 Pair: TypeAlias = tuple[str, str]  # two content hashes, the lower first
 
@@ -28,42 +30,50 @@ class Memory(NamedTuple):
 
 
 def recall(store: Store) -> Memory:
-    with store.reading(journal=False) as connection:
-        checks, verdicts, dismissals = (
-            connection.execute(f"FROM {table}").fetchall()
-            for table in ("copy_checks", "copy_verdicts", "dismissed_pairs")
-        )
+    checks = store.cache.rows("SELECT content_hash FROM copy_checks WHERE rule = ?", [RULE_VERSION])
+    verdicts = store.cache.rows(
+        "SELECT first_hash, second_hash, verdict, original FROM copy_verdicts WHERE rule = ?",
+        [RULE_VERSION],
+    )
     return Memory(
         {content for (content,) in checks},
         {(first, second): Finding(*finding) for first, second, *finding in verdicts},
-        [Dismissal(*row) for row in dismissals],
+        dismissals(store),
     )
 
 
 def remember(store: Store, findings: Mapping[Pair, Finding], checked: Collection[str] = ()) -> None:
-    if not findings and not checked:
-        return
-    rows = [(*pair, *finding) for pair, finding in findings.items()]
-    names = "first_hash", "second_hash", "verdict", "original"
-    with store.writing() as connection:
-        columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
-        catalog.insert(connection, "copy_verdicts", columns)
-        catalog.insert(connection, "copy_checks", {"content_hash": list(checked)})
+    if findings or checked:
+        with store.cache.writing() as cache:
+            cache.executemany(
+                "REPLACE INTO copy_verdicts VALUES (?, ?, ?, ?, ?)",
+                [(*pair, RULE_VERSION, *finding) for pair, finding in findings.items()],
+            )
+            cache.executemany(
+                "REPLACE INTO copy_checks VALUES (?, ?)", [(x, RULE_VERSION) for x in checked]
+            )
 
 
 def uncheck(store: Store, contents: Collection[str]) -> None:
     if contents:
-        with store.writing() as connection:
-            catalog.register(connection, "gone", {"content_hash": list(contents)})
-            connection.execute("DELETE FROM copy_checks WHERE content_hash IN (FROM gone)")
+        with store.cache.writing() as cache:
+            cache.executemany("DELETE FROM copy_checks WHERE content_hash = ?", zip(contents))
+
+
+def dismissals(store: Store) -> list[Dismissal]:
+    rows = store.state.rows(
+        "SELECT first_hash, second_hash, first_id, second_id FROM dismissed_pairs ORDER BY rowid"
+    )
+    return [Dismissal(*row) for row in rows]
 
 
 def set_dismissed(store: Store, pair: Dismissal, dismissed: bool) -> None:
-    with store.writing() as connection:
-        connection.execute(
-            "DELETE FROM dismissed_pairs WHERE first_hash = $1 AND second_hash = $2"
-            " AND ($1 <> $2 OR first_id = $3 AND second_id = $4)",
-            pair,
+    with store.state.writing("copies") as state:
+        state.execute(
+            "DELETE FROM dismissed_pairs WHERE first_hash = :first_hash"
+            " AND second_hash = :second_hash AND (first_hash <> second_hash"
+            " OR first_id = :first_id AND second_id = :second_id)",
+            pair._asdict(),
         )
         if dismissed:
-            connection.execute("INSERT INTO dismissed_pairs VALUES (?, ?, ?, ?)", pair)
+            state.execute("INSERT INTO dismissed_pairs VALUES (?, ?, ?, ?)", pair)
