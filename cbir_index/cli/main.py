@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -105,6 +106,7 @@ def main() -> None:
     # The work here is many small jobs, for which these libraries' own threads only get in the way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd metadata, without the file's name
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage, so looking for it, now or at exit, wastes time.
     gc.set_threshold(200_000)

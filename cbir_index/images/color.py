@@ -2,44 +2,52 @@
 
 import io
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from cbir_index.arrays import Array
+from cbir_index.images.light import HDR_TRANSFERS, needs_conversion, relit
+from cbir_index.media.decoders.base import Colors
+from cbir_index.media.decoders.deep import value_range
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
-_BRIGHTEST_HIGHLIGHT = 16  # in an HDR picture whose white is 1
-_BITS, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0  # TIFF tags, and a value
+_MAX_SAMPLE, _SAMPLE_FORMAT, _UNSIGNED = 281, 339, (1,)  # TIFF tags, and a value
+_BITS, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 _PROFILE_SPACES = {"RGB": "RGB", "RGBA": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 
 
-def grey_range(image: Image.Image) -> tuple[float, float] | None:
+class GreyRange(NamedTuple):
+    black: float
+    white: float
+    dtype: np.dtype[Any]  # of the samples in the file; Pillow holds some in another
+
+
+def grey_range(image: Image.Image) -> GreyRange | None:
     """The values of black and of white in a deep grey image; None for 8-bit modes."""
-    tags = getattr(image, "tag_v2", {})
-    if image.mode.startswith("I;16"):
-        return (65535, 0) if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else (0, 65535)
+    if image.mode not in ("I", "F") and not image.mode.startswith("I;16"):
+        return None
+    tags, values = getattr(image, "tag_v2", {}), np.asarray(image)
     if image.mode == "I" and tags.get(_BITS) == (16,):  # Only signed samples take this mode.
-        return -32768 if np.asarray(image).min() < 0 else 0, 32767
-    return (0, white_of(np.asarray(image))) if image.mode in ("I", "F") else None
+        values = values.astype(np.int16)
+    elif image.mode == "I" and tags and tags.get(_SAMPLE_FORMAT, _UNSIGNED) == _UNSIGNED:
+        values = values.view(np.uint32)
+    black, white = value_range(values)
+    stated = tags.get(_MAX_SAMPLE, (0,))[0]
+    if values.dtype.kind == "u" and white < stated < np.iinfo(values.dtype).max:
+        white = stated
+    if image.mode.startswith("I;16") and tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO:
+        black, white = white, black
+    return GreyRange(black, white, values.dtype)
 
 
-def white_of(values: Array) -> float:
-    """Floats and 32-bit integers declare no range: take the customary one that holds them."""
-    peak = float(values.max(initial=0, where=np.isfinite(values)))
-    if values.dtype.kind == "f" and peak <= _BRIGHTEST_HIGHLIGHT:
-        return 1
-    return next((white for white in (255, 65535) if peak <= white), peak)
-
-
-def to_eight_bits(image: Image.Image, extremes: tuple[float, float] | None) -> Image.Image:
+def to_eight_bits(image: Image.Image, extremes: GreyRange | None) -> Image.Image:
     """The image in mode L, RGB, RGBA or CMYK, which can all be averaged."""
     if extremes is not None:
-        black, white = extremes
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        black, white, dtype = extremes
+        values = np.nan_to_num(np.asarray(image).astype(dtype, copy=False).astype(np.float32))
         grey = Image.fromarray(
             (255 * ((values - black) / (white - black)).clip(0, 1)).round().astype(np.uint8)
         )
@@ -52,12 +60,18 @@ def to_eight_bits(image: Image.Image, extremes: tuple[float, float] | None) -> I
     return image if image.mode in _PROFILE_SPACES else image.convert("RGB")
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """An 8-bit image as RGB or RGBA in sRGB, read through its ICC profile if it has one."""
+def to_srgb(image: Image.Image, colors: Colors) -> Image.Image:
+    """An 8-bit image as RGB or RGBA in sRGB. An ICC profile decides, but cannot describe HDR."""
     mode = "RGBA" if image.mode == "RGBA" else "RGB"
+    profile = None if colors.transfer in HDR_TRANSFERS else colors.profile
     if profile and (transform := _transform(profile, image.mode, mode)):
         return transform.apply(image)
-    return image if image.mode == mode else image.convert(mode)
+    image = image if image.mode == mode else image.convert(mode)
+    if not needs_conversion(colors):
+        return image
+    values = np.array(image)
+    values[..., :3] = relit(values[..., :3], colors)
+    return Image.fromarray(values)
 
 
 @lru_cache(maxsize=32)

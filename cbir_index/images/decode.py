@@ -1,102 +1,94 @@
-"""Any supported image to upright sRGB pixels of a working size."""
+"""Any supported image, or a video's frames, to upright sRGB pixels of a working size."""
 
 import math
-import re
-import warnings
+import os
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, BinaryIO
+from fractions import Fraction
+from functools import partial
+from typing import BinaryIO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.errors import CbirError, ImageError, UsageError
+from cbir_index.images.backdrop import over_backdrop
 from cbir_index.images.color import grey_range, to_eight_bits, to_srgb
-from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
-from cbir_index.media.budget import DECODING
-from cbir_index.media.formats import formats_for, unsupported_reason
+from cbir_index.limits import MAX_DECODED_PIXELS
+from cbir_index.media.decoders import open_media
+from cbir_index.media.decoders.base import Frame, Media, Size, Turn, Wanted, check_size, read_all
+from cbir_index.media.decoders.plain import block_readers, frame_of
+from cbir_index.media.metadata import combine
 from cbir_index.media.source import ImageSource, open_bytes, whole_box
 from cbir_index.records import Box
 
 WORKING_SIDE = 256
 
 _BAND_PIXELS = 4_000_000
-# Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
-_DECODER_BYTES = {"WEBP": 16, "AVIF": 12, "HEIF": 10}
-# EXIF orientation: whether the stored picture is transposed, and then flipped across or down.
-_UPRIGHT = (False, False, False)
-_ORIENTATIONS = {
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
-
-# Pillow's own limit refuses a 200 MP phone photo. It has no per-call setting, so it is raised to
-# ours, which is checked here before any pixel is decoded.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-warnings.filterwarnings("ignore", module=r"PIL\.(TiffImagePlugin|JpegImagePlugin|Image)$")
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright sRGB pixels over white. `width` and `height` are those of the full-size image."""
+    """Upright sRGB pixels. `width` and `height` are those of the full-size image.
+
+    What is transparent lies over white, or over black if white would hide the picture.
+    """
 
     pixels: Pixels
     alpha: Pixels | None
     width: int
     height: int
-    taken_at: datetime | None
+    taken_at: datetime | None  # by the file itself, without its sidecars
+    at: float | None = None  # seconds into a video
 
 
 def load_picture(
-    source: ImageSource, *, side: int = WORKING_SIDE, box: Box | None = None
+    source: ImageSource,
+    *,
+    side: int = WORKING_SIDE,
+    box: Box | None = None,
+    at: float | None = None,
+    previews: bool = False,
 ) -> Picture:
-    """Decode an image, or the `box` of it, shrunk by area averaging to at most `side` pixels."""
+    """Decode an image, or the `box` of it, shrunk by area averaging to at most `side` pixels.
+
+    A video gives its frame `at` so many seconds, by default the middle one. With `previews`, a
+    smaller copy that the file embeds may stand in for the picture, which is much faster.
+    """
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     if isinstance(source, Image.Image):
-        try:
-            return _picture(source, side, box, owned=False)
-        except (OSError, ValueError) as error:
-            raise error if isinstance(error, CbirError) else ImageError(str(error)) from None
+        return _callers_picture(source, side, box)
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     with open_bytes(source) as stream:
-        return decode_stream(stream, side=side, box=box)
+        return decode_stream(stream, name, side=side, box=box, at=at, previews=previews)
 
 
-def decode_stream(stream: BinaryIO, *, side: int = WORKING_SIDE, box: Box | None = None) -> Picture:
-    header = stream.read(32)
-    stream.seek(0)
-    if reason := unsupported_reason(header):
-        raise ImageError(reason)
-    try:
-        with _open(stream, header) as image:
-            return _picture(image, side, box, owned=True)
-    except CbirError:
-        raise
-    except UnidentifiedImageError as error:
-        raise ImageError("not an image in a supported format, or its header is damaged") from error
-    except Image.DecompressionBombError as error:
-        raise _too_many_pixels(MAX_PIXELS) from error
-    except MemoryError as error:
-        raise ImageError("not enough memory to decode it", passing=True) from error
-    except Exception as error:  # Decoders raise all kinds of errors on damaged data.
-        raise ImageError(f"damaged or cut short ({' '.join(str(error).split())})") from error
+def decode_stream(
+    stream: BinaryIO,
+    name: str = "",
+    *,
+    side: int = WORKING_SIDE,
+    box: Box | None = None,
+    at: float | None = None,
+    previews: bool = False,
+) -> Picture:
+    with open_media(stream, name) as media:
+        taken_at = _to_the_second(combine(media.statements()).taken_at)
+        frame = media.frame(Wanted(partial(_scale, side, box), previews), at)
+        return _picture(frame, side, box, taken_at)
 
 
-def _open(stream: BinaryIO, header: bytes) -> Image.Image:
-    if header.startswith((b"II*\0", b"MM\0*")):
-        from cbir_index.images.float_tiff import open_float_tiff
+def pictures_to_index(media: Media, taken_at: datetime | None = None) -> list[Picture]:
+    """The one working picture of a still, or those of a video's distinct frames, in order."""
+    frames = media.frames(Wanted(partial(_scale, WORKING_SIDE, None), previews=True))
+    return [_picture(frame, WORKING_SIDE, None, _to_the_second(taken_at)) for frame in frames]
 
-        if image := open_float_tiff(stream):
-            return image
-    return Image.open(stream, formats=formats_for(header))
+
+def _to_the_second(time: datetime | None) -> datetime | None:
+    return time and time.replace(microsecond=0)
 
 
 def shrink(pixels: Array, size: tuple[int, int]) -> Array:
@@ -112,79 +104,47 @@ def _from_array(array: Array) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _too_many_pixels(limit: int) -> ImageError:
-    return ImageError(f"more pixels than the limit of {limit // 10**6} megapixels")
-
-
-def _picture(image: Image.Image, side: int, box: Box | None, *, owned: bool) -> Picture:
-    if not image.width * image.height:
-        raise ImageError("the image has no pixels")
-    if image.width * image.height > MAX_PIXELS:
-        raise _too_many_pixels(MAX_PIXELS)
-    stored_size = image.size
-    # Progressive JPEG keeps every coefficient in memory, however small the output.
-    held = 4 * math.prod(stored_size) if image.info.get("progressive") else 0
-    # `draft` alters the image, so a caller's own is left alone. HEIC would draft to a thumbnail.
-    drafted_by = _draft(image, side, box) if owned and image.format in ("JPEG", "MPO") else 1
-    if image.width * image.height > MAX_DECODED_PIXELS:
-        raise _too_many_pixels(MAX_DECODED_PIXELS)
-    held += _DECODER_BYTES.get(image.format or "", 4) * image.width * image.height
-
-    with DECODING.reserve(held):
-        image.load()
-        if drafted_by == 1:
-            stored_size = image.size  # TIFF turns itself upright as it loads.
-        orientation, taken_at = _read_exif(image)
-        transposed, across, down = turn = _ORIENTATIONS.get(orientation, _UPRIGHT)
-        width, height = stored_size[::-1] if transposed else stored_size
-        left, top, right, bottom = _stored_region(box, width, height, turn)
-        scale = min(1, side / max(right - left, bottom - top))
-        size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
-        region = (
-            *(math.floor(edge / drafted_by) for edge in (left, top)),
-            *(math.ceil(edge / drafted_by) for edge in (right, bottom)),
-        )
-        small = _shrunk(image, region, size)
-        profile = image.info.get("icc_profile")
-        if owned and small is not image:
-            image.close()  # Its pixels must go before the reservation does.
-
-    values = np.asarray(to_srgb(small, profile))
-    if transposed:
-        values = values.swapaxes(0, 1)
-    values = np.ascontiguousarray(values[:: -1 if down else 1, :: -1 if across else 1])
-    return Picture(*_over_white(values), width, height, taken_at)
-
-
-def _draft(image: Image.Image, side: int, box: Box | None) -> float:
-    """Have a JPEG decoded no larger than needed, and return the factor by which it shrinks."""
-    width, longest = image.width, max(image.size)
-    if box is not None:
-        transposed = _ORIENTATIONS.get(_read_exif(image)[0], _UPRIGHT)[0]
-        left, top, right, bottom = clip_box(box, *image.size[:: -1 if transposed else 1])
-        longest = max(right - left, bottom - top)
-    if longest < 2 * side:
-        return 1
-    wanted = math.ceil(image.width * side / longest), math.ceil(image.height * side / longest)
-    drafted = image.draft(None, wanted)
-    return width / drafted[1][2] if drafted else 1
-
-
-def _read_exif(image: Image.Image) -> tuple[Any, datetime | None]:
-    """The orientation tag and the time of capture. Broken metadata counts as none."""
-    orientation = None
+def _callers_picture(image: Image.Image, side: int, box: Box | None) -> Picture:
+    check_size(image.size, MAX_DECODED_PIXELS)
     try:
-        exif = image.getexif()
-        orientation = exif.get(ExifTags.Base.Orientation)
-        taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-        fields = re.findall(r"\d+", taken or exif.get(ExifTags.Base.DateTime, ""))[:6]
-        return orientation, datetime(*map(int, fields)) if fields else None  # type: ignore[arg-type]
-    except Exception:
-        return orientation, None
+        image.load()
+        said = read_all(block_readers(image.info.get("exif"), image.info.get("xmp")))
+        return _picture(frame_of(image), side, box, _to_the_second(combine(said).taken_at))
+    except (OSError, ValueError) as error:
+        raise error if isinstance(error, CbirError) else ImageError(str(error)) from None
+
+
+def _scale(side: int, box: Box | None, size: Size) -> Fraction:
+    left, top, right, bottom = clip_box(box, *size) if box else (0, 0, *size)
+    longest = max(right - left, bottom - top)
+    return Fraction(min(side, longest), longest)
+
+
+def _picture(frame: Frame, side: int, box: Box | None, taken_at: datetime | None) -> Picture:
+    width, height = frame.turn.apply(frame.size)
+    left, top, right, bottom = _stored_region(box, width, height, frame.turn)
+    decoded = frame.extent or frame.image.size
+    across, down = frame.size[0] / decoded[0], frame.size[1] / decoded[1]
+    region = (
+        math.floor(left / across),
+        math.floor(top / down),
+        min(math.ceil(right / across), frame.image.width),
+        min(math.ceil(bottom / down), frame.image.height),
+    )
+    # A preview smaller than `side` is not enlarged.
+    longest = min(side, max(region[2] - region[0], region[3] - region[1]))
+    scale = min(1, longest / max(right - left, bottom - top))
+    size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+
+    values = np.asarray(to_srgb(_shrunk(frame.image, region, size), frame.colors))
+    if frame.turn.transposed:
+        values = values.swapaxes(0, 1)
+    values = values[:: -1 if frame.turn.down else 1, :: -1 if frame.turn.across else 1]
+    return Picture(*over_backdrop(np.ascontiguousarray(values)), width, height, taken_at, frame.at)
 
 
 def _stored_region(
-    box: Box | None, width: int, height: int, turn: tuple[bool, bool, bool]
+    box: Box | None, width: int, height: int, turn: Turn
 ) -> tuple[int, int, int, int]:
     """A box of the upright image as left, top, right and bottom of the stored one."""
     left, top, right, bottom = clip_box(box or (0, 0, width, height), width, height)
@@ -226,11 +186,3 @@ def _shrunk(image: Image.Image, region: tuple[int, ...], size: tuple[int, int]) 
         bands.append(np.asarray(band.reduce(step) if step > 1 else band))
     small = Image.frombytes(band.mode, size, shrink(np.concatenate(bands), size).tobytes())
     return small.convert("RGBA") if small.mode == "RGBa" else small
-
-
-def _over_white(values: Pixels) -> tuple[Pixels, Pixels | None]:
-    if values.shape[2] == 3:
-        return values, None
-    alpha = values[..., 3:].astype(np.uint32)
-    pixels = ((values[..., :3] * alpha + 255 * (255 - alpha) + 127) // 255).astype(np.uint8)
-    return pixels, None if alpha.min() == 255 else values[..., 3].copy()

@@ -7,7 +7,12 @@ from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import NamedTuple
 
-from cbir_index.media.formats import has_image_suffix, may_hide_an_image, starts_like_an_image
+from cbir_index.media.formats import (
+    HEADER_BYTES,
+    has_image_suffix,
+    may_hide_an_image,
+    starts_like_an_image,
+)
 from cbir_index.text import composed
 
 # Thumbnail and trash folders of NAS boxes and other systems. Hidden ones need no listing.
@@ -142,7 +147,7 @@ class _Walk:
         if not os.access(path, os.R_OK):
             return False
         with open(path, "rb", buffering=0) as file:
-            return starts_like_an_image(file.read(32))
+            return starts_like_an_image(file.read(HEADER_BYTES))
 
     def _is_excluded(self, path: str, root: str) -> bool:
         """A pattern may match the name, the path from the named folder, or the whole path."""

@@ -1,37 +1,96 @@
-"""Which file formats are read, and why the others are not."""
+"""Which kinds of file are read, and how each is recognised."""
 
 import re
-from functools import cache
+from typing import NamedTuple
 
-RAW_REASON = "camera RAW is not supported; export it as JPEG or TIFF"
-_JXL_REASON = "JPEG XL is not supported; convert it to JPEG or PNG"
+HEADER_BYTES = 400  # enough for three packets of a transport stream
+RAW_REASON = "camera RAW needs the media extra"
 
-_SUPPORTED = ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .tif .tiff .avif .heic"
-_SUPPORTED += " .heif .hif .ppm .pgm .pbm"
-_RAW = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .kdc .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl"
-_RAW += " .sr2 .srf .srw .x3f"
-_RAW_SUFFIXES = frozenset(_RAW.split())
-_LISTED_SUFFIXES = frozenset([*_SUPPORTED.split(), *_RAW_SUFFIXES, ".jxl", ".jp2", ".psd"])
 
+class Kind(NamedTuple):
+    """`decoder` is a module of `decoders`. It needs `library`, which is in the `media` extra."""
+
+    name: str
+    decoder: str
+    suffixes: str
+    signature: bytes
+    library: str | None = None
+
+
+# FFmpeg is told the container. Left to guess, it would follow a playlist to other files and hosts.
+VIDEO_CONTAINERS = {
+    "mov": rb"....(ftyp(?!M4[ABP] )|moov|mdat|wide....mdat|free|skip|pnot)",
+    "matroska": rb"\x1a\x45\xdf\xa3",
+    "avi": rb"RIFF....AVI ",
+    "mpegts": rb"G.{187}G.{187}G|....G.{191}G.{191}G",
+    "mpeg": rb"\0\0\x01\xba",
+    "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    "flv": rb"FLV\x01",
+}
+RAW = Kind(
+    "camera RAW",
+    "raw",
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "
+    ".raw .rw2 .rwl .sr2 .srf .srw .x3f",
+    rb"II\*\0....CR\x02|....ftypcrx |FUJIFILM|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|\0MRM|FOVb",
+    "rawpy",
+)
+TIFF = Kind("TIFF", "tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]")
+VIDEO = Kind(
+    "video",
+    "video",
+    ".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv",
+    b"|".join(VIDEO_CONTAINERS.values()),
+    "av",
+)
+# The first whose signature fits decides.
+KINDS = (
+    Kind("JPEG", "jpeg", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+    Kind("PNG", "png", ".png .apng", rb"\x89PNG\r\n"),
+    Kind(
+        "HEIC or AVIF",
+        "heif",
+        ".avif .heic .heif .hif",
+        rb"....ftyp(avi[fs]|hei[cxms]|hev[cxms]|m[is]f1)",
+    ),
+    Kind(
+        "WebP, GIF, BMP or PPM",
+        "plain",
+        ".webp .gif .bmp .ppm .pgm .pbm",
+        rb"RIFF....WEBP|GIF8[79]a|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0|P[1-6f]\s+[#\d]",
+    ),
+    Kind("JPEG XL", "jxl", ".jxl", rb"\xff\x0a|\0\0\0\x0cJXL ", "pylibjxl"),
+    RAW,
+    TIFF,
+    VIDEO,
+)
+# Pictures that nothing here reads. They are listed as skipped, so that none vanishes unsaid.
+UNSUPPORTED = {".jp2": "JPEG 2000", ".psd": "Photoshop"}
+
+_BY_SUFFIX = {suffix: kind for kind in KINDS for suffix in kind.suffixes.split()}
+_SIGNATURES = [(re.compile(kind.signature, re.DOTALL), kind) for kind in KINDS]
 # Common beside photos, and never a picture of the user's: not worth opening.
-_OTHER = (
-    ".aae .avi .csv .db .html .ini .json .lrv .m4v .mkv .mov .mp3 .mp4 .mts .pdf .thm .xml .xmp"
-)
+_OTHER = ".aae .csv .db .dop .html .ini .json .lrf .lrv .m4a .mp3 .pdf .pp3 .thm .wma .xml .xmp"
 _OTHER_SUFFIXES = frozenset(_OTHER.split())
-_SIGNATURES = re.compile(
-    rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0\0\0"
-    rb"|....ftyp(avi[fs]|hei[cx]|mif1)",
-    re.DOTALL,
-)
+# Signatures that other files have by chance, or that sound alone has too. They need their suffix.
+_WEAK = re.compile(rb"\xff\x0a|G[^I]|....(G|free|skip)|\x30\x26|\x1a\x45|\0\0\x01", re.DOTALL)
 
 
 def suffix_of(name: str) -> str:
     return name[name.rfind(".") :].lower()  # Several times faster than `os.path.splitext`.
 
 
+def kind_by_name(name: str) -> Kind | None:
+    return _BY_SUFFIX.get(suffix_of(name))
+
+
+def kind_by_header(header: bytes) -> Kind | None:
+    return next((kind for signature, kind in _SIGNATURES if signature.match(header)), None)
+
+
 def has_image_suffix(name: str) -> bool:
     """Whether the name promises a picture, so that failing to read it is worth a report."""
-    return suffix_of(name) in _LISTED_SUFFIXES
+    return (suffix := suffix_of(name)) in _BY_SUFFIX or suffix in UNSUPPORTED
 
 
 def may_hide_an_image(name: str) -> bool:
@@ -39,32 +98,13 @@ def may_hide_an_image(name: str) -> bool:
 
 
 def starts_like_an_image(header: bytes) -> bool:
-    return bool(_SIGNATURES.match(header))
+    kind = kind_by_header(header)
+    return kind is not None and not (kind.library and _WEAK.match(header))
 
 
 def is_raw(name: str) -> bool:
-    """Most RAW files are TIFF inside, and would be misread as their tiny preview."""
-    return suffix_of(name) in _RAW_SUFFIXES
+    return kind_by_name(name) is RAW
 
 
-def unsupported_reason(header: bytes) -> str | None:
-    if header.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
-        return _JXL_REASON
-    if header[8:11] in (b"CR\x02", b"crx") or header.startswith((b"FUJIFILM", b"IIRO", b"IIU\0")):
-        return RAW_REASON
-    return None
-
-
-def formats_for(header: bytes) -> tuple[str, ...]:
-    """The Pillow decoders to try. Others, such as EPS, would run external programs."""
-    if header[4:8] == b"ftyp":
-        _register_heif()
-        return ("AVIF", "HEIF")
-    return ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF")
-
-
-@cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener(thumbnails=False)
+def is_video(name: str) -> bool:
+    return kind_by_name(name) is VIDEO

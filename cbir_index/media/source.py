@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
 import numpy as np
 from PIL import Image
@@ -14,6 +14,7 @@ from PIL import Image
 from cbir_index.arrays import Array
 from cbir_index.errors import ImageError, UsageError
 from cbir_index.limits import MAX_FILE_BYTES
+from cbir_index.media.formats import HEADER_BYTES, VIDEO, kind_by_header
 from cbir_index.records import Box
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -54,15 +55,21 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
     name = "the image" if isinstance(source, bytes) else os.path.expanduser(os.fspath(source))
     try:
         if isinstance(source, bytes):
-            _check_size(len(source))
-            yield io.BytesIO(source)
+            yield _checked(io.BytesIO(source), len(source))
             return
         status = os.stat(name)
         if not stat.S_ISREG(status.st_mode):
             raise ImageError("not a regular file")
-        _check_size(status.st_size)
         with open(name, "rb") as file:
-            yield io.BytesIO(file.read()) if status.st_size <= _READ_AT_ONCE else file
+            if status.st_size <= _READ_AT_ONCE:
+                yield _checked(io.BytesIO(file.read()), status.st_size)
+                return
+            watched = _Watched(file)
+            try:
+                yield _checked(cast(BinaryIO, watched), status.st_size)
+            finally:
+                if watched.failure:
+                    raise watched.failure
     except OSError as error:
         reason = (error.strerror or str(error)).lower()
         raise ImageError(reason, name, passing=True) from error
@@ -70,11 +77,41 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
         raise ImageError(error.reason, name, passing=error.passing) from error
 
 
-def _check_size(size: int) -> None:
+class _Watched(io.BufferedIOBase):
+    """Remembers a failure of the drive, which decoders would swallow or blame on the file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.failure: OSError | None = None
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return self._file.read(-1 if size is None else size)
+        except OSError as error:
+            self.failure = error
+            raise
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+def _checked(stream: BinaryIO, size: int) -> BinaryIO:
     if size == 0:
         raise ImageError("empty file")
     if size > MAX_FILE_BYTES:
-        raise ImageError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+        if kind_by_header(stream.read(HEADER_BYTES)) is not VIDEO:  # which is never held whole
+            raise ImageError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+        stream.seek(0)
+    return stream
 
 
 def hash_stream(stream: BinaryIO) -> str:

@@ -1,0 +1,142 @@
+"""What every decoder is asked, and what it answers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
+
+from PIL import ExifTags, Image
+
+from cbir_index.errors import ImageError
+from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
+from cbir_index.media.budget import DECODING
+from cbir_index.media.tags.statement import Statement
+
+Size: TypeAlias = tuple[int, int]  # width and height
+
+
+class Turn(NamedTuple):
+    """What makes a stored picture upright: whether it is transposed, and then flipped."""
+
+    transposed: bool = False
+    across: bool = False
+    down: bool = False
+
+    def apply(self, size: Size) -> Size:
+        return (size[1], size[0]) if self.transposed else size
+
+
+_EXIF_TURNS = {
+    2: Turn(across=True),
+    3: Turn(across=True, down=True),
+    4: Turn(down=True),
+    5: Turn(transposed=True),
+    6: Turn(transposed=True, across=True),
+    7: Turn(transposed=True, across=True, down=True),
+    8: Turn(transposed=True, down=True),
+}
+
+
+class Colors(NamedTuple):
+    """What the values of pixels mean. Where nothing is stated, they are sRGB."""
+
+    profile: bytes | None = None  # ICC
+    primaries: int | None = None  # This and `transfer` are code points of ITU-T H.273.
+    transfer: int | None = None
+    gamma: float | None = None  # the power to which light was raised
+
+
+class Wanted(NamedTuple):
+    """How much of a picture's detail the caller will keep."""
+
+    scale: Callable[[Size], Fraction]  # for the full, upright size
+    previews: bool = False  # whether a smaller copy that the file embeds will do
+
+    def least_size(self, stored: Size, turn: Turn) -> Size:
+        scale = self.scale(turn.apply(stored))
+        return math.ceil(stored[0] * scale), math.ceil(stored[1] * scale)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Decoded pixels, as the file stores them, and perhaps smaller than its full `size`."""
+
+    image: Image.Image
+    size: Size
+    turn: Turn = Turn()  # noqa: RUF009
+    colors: Colors = Colors()  # noqa: RUF009
+    extent: tuple[float, float] | None = None  # the part of `image` that is picture, if not all
+    at: float | None = None  # seconds into a video
+
+
+class Media(ABC):
+    """An open file. Its frames last until it is closed."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+        self.resources = ExitStack()
+        self._memory = ExitStack()
+
+    @abstractmethod
+    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+        """The picture, or that of a video `at` so many seconds."""
+
+    def frames(self, wanted: Wanted) -> list[Frame]:
+        """The frames to index."""
+        return [self.frame(wanted)]
+
+    @abstractmethod
+    def readers(self) -> dict[str, Callable[[], Statement]]:
+        """For each source of metadata that the file has, the function that reads it."""
+
+    def statements(self) -> dict[str, Statement]:
+        return read_all(self.readers())
+
+    def count_frames(self) -> int:
+        return 1
+
+    def make_room(self, size: Size, bytes_per_pixel: float, extra_bytes: int = 0) -> None:
+        """Refuse a picture that is too large, or wait until memory for it is free."""
+        check_size(size, MAX_DECODED_PIXELS)
+        self._memory.close()
+        needed = int(bytes_per_pixel * math.prod(size)) + extra_bytes
+        self._memory.enter_context(DECODING.reserve(needed))
+
+    def close(self) -> None:
+        with self._memory:  # The pixels must go before the reservation does.
+            self.resources.close()
+
+
+def read_all(readers: dict[str, Callable[[], Statement]]) -> dict[str, Statement]:
+    """Metadata that is broken counts as none, and never costs the picture."""
+    said = {}
+    for source, read in readers.items():
+        with suppress(Exception):
+            said[source] = read()
+    return said
+
+
+def check_size(size: Size, limit: int = MAX_PIXELS) -> None:
+    if not math.prod(size):
+        raise ImageError("the image has no pixels")
+    if math.prod(size) > limit:
+        raise too_many_pixels(limit)
+
+
+def too_many_pixels(limit: int) -> ImageError:
+    return ImageError(f"more pixels than the limit of {limit / 10**6:.3g} megapixels")
+
+
+def exif_turn(orientation: Any) -> Turn:
+    return _EXIF_TURNS.get(orientation, Turn())
+
+
+def turn_of(image: Image.Image) -> Turn:
+    """By the image's EXIF or XMP. Broken metadata counts as none."""
+    try:
+        return exif_turn(image.getexif().get(ExifTags.Base.Orientation))
+    except Exception:
+        return Turn()

@@ -1,0 +1,68 @@
+"""The formats that Pillow reads as they are, and the base of those that need more care.
+
+Pillow's classes are called directly. `Image.open` would apply the host program's limit on pixels,
+which refuses a 200 MP phone photo, and would try whatever plugins that program has registered.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import BinaryIO
+
+from PIL import Image, ImageFile
+
+from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted, turn_of
+from cbir_index.media.tags.statement import Statement
+
+_PLUGINS = {b"R": "WebP", b"G": "Gif", b"B": "Bmp", b"P": "Ppm"}  # by a file's first byte
+# Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
+_DECODER_BYTES = {"WEBP": 16, "AVIF": 12, "HEIF": 10}
+
+
+class PillowMedia(Media):
+    def __init__(self, stream: BinaryIO) -> None:
+        super().__init__(stream)
+        self.image = self.open()
+        self.resources.callback(self._release)
+
+    def open(self) -> ImageFile.ImageFile:
+        plugin = _PLUGINS[self.stream.read(1)]
+        self.stream.seek(0)
+        return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(self.stream)
+
+    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+        self.load()
+        return frame_of(self.image)
+
+    def load(self) -> None:
+        self.make_room(self.image.size, _DECODER_BYTES.get(self.image.format or "", 4))
+        self.image.load()
+
+    def readers(self) -> dict[str, Callable[[], Statement]]:
+        return block_readers(self.image.info.get("exif"), self.image.info.get("xmp"))
+
+    def count_frames(self) -> int:
+        return getattr(self.image, "n_frames", 1)
+
+    def _release(self) -> None:
+        Image.Image.close(self.image)  # The subclass would close the caller's stream too.
+
+
+def frame_of(image: Image.Image) -> Frame:
+    """A loaded image, with the orientation and the profile that it carries."""
+    return Frame(image, image.size, turn_of(image), Colors(image.info.get("icc_profile")))
+
+
+def block_readers(exif: bytes | None, xmp: bytes | None) -> dict[str, Callable[[], Statement]]:
+    readers: dict[str, Callable[[], Statement]] = {}
+    if exif:
+        from cbir_index.media.tags.exif import exif_statement, read_exif
+
+        readers["exif"] = lambda: exif_statement(read_exif(exif))
+    if xmp:
+        from cbir_index.media.tags.xmp import xmp_statement
+
+        readers["xmp"] = lambda: xmp_statement(xmp)
+    return readers
+
+
+DECODER = PillowMedia

@@ -1,0 +1,117 @@
+"""Video, through FFmpeg's libraries."""
+
+import re
+import struct
+from collections.abc import Callable
+from typing import BinaryIO
+
+import av
+from PIL import Image
+
+from cbir_index.errors import ImageError
+from cbir_index.media.boxes import embedded_xmp
+from cbir_index.media.decoders.base import Colors, Frame, Media, Turn, Wanted
+from cbir_index.media.decoders.plain import block_readers
+from cbir_index.media.decoders.video_sampling import frame_at, sample_frames
+from cbir_index.media.decoders.video_selection import distinct_frames
+from cbir_index.media.formats import HEADER_BYTES, VIDEO_CONTAINERS
+from cbir_index.media.tags.quicktime import quicktime_statement
+from cbir_index.media.tags.statement import Statement
+
+_DECODER_BYTES = 24  # a pixel: some 16 reference frames
+_UNSTATED_MATRIX, _HIGH_DEFINITION = 2, 720
+
+
+class Video(Media):
+    def __init__(self, stream: BinaryIO) -> None:
+        super().__init__(stream)
+        header = stream.read(HEADER_BYTES)
+        stream.seek(0)
+        self._kind = next(
+            name for name, start in VIDEO_CONTAINERS.items() if re.match(start, header, re.DOTALL)
+        )
+        try:
+            self._container = av.open(stream, "r", format=self._kind, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise ImageError(f"damaged or cut short ({str(error.strerror).lower()})") from error
+        self.resources.enter_context(self._container)
+
+    @property
+    def _track(self) -> av.VideoStream:
+        cover = av.stream.Disposition.attached_pic
+        tracks = [each for each in self._container.streams.video if not each.disposition & cover]
+        if not tracks:
+            raise ImageError("it holds sound only, or no picture")
+        if not (readable := [each for each in tracks if each.codec_context]):
+            raise ImageError("video in a codec that FFmpeg cannot decode")
+        return max(readable, key=lambda each: each.width * each.height)
+
+    @property
+    def _duration(self) -> float | None:
+        track = self._track
+        if track.duration and track.time_base:
+            return float(track.duration * track.time_base)
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+        """By default the middle one, since the first is often black."""
+        track = self._ready_track()
+        found = frame_at(self._container, track, (self._duration or 0) / 2 if at is None else at)
+        if found is None:
+            raise ImageError("damaged or cut short (no frame can be decoded)")
+        return self._converted(*found, wanted)
+
+    def frames(self, wanted: Wanted) -> list[Frame]:
+        samples = sample_frames(self._container, self._ready_track(), self._duration)
+        if not (frames := [self._converted(*sample, wanted) for sample in samples]):
+            raise ImageError("damaged or cut short (no frame can be decoded)")
+        return distinct_frames(frames)
+
+    def _ready_track(self) -> av.VideoStream:
+        track = self._track
+        self.make_room((track.width, track.height), _DECODER_BYTES)
+        track.thread_type = "AUTO"
+        return track
+
+    def _converted(self, at: float, frame: av.VideoFrame, wanted: Wanted) -> Frame:
+        size = round(frame.width * (self._track.sample_aspect_ratio or 1)), frame.height
+        turn = _turn(frame)
+        width, height = wanted.least_size(size, turn)
+        # Players take high definition without a stated matrix for BT.709, and FFmpeg for BT.601.
+        assumed = frame.colorspace == _UNSTATED_MATRIX and min(size) >= _HIGH_DEFINITION
+        small = frame.reformat(
+            width,
+            height,
+            "rgb24",
+            src_colorspace="ITU709" if assumed else None,
+            interpolation=av.video.reformatter.Interpolation.AREA
+            | av.video.reformatter.Interpolation.FULL_CHR_H_INT
+            | av.video.reformatter.Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+        colors = Colors(None, frame.color_primaries, frame.color_trc)
+        return Frame(Image.fromarray(small.to_ndarray()), size, turn, colors, at=round(at, 3))
+
+    def readers(self) -> dict[str, Callable[[], Statement]]:
+        tags = self._track.metadata | self._container.metadata
+        position = self.stream.tell()  # FFmpeg reads on from there.
+        xmp = embedded_xmp(self.stream) if self._kind == "mov" else None
+        self.stream.seek(position)
+        return block_readers(None, xmp) | {
+            "quicktime": lambda: quicktime_statement(tags, round(self._duration or 0, 3))
+        }
+
+    def count_frames(self) -> int:
+        track = self._track
+        return track.frames or sum(packet.size > 0 for packet in self._container.demux(track))
+
+
+def _turn(frame: av.VideoFrame) -> Turn:
+    """By the display matrix, which can also mirror."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return Turn()
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
+
+
+DECODER = Video

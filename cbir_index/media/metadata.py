@@ -1,0 +1,113 @@
+"""When, where and with what a picture was taken, from all the sources that speak of it."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from cbir_index.errors import ImageError
+from cbir_index.media.decoders import open_media
+from cbir_index.media.sidecars import sidecars_of
+from cbir_index.media.source import PathLike, open_bytes
+from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags.takeout import takeout_statement
+from cbir_index.media.tags.xmp import xmp_statement
+
+# The order of precedence, field by field. Cameras write EXIF, and photo managers write XMP.
+_RECORDED = ("sidecar", "exif", "xmp", "iptc", "quicktime", "png", "maker", "takeout")
+_PLACED = ("sidecar", "takeout", "exif", "xmp", "quicktime")
+_WRITTEN = ("sidecar", "takeout", "xmp", "iptc", "quicktime", "exif")  # rating, keywords, caption
+_SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Statement]]] = {
+    ".xmp": ("sidecar", xmp_statement),
+    ".json": ("takeout", takeout_statement),
+}
+_LARGEST_SIDECAR = 50_000_000
+_ANY_TIME_ZONE = timedelta(hours=15)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """`taken_at` is the clock's reading where the picture was taken, without a time zone.
+
+    `utc_offset` is that clock's, where a source gives it. A time known only in UTC has offset zero.
+    """
+
+    taken_at: datetime | None = None
+    utc_offset: timedelta | None = None
+    camera: str | None = None
+    lens: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    rating: int | None = None
+    keywords: tuple[str, ...] = ()
+    caption: str | None = None
+    duration: float | None = None  # seconds; None for a still
+    problems: tuple[str, ...] = ()  # a line for each sidecar that could not be read
+
+
+_NOTHING = Metadata()
+
+
+def read_metadata(source: PathLike | bytes, sidecars: Sequence[str] | None = None) -> Metadata:
+    """Decodes no pixels. `sidecars` are paths, by default those that lie beside the file."""
+    path = "" if isinstance(source, bytes) else os.path.expanduser(source)
+    with open_bytes(source) as stream, open_media(stream, path) as media:
+        embedded = media.statements()
+    if sidecars is None:
+        sidecars = sidecars_of(path) if path else ()
+    return combine(embedded, sidecars)
+
+
+def combine(embedded: Mapping[str, Statement], sidecars: Sequence[str] = ()) -> Metadata:
+    """What the file says of itself, by source, with what its sidecars say."""
+    if not embedded and not sidecars:
+        return _NOTHING
+    said, problems = dict(embedded), []
+    for path in sidecars:
+        source, parse = _SIDECAR_READERS.get(os.path.splitext(path)[1].lower(), (None, None))
+        if source and parse and source not in said:
+            try:
+                said[source] = parse(_sidecar_bytes(path))
+            except ImageError as error:
+                problems.append(f"cannot read the sidecar {path}: {error.reason}")
+            except (ValueError, RecursionError) as error:
+                problems.append(f"the sidecar {path} is damaged ({error}), and was ignored")
+
+    def first(field: str, order: Sequence[str]) -> Any:
+        values = (getattr(said[source], field) for source in order if source in said)
+        return next((value for value in values if value is not None), None)
+
+    taken = _corrected_in_google_photos(said, first("taken", _RECORDED)) or (
+        first("taken", _RECORDED) or first("digitized", _RECORDED) or first("clock", _RECORDED)
+    )
+    latitude, longitude = first("place", _PLACED) or (None, None)
+    return Metadata(
+        taken_at=taken and taken.replace(tzinfo=None),
+        utc_offset=taken and taken.utcoffset(),
+        camera=first("camera", _RECORDED),
+        lens=first("lens", _RECORDED),
+        latitude=latitude,
+        longitude=longitude,
+        rating=first("rating", _WRITTEN),
+        keywords=first("keywords", _WRITTEN) or (),
+        caption=first("caption", _WRITTEN),
+        duration=first("duration", _RECORDED),
+        problems=tuple(problems),
+    )
+
+
+def _sidecar_bytes(path: str) -> bytes:
+    with open_bytes(path) as stream:
+        return stream.read(_LARGEST_SIDECAR)
+
+
+def _corrected_in_google_photos(
+    said: Mapping[str, Statement], recorded: datetime | None
+) -> datetime | None:
+    """Takeout's time is in UTC, so it replaces a local one only if no time zone explains it."""
+    google, sidecar = (said.get(source, Statement()).taken for source in ("takeout", "sidecar"))
+    if not google or not recorded or sidecar:
+        return None
+    apart = abs(google.replace(tzinfo=None) - recorded.replace(tzinfo=None))
+    return google if apart > _ANY_TIME_ZONE else None

@@ -1,0 +1,44 @@
+"""Two files of one shot: a RAW beside its JPEG, or a Live Photo's clip beside its still."""
+
+import os
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from cbir_index.media.formats import is_raw, is_video, suffix_of
+from cbir_index.text import composed
+
+_CAMERA_STILLS = (".heic", ".heif", ".hif", ".jpg", ".jpeg")
+_LIVE_CLIPS = (".mov", ".mp4")
+_LONGEST_CLIP = 6.5  # seconds: Apple's last three, or twice that where two shots overlap
+_SAME_MOMENT = timedelta(seconds=10)
+_ZONE_STEP, _ANY_ZONE = timedelta(minutes=15), timedelta(hours=15)
+
+
+class Shot(NamedTuple):
+    path: str
+    taken_at: datetime | None
+    duration: float | None
+
+
+def shot_name(path: str) -> str:
+    """What the files of one shot have in common: their folder, and their name less its suffix."""
+    return composed(os.path.splitext(path)[0]).lower()
+
+
+def may_accompany(path: str) -> bool:
+    return is_raw(path) or suffix_of(path) in _LIVE_CLIPS
+
+
+def accompanies(companion: Shot, still: Shot) -> bool:
+    """Cameras use their numbers again, so the times must agree too, where both are known."""
+    if not may_accompany(companion.path) or shot_name(companion.path) != shot_name(still.path):
+        return False
+    clip = is_video(companion.path)
+    if suffix_of(still.path) not in _CAMERA_STILLS or (companion.duration or 0) > _LONGEST_CLIP:
+        return False
+    if not companion.taken_at or not still.taken_at:
+        return True
+    apart = abs(companion.taken_at - still.taken_at)
+    if clip and apart < _ANY_ZONE:  # A clip may know its time only in UTC.
+        apart = min(apart % _ZONE_STEP, -apart % _ZONE_STEP)
+    return apart <= _SAME_MOMENT

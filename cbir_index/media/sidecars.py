@@ -1,0 +1,62 @@
+"""Which files beside a picture belong to it."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from cbir_index.text import composed
+
+SIDECAR_SUFFIXES = (".xmp", ".json", ".aae", ".dop", ".pp3")  # Only the first two are read.
+
+_TAKEOUT_INFIX = ".supplemental-metadata"
+_TAKEOUT_LONGEST = 46  # characters of a name, before its number and ".json"
+# Takeout's edited copy, in its main languages, shares the original's JSON.
+_TAKEOUT_EDITED = re.compile(r"-(edited|bearbeitet|modifié|editado|modificato|bewerkt|編集済み)$")
+_NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
+
+
+def is_sidecar(name: str) -> bool:
+    return name.lower().endswith(SIDECAR_SUFFIXES)
+
+
+class Sidecars:
+    """The sidecars among the names of one folder."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = {_key(name): name for name in sorted(filter(is_sidecar, names))}
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
+    def of(self, name: str) -> list[str]:
+        """The one that names the file most exactly comes first: `a.jpg.xmp` before `a.xmp`."""
+        stem, suffix = os.path.splitext(_key(name))
+        wanted = [base + ending for base in (stem + suffix, stem) for ending in SIDECAR_SUFFIXES]
+        wanted[2:2] = _takeout_names(stem, suffix)
+        return [self._names[each] for each in dict.fromkeys(wanted) if each in self._names]
+
+
+def sidecars_of(path: str) -> list[str]:
+    """The paths of a file's sidecars. For many files of one folder, `Sidecars` is faster."""
+    folder, name = os.path.split(path)
+    try:
+        names = Sidecars(os.listdir(folder or os.curdir)).of(name)
+    except OSError:
+        return []
+    return [os.path.join(folder, each) for each in names]
+
+
+def _key(name: str) -> str:
+    return composed(name).lower()
+
+
+def _takeout_names(stem: str, suffix: str) -> list[str]:
+    """Takeout cuts long names short, and gives `a(1).jpg` the sidecar `a.jpg(1).json`."""
+    found = _NUMBERED.fullmatch(stem)
+    assert found
+    base, number = found.groups("")
+    return [
+        f"{(name + suffix + infix)[:_TAKEOUT_LONGEST]}{ending}.json"
+        for name, ending in ((stem, ""), (base, number), (_TAKEOUT_EDITED.sub("", base), number))
+        for infix in (_TAKEOUT_INFIX, "")
+    ]

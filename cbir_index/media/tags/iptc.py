@@ -1,0 +1,32 @@
+"""IPTC's older binary records, as Pillow reads them from JPEG and TIFF."""
+
+from datetime import datetime
+
+from PIL import ImageFile, IptcImagePlugin
+
+from cbir_index.media.tags import statement as clean
+from cbir_index.media.tags.statement import Statement
+
+_KEYWORDS, _CAPTION = (2, 25), (2, 120)
+_CREATED, _DIGITIZED = ((2, 55), (2, 60)), ((2, 62), (2, 63))  # each a date and a time
+
+
+def iptc_statement(image: ImageFile.ImageFile) -> Statement:
+    records = {
+        tag: value if isinstance(value, list) else [value]
+        for tag, value in (IptcImagePlugin.getiptcinfo(image) or {}).items()
+    }
+
+    def first(tag: tuple[int, int]) -> str:
+        return clean.text(records.get(tag, [b""])[0]) or ""
+
+    def time(tags: tuple[tuple[int, int], ...]) -> datetime | None:
+        day, hour = map(first, tags)
+        return clean.moment(f"{day}T{hour}") if day else None
+
+    return Statement(
+        taken=time(_CREATED),
+        digitized=time(_DIGITIZED),
+        keywords=clean.keywords(records.get(_KEYWORDS, ())) or None,
+        caption=clean.caption(first(_CAPTION)),
+    )
