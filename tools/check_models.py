@@ -30,7 +30,7 @@ Original = Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]
 
 
 def original_fast(recipe: Recipe) -> Original:
-    network = timm.create_model(f"hf_hub:{recipe.repository}", pretrained=True).eval()
+    network = timm.create_model(f"hf_hub:{recipe.downloads[0].repository}", pretrained=True).eval()
     norm = network.norm_head
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
     head = network.conv_head.weight.flatten(1) * gain[:, None]
@@ -46,7 +46,7 @@ def original_fast(recipe: Recipe) -> Original:
 
 
 def original_best(recipe: Recipe) -> Original:
-    network = transformers.AutoModel.from_pretrained(recipe.repository).eval()
+    network = transformers.AutoModel.from_pretrained(recipe.downloads[0].repository).eval()
     grid = recipe.side // network.config.patch_size
 
     def run(image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

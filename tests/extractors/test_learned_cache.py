@@ -1,7 +1,5 @@
 """Fetching weights and caching graphs, against a stand-in for the hub on this machine."""
 
-import dataclasses
-import hashlib
 import socket
 import subprocess
 import sys
@@ -11,11 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from cbir_index.errors import ModelError
-from cbir_index.extractors.models.cache import cached_graph, graph_path
+from cbir_index.extractors.models.cache import bytes_to_download, cached_files, cached_paths
+from cbir_index.extractors.models.download import fetched
 from cbir_index.extractors.models.recipes import RECIPES
-from cbir_index.extractors.models.weights import read_weights
+from cbir_index.progress import no_progress
 
 FAST = RECIPES["fast"]
+[WEIGHTS] = FAST.downloads
+ADDRESS = f"/{WEIGHTS.repository}/resolve/{WEIGHTS.commit}/model.safetensors"
 # The hub's client reads its settings once, on import, so each use gets a process of its own.
 LOAD = """
 from cbir_index.extractors.models import load_model
@@ -28,8 +29,9 @@ except ModelError as error:
 
 
 @pytest.fixture(scope="module")
-def published():
-    return read_weights(FAST)
+def published(tmp_path_factory):
+    with fetched(FAST.downloads, tmp_path_factory.mktemp("download"), no_progress) as [path]:
+        return path.read_bytes()
 
 
 @pytest.fixture(autouse=True)
@@ -44,24 +46,26 @@ def empty_caches(published, tmp_path, monkeypatch):
 @pytest.fixture
 def local_weights(published, tmp_path, monkeypatch):
     monkeypatch.setenv("CBIR_MODEL_DIR", str(tmp_path / "weights"))
-    path = tmp_path / "weights" / FAST.repository / "model.safetensors"
+    path = tmp_path / "weights" / WEIGHTS.repository / "model.safetensors"
     path.parent.mkdir(parents=True)
     path.write_bytes(published)
     return path
 
 
 class HubHandler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.server.requests.append(f"{self.command} {self.path}")
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(self.server.content)))
-        self.send_header("ETag", hashlib.sha256(self.server.content).hexdigest())
-        self.send_header("X-Repo-Commit", FAST.commit)
-        self.end_headers()
+    """Each request takes the next of the server's `faults`: a status, or where to break off."""
 
     def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(self.server.content)
+        hub = self.server
+        hub.requests.append((self.path, self.headers["Range"], self.headers["Authorization"]))
+        status, length = hub.faults.pop(0) if hub.faults else (None, None)
+        ranged = self.headers["Range"] and not status
+        content = hub.content[int(self.headers["Range"][6:-1]) if ranged else 0 :]
+        self.send_response(status or (206 if ranged else 200))
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Retry-After", "0")
+        self.end_headers()
+        self.wfile.write(content[:length])
 
     def log_message(self, *arguments):
         """Keep the test output quiet."""
@@ -70,7 +74,7 @@ class HubHandler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(published, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.content, server.requests = published, []
+        server.content, server.requests, server.faults = published, [], []
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -87,21 +91,55 @@ def run(script=LOAD):
     return start(script).communicate()[0].strip()
 
 
-def test_processes_share_one_download_and_later_ones_need_only_the_runtime(hub):
-    processes = [start() for _ in range(3)]
-    assert [process.communicate()[0] for process in processes] == ["960\n"] * 3
-    address = f"/{FAST.repository}/resolve/{FAST.commit}/model.safetensors"
-    assert [request for request in hub.requests if request != f"HEAD {address}"] == [
-        f"GET {address}"
-    ]
+def last_line(script=LOAD):
+    return run(script).splitlines()[-1]
 
-    hub.requests.clear()
-    extras = "{'onnx', 'onnxruntime', 'safetensors', 'huggingface_hub'}"
+
+def cached_graph(recipe):
+    return cached_files(recipe)[0].read_bytes()
+
+
+def graph_path(recipe):
+    return cached_paths(recipe)[0]
+
+
+def test_processes_share_one_download_and_later_ones_need_only_the_runtime(hub, tmp_path):
+    processes = [start() for _ in range(2)]
+    waiting, downloading = sorted(process.communicate()[0] for process in processes)
+    assert waiting == "960\n"
+    assert downloading.startswith("Downloading 15 MB of timm/") and downloading.endswith("\n960\n")
+    kept = [path for path in tmp_path.rglob("*") if path.stat().st_size > 100_000]
+    assert kept == [graph_path(FAST)] and bytes_to_download(FAST) == 0
+
+    extras = "{'onnx', 'onnxruntime', 'safetensors', 'huggingface_hub', 'filelock'}"
     imported = f"import sys; print(*{extras} & sys.modules.keys())"
     assert run(LOAD + imported).split() == ["960", "onnxruntime"]
-    graph_path(FAST).unlink()
+    assert hub.requests == [(ADDRESS, None, None)]
+
+
+def test_download_resumes_waits_out_a_429_and_sends_no_token(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_expired")
+    hub.faults = [(None, 3_000_000), (None, 2_000_000), (None, 0)]
+    assert "run this again to resume" in last_line()
+    hub.faults = [(429, 0)]
+    output = run()
+    assert "Downloading 10 MB" in output and output.endswith("960")
+    starts = [None, "bytes=3000000-", *["bytes=5000000-"] * 3]
+    assert hub.requests == [(ADDRESS, start, None) for start in starts]
+
+
+def test_server_that_knows_no_ranges(hub):
+    hub.faults = [(None, 3_000_000), (200, None)]
+    assert last_line() == "960"
+
+
+def test_the_users_own_hub_cache_is_used_and_left(hub, published, tmp_path):
+    folder = tmp_path / "hub/hub" / f"models--{WEIGHTS.repository.replace('/', '--')}"
+    kept = folder / "snapshots" / WEIGHTS.commit / WEIGHTS.name
+    kept.parent.mkdir(parents=True)
+    kept.write_bytes(published)
     assert run() == "960"
-    assert hub.requests == []
+    assert hub.requests == [] and kept.exists()
 
 
 def test_wrong_download_is_refused_and_then_replaced(hub, published):
@@ -109,7 +147,7 @@ def test_wrong_download_is_refused_and_then_replaced(hub, published):
     assert "wrong checksum" in run()
     assert not graph_path(FAST).exists()
     hub.content = published
-    assert run() == "960"
+    assert last_line() == "960"
 
 
 def test_no_connection_is_one_line(monkeypatch):
@@ -117,11 +155,11 @@ def test_no_connection_is_one_line(monkeypatch):
         refusing.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{refusing.getsockname()[1]}")
         [line] = run().splitlines()
-    assert line.startswith("cannot download the model fast")
+    assert line.startswith("cannot download the model timm/")
     assert "CBIR_MODEL_DIR" in line
 
 
-@pytest.mark.parametrize("package", ["onnxruntime", "onnx", "safetensors", "huggingface_hub"])
+@pytest.mark.parametrize("package", ["onnxruntime", "onnx", "huggingface_hub"])
 def test_missing_extra_is_one_line_before_any_download(hub, package):
     [line] = run(f"import sys; sys.modules[{package!r}] = None" + LOAD).splitlines()
     assert line.endswith("pip install 'cbir-index[models]'`")
@@ -153,9 +191,9 @@ def test_local_weights_that_are_wrong_or_missing(local_weights):
 )
 def test_damaged_graph_is_built_again(local_weights, damage):
     graph = cached_graph(FAST)
+    assert cached_graph(FAST) == graph  # It is now noted as sound.
     graph_path(FAST).write_bytes(damage(graph))
     assert cached_graph(FAST) == graph
-    assert graph_path(FAST).read_bytes() == graph
 
 
 def test_cache_that_cannot_be_written(local_weights, monkeypatch):
@@ -170,6 +208,8 @@ def test_default_cache_follows_xdg(tmp_path, monkeypatch):
     assert graph_path(FAST).parent == tmp_path / "cbir-index"
 
 
-@pytest.mark.parametrize("change", [{"sha256": "0" * 64}, {"side": 192}, {"revision": 99}])
+@pytest.mark.parametrize(
+    "change", [{"downloads": [WEIGHTS._replace(sha256="0" * 64)]}, {"side": 192}, {"revision": 99}]
+)
 def test_fingerprint_follows_the_recipe(change):
-    assert dataclasses.replace(FAST, **change).fingerprint != FAST.fingerprint
+    assert FAST._replace(**change).fingerprint != FAST.fingerprint

@@ -8,7 +8,7 @@ import pytest
 from learned_reference import LEAST_COSINE, REFERENCE_FILE, cosines, draw_picture, sample_patches
 
 from cbir_index.extractors.models import load_model
-from cbir_index.extractors.models.cache import cached_graph
+from cbir_index.extractors.models.cache import cached_files
 from cbir_index.extractors.models.recipes import RECIPES
 from cbir_index.images.decode import load_picture
 
@@ -70,7 +70,7 @@ def test_a_model_is_loaded_once():
 
 
 def test_integer_weights_cannot_saturate_a_cpu_without_vnni():
-    constants = onnx.load_from_string(cached_graph(RECIPES["best"])).graph.initializer
+    constants = onnx.load(cached_files(RECIPES["best"])[0]).graph.initializer
     matrices = [onnx.numpy_helper.to_array(constant) for constant in constants]
     largest = max(np.abs(each.astype(int)).max() for each in matrices if each.dtype == np.int8)
     assert 2 * 255 * largest <= np.iinfo(np.int16).max

@@ -1,60 +1,116 @@
 """Built graphs on disk, so that only the first use needs the weights and the `onnx` package."""
 
 import contextlib
-import fcntl
 import os
 import zlib
 from pathlib import Path
 
+import platformdirs
+
 from cbir_index.errors import ModelError
 from cbir_index.extractors.models.extra import require
-from cbir_index.extractors.models.recipes import Recipe
-from cbir_index.extractors.models.weights import read_weights
+from cbir_index.extractors.models.recipes import RECIPES, Recipe
+from cbir_index.progress import Progress, no_progress
 
-# A cached file ends in its checksum, written as the model's `doc_string` (protobuf field 6, eight
-# bytes). It stays a valid ONNX file, and one rename publishes graph and checksum together.
+# A cached file ends in its checksum, written as an ONNX model's `doc_string` (protobuf field 6,
+# eight bytes). It stays a valid file, and one rename publishes content and checksum together.
 _SEAL = b"\x32\x08%08x"
 _SEAL_BYTES = len(_SEAL % 0)
+_BYTES_AT_ONCE = 1 << 20
 
 
-def graph_path(recipe: Recipe) -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    folder = Path(os.environ.get("CBIR_CACHE") or user_cache / "cbir-index")
-    return folder.expanduser() / f"{recipe.fingerprint}.onnx"
+def cache_folder() -> Path:
+    default = platformdirs.user_cache_path("cbir-index", appauthor=False)
+    return Path(os.environ.get("CBIR_CACHE") or default).expanduser()
 
 
-def cached_graph(recipe: Recipe) -> bytes:
-    """The recipe's ONNX graph. One that is missing or damaged is built again."""
-    path = graph_path(recipe)
-    if graph := _read_intact(path):
-        return graph
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            # Another process may have built it while this one waited.
-            return _read_intact(path) or _build(recipe, path)
-    except OSError as error:
-        raise ModelError(
-            f"cannot write the model cache {path.parent} ({error.strerror}); "
-            "set CBIR_CACHE to a writable folder"
-        ) from error
+def cached_paths(recipe: Recipe) -> list[Path]:
+    return [cache_folder() / f"{recipe.fingerprint}{suffix}" for suffix in recipe.suffixes]
 
 
-def _read_intact(path: Path) -> bytes | None:
-    with contextlib.suppress(OSError):
-        sealed = path.read_bytes()
-        if sealed.endswith(_SEAL % zlib.crc32(memoryview(sealed)[:-_SEAL_BYTES])):
-            return sealed
-    return None
+def cached_files(recipe: Recipe, progress: Progress = no_progress) -> list[Path]:
+    """The recipe's files, its graph first. If any is missing or damaged, they are built again."""
+    if not _is_built(recipe):
+        folder = cache_folder()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with require("filelock").FileLock(folder / f"{recipe.downloads[0].sha256[:12]}.lock"):
+                if not _is_built(recipe):  # Another process may have built it while this waited.
+                    _build(_unbuilt_kin(recipe), progress)
+        except OSError as error:
+            raise ModelError(
+                f"cannot write the model cache {folder} ({error.strerror}); "
+                "set CBIR_CACHE to a writable folder with enough space"
+            ) from error
+    return cached_paths(recipe)
 
 
-def _build(recipe: Recipe, path: Path) -> bytes:
-    architecture = require(f"{__package__}.{recipe.architecture}")
-    safetensors = require("safetensors.numpy")
-    graph = architecture.build(safetensors.load(read_weights(recipe)), recipe.side)
-    sealed = graph + _SEAL % zlib.crc32(graph)
-    unfinished = path.with_suffix(".part")
-    unfinished.write_bytes(sealed)
+def bytes_to_download(recipe: Recipe) -> int:
+    from cbir_index.extractors.models.download import bytes_left
+
+    return bytes_left(recipe.downloads, cache_folder()) if _unbuilt_kin(recipe) else 0
+
+
+def _unbuilt_kin(recipe: Recipe) -> list[Recipe]:
+    """All that one download serves is built together, so that the download need not be kept."""
+    kin = (each for each in RECIPES.values() if each.downloads == recipe.downloads)
+    return [each for each in kin if not _is_built(each)]
+
+
+def _build(recipes: list[Recipe], progress: Progress) -> None:
+    from cbir_index.extractors.models.download import fetched
+
+    # A missing package should show before a download, not after.
+    require("onnxruntime")
+    open_weights = require(f"{__package__}.weights").Weights
+    architectures = [require(f"{__package__}.{each.architecture}") for each in recipes]
+    with (
+        fetched(recipes[0].downloads, cache_folder(), progress) as paths,
+        contextlib.closing(open_weights(*paths)) as weights,
+    ):
+        for done, (recipe, architecture) in enumerate(zip(recipes, architectures, strict=True)):
+            progress("Preparing the model", done, len(recipes))
+            built = architecture.build(weights, recipe)
+            for path, content in zip(cached_paths(recipe), built, strict=True):
+                _write(path, content)
+        progress("Preparing the model", len(recipes), len(recipes))
+
+
+def _write(path: Path, content: bytes | bytearray) -> None:
+    unfinished = path.with_name(f"{path.name}.part")
+    with unfinished.open("wb") as file:
+        file.write(content)
+        file.write(_SEAL % zlib.crc32(content))
+        file.flush()
+        os.fsync(file.fileno())  # The download is about to go.
     unfinished.replace(path)
-    return sealed
+
+
+def _is_built(recipe: Recipe) -> bool:
+    return all(map(_is_intact, cached_paths(recipe)))
+
+
+def _is_intact(path: Path) -> bool:
+    """The checksum is read again only if the file has changed since it was last found right."""
+    note = path.with_name(f"{path.name}.checked")
+    try:
+        status = path.stat()
+        version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode()
+        with contextlib.suppress(OSError):
+            if note.read_bytes() == version:
+                return True
+        if not _is_sealed(path, status.st_size - _SEAL_BYTES):
+            return False
+    except OSError:
+        return False
+    with contextlib.suppress(OSError):  # The cache may be read-only.
+        note.write_bytes(version)
+    return True
+
+
+def _is_sealed(path: Path, length: int) -> bool:
+    checksum = 0
+    with path.open("rb") as file:
+        for start in range(0, length, _BYTES_AT_ONCE):
+            checksum = zlib.crc32(file.read(min(_BYTES_AT_ONCE, length - start)), checksum)
+        return file.read() == _SEAL % checksum

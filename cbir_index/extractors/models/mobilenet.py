@@ -4,14 +4,16 @@ import numpy as np
 
 from cbir_index.arrays import Array
 from cbir_index.extractors.models.graph import Graph
+from cbir_index.extractors.models.recipes import Recipe
+from cbir_index.extractors.models.weights import Weights
 
 _PLAIN_STAGES = ("blocks.0", "blocks.1")  # two convolutions each
 _BOTTLENECK_STAGES = ("blocks.2", "blocks.3")  # six universal inverted bottlenecks each
 _NORM_EPSILON = 1e-5
 
 
-def build(weights: dict[str, Array], side: int) -> bytes:
-    graph = Graph(side)
+def build(weights: Weights, recipe: Recipe) -> list[bytes]:
+    graph = Graph.of_image(recipe.side)
 
     def convolve(x: str, conv: str, norm: str, *, stride: int = 1, relu: bool = True) -> str:
         """A convolution with its batch normalization folded in."""
@@ -55,14 +57,14 @@ def build(weights: dict[str, Array], side: int) -> bytes:
     # The root mean square lets an object outweigh a plain background, which the mean does not.
     pooled = graph.add("Sqrt", graph.add("GlobalAveragePool", graph.add("Mul", patches, patches)))
     vector = graph.add("MatMul", graph.add("Flatten", pooled), _compact_head(weights))
-    return graph.finish(vector=vector, patches=patches)
+    return [graph.finish(vector=vector, patches=patches)]
 
 
-def _norm_gain(weights: dict[str, Array], norm: str) -> Array:
+def _norm_gain(weights: Weights, norm: str) -> Array:
     return weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)
 
 
-def _compact_head(weights: dict[str, Array]) -> Array:
+def _compact_head(weights: Weights) -> Array:
     """A 960 × 960 matrix that gives the same cosines as the head's linear map to 1,280 values."""
     head = weights["conv_head.weight"][:, :, 0, 0] * _norm_gain(weights, "norm_head")[:, None]
     return np.linalg.cholesky(head.T.astype(np.float64) @ head)

@@ -13,14 +13,14 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Pixels, unit_length
 from cbir_index.errors import ModelError, UsageError
-from cbir_index.extractors.models.cache import cached_graph
+from cbir_index.extractors.models.cache import cached_files
 from cbir_index.extractors.models.extra import gist, require
-from cbir_index.extractors.models.recipes import RECIPES, fingerprint
+from cbir_index.extractors.models.recipes import MODELS, RECIPES, WORDS_TEXT, fingerprint
+from cbir_index.extractors.models.session import start_session
 
-_IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
-_IMAGENET_GAIN = 1 / (255 * np.array([0.229, 0.224, 0.225], np.float32)[:, None, None])
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _DEFAULT_SIDE = 224  # for a graph that leaves its height or width open
-_ONLY_FATAL = 4  # ONNX Runtime would also write each error to stderr.
 _LOADING = threading.Lock()
 
 
@@ -52,20 +52,9 @@ class Model:
         return self._vector(vector), self._finite(others[0][0].transpose(1, 2, 0))
 
     def _start(self, graph: bytes) -> Any:
-        runtime = require("onnxruntime")
-        runtime.disable_telemetry_events()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = _ONLY_FATAL
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Weights in a second file would escape the fingerprint, so none may be found.
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", os.devnull
-        )
+        require("onnxruntime")
         try:
-            return runtime.InferenceSession(
-                graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
-            )
+            return start_session(graph)
         except Exception as error:  # ONNX Runtime's errors share no base.
             raise self._error(
                 f"cannot be loaded ({gist(error)})", "export it as one self-contained ONNX file"
@@ -132,15 +121,15 @@ def prepare(image: Pixels, size: tuple[int, int]) -> Floats:
     shrinks = size[0] <= image.shape[1] and size[1] <= image.shape[0]
     pixels = cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
     planes = np.array(cv2.split(pixels), np.float32)
-    planes -= _IMAGENET_MEAN
-    planes *= _IMAGENET_GAIN
+    planes -= 255 * IMAGENET_MEAN
+    planes *= 1 / (255 * IMAGENET_DEVIATION)
     return planes[None]
 
 
 def load_model(name: str) -> Model:
-    """`fast`, `best` or the path of an ONNX file, loaded once a process."""
-    if name not in RECIPES and not name.lower().endswith(".onnx"):
-        raise UsageError(f"unknown model {name!r}; choose {', '.join(RECIPES)} or a FILE.onnx")
+    """An image model's name or the path of an ONNX file, loaded once a process."""
+    if name not in RECIPES.keys() - {WORDS_TEXT.name} and not name.lower().endswith(".onnx"):
+        raise UsageError(f"unknown model {name!r}; choose {', '.join(MODELS)} or a FILE.onnx")
     with _LOADING:
         if name in RECIPES:
             return _published_model(name)
@@ -156,8 +145,7 @@ def load_model(name: str) -> Model:
 
 @functools.cache
 def _published_model(name: str) -> Model:
-    require("onnxruntime")  # A missing extra should show before a download, not after.
-    return Model(name, RECIPES[name].fingerprint, cached_graph(RECIPES[name]))
+    return Model(name, RECIPES[name].fingerprint, cached_files(RECIPES[name])[0].read_bytes())
 
 
 @functools.lru_cache(maxsize=4)
