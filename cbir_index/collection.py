@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from cbir_index.analysis.service import Analysing
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
-from cbir_index.copies.service import Copies
+from cbir_index.copies.service import Consent, Copies
 from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.ingest.service import Indexing
 from cbir_index.media.source import ImageSource, PathLike, absolute
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from cbir_index.analysis.report import Report
     from cbir_index.browsing.listing import Folder, IndexedImage, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
-    from cbir_index.copies.records import Comparison, DuplicateGroup
+    from cbir_index.copies.records import Comparison, Listed
     from cbir_index.errors import ImageError
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.results import Label, Recognition, TeachReport
@@ -60,7 +60,7 @@ class Collection:
         self._progress = progress
         self._indexing = Indexing(store, progress)
         self._teaching = Teaching(store, progress)
-        self._copies = Copies(store, progress)
+        self._copies = Copies(store, progress, self.index)
         self._analysing = Analysing(store, progress)
         self._browsing = Browsing(store, progress)
         self._marking = Marking(store, progress)
@@ -224,12 +224,32 @@ class Collection:
 
     # Copies
 
-    def duplicates(self) -> list[DuplicateGroup]:
-        """Groups of exact and edited copies, those that would free the most bytes first.
+    def duplicates(
+        self,
+        *,
+        prefer: PathLike | Sequence[PathLike] | None = None,
+        against: PathLike | None = None,
+        dismissed: bool = False,
+        move_to: PathLike | None = None,
+        trash: bool = False,
+        yes: Consent = False,
+        restore: PathLike | None = None,
+    ) -> Listed[Any]:
+        """Groups of copies, those that would free the most first. Only a spare is not `best`.
 
-        Only new images are verified. Files that are missing or changed since `index` are left out.
+        `against` lists the files of an outside folder instead, and `dismissed` the dismissals.
+        `move_to` and `trash` list the moves that they plan, and make them only if `yes` is true, or
+        is a function that agrees to that plan. `restore` undoes `move_to`.
         """
-        return self._copies.duplicates()
+        return self._copies.duplicates(
+            prefer=prefer,
+            against=against,
+            dismissed=dismissed,
+            move_to=move_to,
+            trash=trash,
+            yes=yes,
+            restore=restore,
+        )
 
     def dismiss(self, first: PathLike, second: PathLike, *, undo: bool = False) -> None:
         """Keep two indexed files out of each other's group, also after they move."""

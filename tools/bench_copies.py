@@ -19,7 +19,7 @@ from harness import data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
 from cbir_index.copies.page import write_duplicates_page
-from cbir_index.copies.records import DuplicateGroup
+from cbir_index.copies.records import DuplicateFile, DuplicateGroup
 
 QUERIES, STRANGERS, PLANTED = 200, 300, 500
 
@@ -140,7 +140,8 @@ def growth(name, folder, options):
 
 def write_pairs(options, title, lists):
     if options.html:
-        groups = [DuplicateGroup("unplanted", list(paths), 0) for paths in lists]
+        cards = [[DuplicateFile(x, True, "", "", 0, 0, 0, None) for x in paths] for paths in lists]
+        groups = [DuplicateGroup("unplanted", [], 0, files) for files in cards]
         write_duplicates_page(options.html / f"{title}.html", groups)
 
 

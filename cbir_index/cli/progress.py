@@ -27,6 +27,9 @@ class TerminalProgress:
         task = self._tasks[step]
         speed = bars.tasks[task].speed
         bars.update(task, completed=done, total=total, rate=f"{speed:,.0f}/s" if speed else "")
+        if bars.finished:  # A question may follow, and the bars would paint over its answer.
+            bars.stop()
+            self._bars, self._tasks = None, {}
 
     def __enter__(self) -> Self:
         return self

@@ -2,57 +2,103 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from cbir_index.arrays import Ints
-from cbir_index.copies.files import by_content, unchanged_files
-from cbir_index.copies.groups import Grouping, pair_of
-from cbir_index.copies.records import DIFFERENT, DuplicateGroup
+from cbir_index.copies import tables
+from cbir_index.copies.advice import advise
+from cbir_index.copies.files import File, Survey, by_content, once_each
+from cbir_index.copies.groups import Grouping
+from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
 from cbir_index.copies.shortlist import partners
-from cbir_index.copies.tables import Finding, Memory, Pair, recall, remember, uncheck
+from cbir_index.copies.spares import Rule
+from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.copies.verifying import Outcome, verify
+from cbir_index.media.formats import is_video
 from cbir_index.progress import Progress
 from cbir_index.store.store import Store
+from cbir_index.workers.pools import core_count
 
 _SAVE_SECONDS = 10
 
 
-def find_duplicates(store: Store, progress: Progress) -> list[DuplicateGroup]:
-    run = _Run(store, progress)
-    run.check_new_images()
-    while run.check_pairs(run.grouping().open_pairs()):
-        pass
-    return run.grouping().groups(run.memory.dismissals)
+class Duplicates:
+    """One run. An image is a distinct content here, named by its position in `_contents`."""
 
-
-class _Run:
-    """Here an image is a distinct content, named by its position in `_contents`."""
-
-    def __init__(self, store: Store, progress: Progress) -> None:
+    def __init__(self, store: Store, progress: Progress, prefer: Sequence[str]) -> None:
         self._store, self._progress, self._snapshot = store, progress, store.snapshot()
-        self.memory: Memory = recall(store)
+        self._prefer, self._survey = prefer, Survey(progress)
+        self._memory = tables.recall(store)
+        self._saved_objections = tables.recall_objections(store)
+        self.rule = Rule(self._saved_objections)
         live = np.flatnonzero(self._snapshot.live)
-        self._files = by_content(unchanged_files(self._snapshot, live))
-        self._contents = sorted(self._files)  # so that neither names nor their order matter
-        self._paths = [self._files[content][0].path for content in self._contents]
+        self._files = by_content(self._survey.unchanged(self._snapshot, live))
+        self._check_bytes(content for content, files in self._files.items() if len(files) > 1)
+        # Sorted, so that neither names nor their order matter. A video has only exact copies.
+        self._contents = sorted(
+            x for x, files in self._files.items() if not is_video(files[0].path)
+        )
+        self._images = [self._files[content][0] for content in self._contents]
 
-    def grouping(self) -> Grouping:
-        return Grouping(self._files, self.memory.findings)
+    def find(self) -> Listed[DuplicateGroup]:
+        self._check_new_images()
+        findings = self._memory.findings
+        self._check_bytes(
+            {x for pair in findings if findings[pair].verdict != DIFFERENT for x in pair}
+        )
+        while True:
+            while self._check_pairs(self._grouping().open_pairs()):
+                pass
+            known = len(self.rule.objections)
+            groups = self._advise(self._grouping().groups(self._memory.dismissals))
+            if len(self.rule.objections) == known:  # Else they may show another to be first.
+                break
+        groups.sort(key=lambda group: (-group.freeable_bytes, group.paths))
+        return Listed(groups, self._survey.unreadable, self._survey.changed)
 
-    def check_new_images(self) -> None:
+    def files(self) -> dict[str, File]:
+        return {file.path: file for files in self._files.values() for file in files}
+
+    def _grouping(self) -> Grouping:
+        return Grouping(self._files, self._memory.findings, self.rule, self._prefer)
+
+    def _check_bytes(self, contents: Iterable[str]) -> None:
+        """Of these contents, keep only the files that really hold them, each under one path."""
+        files = [file for content in list(contents) for file in self._files.pop(content, ())]
+        for content, same in by_content(self._survey.intact(files)).items():
+            self._files[content] = once_each(same)
+
+    def _advise(self, groups: Sequence[Sequence[File]]) -> list[DuplicateGroup]:
+        advised = []
+        work = partial(advise, findings=self._memory.findings, rule=self.rule)
+        threads = ThreadPoolExecutor(core_count())
+        try:
+            for group in threads.map(work, groups):
+                advised.append(group)
+                self._progress("Choosing spares", len(advised), len(groups))
+        finally:
+            threads.shutdown(cancel_futures=True)
+            news = dict(self.rule.objections.items() - self._saved_objections.items())
+            tables.remember_objections(self._store, news)
+            self._saved_objections |= news
+        return advised
+
+    def _check_new_images(self) -> None:
         # An image that comes back must meet those that were added while it was away.
-        uncheck(self._store, self.memory.checked - self._files.keys())
-        new = np.flatnonzero([content not in self.memory.checked for content in self._contents])
+        tables.uncheck(self._store, self._memory.checked - self._files.keys())
+        new = np.flatnonzero([content not in self._memory.checked for content in self._contents])
         if not len(new):
             return
-        rows = np.array([self._files[content][0].row for content in self._contents])
+        rows = np.array([image.row for image in self._images])
         wanted = _each_pair_once(new.tolist(), partners(self._snapshot, rows, new))
         findings: dict[Pair, Finding] = {}
         checked: list[str] = []
         save_at = time.monotonic() + _SAVE_SECONDS
-        for outcome in verify(self._paths, wanted, self._progress):
+        for outcome in verify(self._images, wanted, self._survey, self._progress):
             findings |= self._findings(outcome)
             checked += [self._contents[outcome.image]] * outcome.complete
             if time.monotonic() > save_at:
@@ -60,7 +106,7 @@ class _Run:
                 findings, checked, save_at = {}, [], time.monotonic() + _SAVE_SECONDS
         self._save(findings, checked)
 
-    def check_pairs(self, pairs: set[Pair]) -> bool:
+    def _check_pairs(self, pairs: set[Pair]) -> bool:
         """Settle these pairs either way, and tell whether that brought any news."""
         wanted: dict[int, list[int]] = {}
         for first, second in sorted(pairs):
@@ -68,7 +114,7 @@ class _Run:
             wanted.setdefault(image, []).append(other)
         findings: dict[Pair, Finding] = {}
         arrays = {image: np.array(others) for image, others in wanted.items()}
-        for outcome in verify(self._paths, arrays, self._progress):
+        for outcome in verify(self._images, arrays, self._survey, self._progress):
             for other in wanted[outcome.image] if outcome.complete else []:
                 findings[self._pair(outcome.image, other)] = Finding(DIFFERENT, None)
             findings |= self._findings(outcome)
@@ -79,17 +125,12 @@ class _Run:
         return pair_of(self._contents[image], self._contents[other])
 
     def _findings(self, outcome: Outcome) -> dict[Pair, Finding]:
-        findings = {}
-        for other, verdict in outcome.copies.items():
-            contents = self._contents[outcome.image], self._contents[other]
-            original = None if verdict.original is None else contents[verdict.original]
-            findings[pair_of(*contents)] = Finding(verdict.kind, original)
-        return findings
+        return {self._pair(outcome.image, x): finding for x, finding in outcome.copies.items()}
 
     def _save(self, findings: Mapping[Pair, Finding], checked: Sequence[str] = ()) -> None:
-        news = {pair: each for pair, each in findings.items() if pair not in self.memory.findings}
-        remember(self._store, news, checked)
-        self.memory.findings.update(news)
+        news = {pair: each for pair, each in findings.items() if pair not in self._memory.findings}
+        tables.remember(self._store, news, checked)
+        self._memory.findings.update(news)
 
 
 def _each_pair_once(images: Sequence[int], lists: Ints) -> dict[int, Ints]:

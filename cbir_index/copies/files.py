@@ -3,46 +3,95 @@
 import os
 import stat
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
 from cbir_index.media.source import content_hash
+from cbir_index.progress import Progress, no_progress
 from cbir_index.store.snapshot import Snapshot
+from cbir_index.text import composed
+from cbir_index.workers.pools import core_count
 
 
 class File(NamedTuple):
-    row: int
     path: str
     content: str  # its hash
-    image_id: int
-    pixels: int
-    bytes: int
-    modified_ns: int
-    inode: tuple[int, int]  # the device and number of what the path leads to
-    links: int  # how many hard links that has
+    width: int
+    height: int
+    status: os.stat_result  # of what the path leads to
     symbolic: bool
+    row: int = -1
+    image_id: int = 0
+    added: int = 0  # rises from one run of `index` to the next
+    taken_at: datetime | None = None
+
+    @property
+    def inode(self) -> tuple[int, int]:
+        return self.status.st_dev, self.status.st_ino
+
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
+
+    @property
+    def bytes(self) -> int:
+        return self.status.st_size
 
 
-def unchanged_files(snapshot: Snapshot, rows: Ints) -> list[File]:
-    """Those of the rows whose files still hold what was indexed."""
-    fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns"]
-    entries = snapshot.entries(rows)[fields].tolist()
-    files = []
-    for row, path, entry in zip(rows.tolist(), snapshot.paths(rows), entries, strict=True):
-        digest, image_id, width, height, size, modified_ns = entry
-        with suppress(OSError, ImageError):
-            status = os.lstat(path)
-            if symbolic := stat.S_ISLNK(status.st_mode):
-                status = os.stat(path)
-            untouched = (status.st_size, status.st_mtime_ns) == (size, modified_ns)
-            if untouched or content_hash(path) == digest.decode():
-                indexed = row, path, digest.decode(), image_id, width * height, size, modified_ns
-                files.append(
-                    File(*indexed, (status.st_dev, status.st_ino), status.st_nlink, symbolic)
-                )
-    return files
+class Survey:
+    """Looks at files, and notes those that it has to leave out."""
+
+    def __init__(self, progress: Progress = no_progress) -> None:
+        self.unreadable: set[str] = set()
+        self.changed: set[str] = set()
+        self._intact: set[str] = set()
+        self._progress = progress
+
+    def unchanged(self, snapshot: Snapshot, rows: Ints) -> list[File]:
+        """The files of these rows, but for those whose size or time betrays other bytes."""
+        fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "taken_at"]
+        entries = snapshot.entries(rows)[fields].tolist()
+        files = []
+        for row, path, entry in zip(rows.tolist(), snapshot.paths(rows), entries, strict=True):
+            digest, image_id, width, height, size, modified_ns, taken_at = entry
+            try:
+                status, symbolic = look_at(path)
+            except OSError:
+                self.unreadable.add(path)
+                continue
+            indexed = row, image_id, 0, taken_at
+            file = File(path, digest.decode(), width, height, status, symbolic, *indexed)
+            if (file.bytes, status.st_mtime_ns) == (size, modified_ns) or self.is_intact(file):
+                files.append(file)
+        return files
+
+    def is_intact(self, file: File) -> bool:
+        """Whether the file holds the bytes that were indexed. It is read only once."""
+        if not any(file.path in each for each in (self._intact, self.changed, self.unreadable)):
+            try:
+                same = content_hash(file.path) == file.content
+                (self._intact if same else self.changed).add(file.path)
+            except ImageError as error:
+                (self.unreadable if error.passing else self.changed).add(file.path)
+        return file.path in self._intact
+
+    def intact(self, files: Sequence[File]) -> list[File]:
+        sound = []
+        with ThreadPoolExecutor(core_count()) as threads:
+            for done, is_intact in enumerate(threads.map(self.is_intact, files)):
+                sound += [files[done]] * is_intact
+                self._progress("Checking bytes", done + 1, len(files))
+        return sound
+
+
+def look_at(path: str) -> tuple[os.stat_result, bool]:
+    """The status of what a path leads to, and whether it is a symbolic link."""
+    status = os.lstat(path)
+    symbolic = stat.S_ISLNK(status.st_mode)
+    return os.stat(path) if symbolic else status, symbolic
 
 
 def by_content(files: Iterable[File]) -> dict[str, list[File]]:
@@ -52,10 +101,60 @@ def by_content(files: Iterable[File]) -> dict[str, list[File]]:
     return contents
 
 
-def freeable_bytes(kept: File, others: Sequence[File]) -> int:
+def folded(name: str) -> str:
+    """One spelling for all that some drive takes for the same name."""
+    return composed(name).casefold()
+
+
+def is_one_entry(one: File, other: File) -> bool:
+    """Whether deleting either path would delete both: a bind mount, or another letter case."""
+    if one.symbolic or other.symbolic:
+        return one.path == other.path
+    (folder, name), (other_folder, other_name) = (os.path.split(x.path) for x in (one, other))
+    try:
+        if one.inode == other.inode:
+            return one.status.st_nlink == 1 or (
+                folded(name) == folded(other_name) and os.path.samefile(folder, other_folder)
+            )
+        # Some network drives make up a new number for each spelling.
+        return folded(one.path) == folded(other.path) and not (
+            _is_spelled_so(one.path) and _is_spelled_so(other.path)
+        )
+    except OSError:
+        return False
+
+
+def _is_spelled_so(path: str) -> bool:
+    folder, name = os.path.split(path)
+    return not name or (name in os.listdir(folder) and _is_spelled_so(folder))
+
+
+def once_each(files: Sequence[File]) -> list[File]:
+    """Files of one content, without the further paths to one that is reached twice."""
+    kept: list[File] = []
+    alike: dict[object, list[File]] = {}
+    for file in sorted(files, key=lambda each: -each.image_id):  # The latest spelling is right.
+        lists = [alike.setdefault(key, []) for key in (file.inode, folded(file.path))]
+        if not any(is_one_entry(file, other) for others in lists for other in others):
+            kept.append(file)
+            for others in lists:
+                others.append(file)
+    return kept
+
+
+def may_be_one_file(one: File, other: File) -> bool:
+    """Also a hard link, and a share that is mounted twice, which has two device numbers."""
+
+    def marks(file: File) -> tuple[int, int, str]:
+        return file.status.st_mtime_ns, file.status.st_ctime_ns, folded(os.path.basename(file.path))
+
+    on_two_drives = one.status.st_dev != other.status.st_dev
+    return one.inode == other.inode or (on_two_drives and marks(one) == marks(other))
+
+
+def freeable_bytes(spares: Sequence[File]) -> int:
     """Deleting a name frees its bytes only once no hard link to them is left."""
     names: dict[tuple[int, int], list[File]] = {}
-    for file in others:
-        if not file.symbolic and file.inode != kept.inode:
-            names.setdefault(file.inode, []).append(file)
-    return sum(same[0].bytes for same in names.values() if len(same) >= same[0].links)
+    for file in spares:
+        names.setdefault(file.inode, []).append(file)
+    return sum(same[0].bytes for same in names.values() if len(same) >= same[0].status.st_nlink)

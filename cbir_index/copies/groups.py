@@ -3,28 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from cbir_index.copies.files import File, freeable_bytes
-from cbir_index.copies.records import DIFFERENT, EDITED, EXACT, DuplicateGroup
-from cbir_index.copies.tables import Dismissal, Finding, Pair
-
-
-def pair_of(one: str, other: str) -> Pair:
-    return min(one, other), max(one, other)
+from cbir_index.copies.equals import in_keeping_order, is_preferred
+from cbir_index.copies.files import File
+from cbir_index.copies.lesser import SOURCE
+from cbir_index.copies.records import DIFFERENT
+from cbir_index.copies.spares import Rule
+from cbir_index.copies.tables import Dismissal, Finding, Pair, pair_of
 
 
 class Grouping:
     def __init__(
-        self, files: Mapping[str, Sequence[File]], findings: Mapping[Pair, Finding]
+        self,
+        files: Mapping[str, Sequence[File]],
+        findings: Mapping[Pair, Finding],
+        rule: Rule,
+        prefer: Sequence[str],
     ) -> None:
         """`files` has the files of each content."""
-        self._files, self._findings = files, findings
+        self._files, self._findings, self._rule, self._prefer = files, findings, rule, prefer
         self._copies: dict[str, set[str]] = defaultdict(set)
-        self._edits: dict[str, int] = defaultdict(int)  # of how many others each is an edit
+        self._sources: dict[str, set[str]] = defaultdict(set)  # that each was made from
         for pair, finding in findings.items():
             if finding.verdict != DIFFERENT and all(content in files for content in pair):
                 for content, other in (pair, pair[::-1]):
                     self._copies[content].add(other)
-                    self._edits[content] += finding.original == other
+                    if finding.original == other or rule.objections.get((other, content)) == SOURCE:
+                        self._sources[content].add(other)
 
     def open_pairs(self) -> set[Pair]:
         """Each group's best with the copies of its copies, where the shortlists missed the pair."""
@@ -38,7 +42,8 @@ class Grouping:
                 pairs |= {pair_of(best, each) for each in further - grouped}
         return pairs - self._findings.keys()
 
-    def groups(self, dismissals: Iterable[Dismissal]) -> list[DuplicateGroup]:
+    def groups(self, dismissals: Iterable[Dismissal]) -> list[list[File]]:
+        """Each has its original first, and equal files in the order of keeping."""
         # By the content of one file, or its id among files with equal content.
         apart: dict[str | int, set[str | int]] = defaultdict(set)
         for each in dismissals:
@@ -46,7 +51,7 @@ class Grouping:
             apart[one].add(other)
             apart[other].add(one)
         left = {
-            content: list(files)
+            content: in_keeping_order(files, self._prefer)
             for content, files in self._files.items()
             if len(files) > 1 or content in self._copies
         }
@@ -56,13 +61,21 @@ class Grouping:
             while left[best]:
                 members = _take_members([left[content] for content in contents], apart)
                 if len(members) > 1:
-                    groups.append(_group(members))
-        return sorted(groups, key=lambda group: (-group.freeable_bytes, group.paths))
+                    groups.append(members)
+        return groups
 
-    def _merit(self, content: str) -> tuple[int, int, int, str]:
-        """Lower is better: the least edited, then the most pixels, then the most bytes."""
-        file = self._files[content][0]
-        return self._edits.get(content, 0), -file.pixels, -file.bytes, content
+    def _merit(self, content: str) -> tuple[object, ...]:
+        """Lower is better: the nearest to the camera, the least edited, then the largest."""
+        files = self._files[content]
+        return (
+            -self._rule.inventory(files[0]).provenance,
+            len(self._sources.get(content, ())),
+            -files[0].pixels,
+            not any(is_preferred(file, self._prefer) for file in files),
+            min(file.added for file in files),
+            -files[0].bytes,
+            content,
+        )
 
 
 def _take_members(
@@ -72,7 +85,7 @@ def _take_members(
     members: list[File] = []
     barred: set[str | int] = set()
     for files in supply:
-        waiting = sorted(files, key=lambda file: (file.symbolic, file.modified_ns, file.path))
+        waiting = files.copy()
         files.clear()
         for file in waiting:
             if file.content in barred or file.image_id in barred:
@@ -81,9 +94,3 @@ def _take_members(
                 members.append(file)
                 barred.update(apart.get(file.content, ()), apart.get(file.image_id, ()))
     return members
-
-
-def _group(members: Sequence[File]) -> DuplicateGroup:
-    kind = EXACT if len({file.content for file in members}) == 1 else EDITED
-    paths = [file.path for file in members]
-    return DuplicateGroup(kind, paths, freeable_bytes(members[0], members[1:]))

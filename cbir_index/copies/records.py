@@ -1,16 +1,38 @@
 """What `duplicates` and `compare` return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
 
 from cbir_index.records import Box
 
 SAME_FILE, EDITED_COPY, CROP, DIFFERENT = "same file", "edited copy", "crop", "different"
 EXACT, EDITED = "exact", "edited"
+# A file's relation to another is one of these, `EDITED_COPY` or `CROP`.
+ORIGINAL, EXACT_COPY, LINK, LESSER_COPY = "original", "exact copy", "link", "lesser copy"
+UNCROPPED = "original of this crop"
+NEW, HELD, BETTER = "new", "held", "better"
+
+
+@dataclass(frozen=True)
+class DuplicateFile:
+    """`best` is false only for a spare: a file that holds nothing which `spare_of` lacks."""
+
+    path: str
+    best: bool
+    relation: str
+    reason: str
+    width: int
+    height: int
+    bytes: int
+    taken_at: datetime | None
+    spare_of: str | None = None
 
 
 @dataclass(frozen=True)
 class DuplicateGroup:
-    """`paths` has the best copy first, and deleting the others would free `freeable_bytes`.
+    """The original comes first, and deleting the spares would free `freeable_bytes`.
 
     `kind` is "exact" if all the files have the same bytes, and else "edited".
     """
@@ -18,6 +40,68 @@ class DuplicateGroup:
     kind: str
     paths: list[str]
     freeable_bytes: int
+    files: list[DuplicateFile]
+
+
+Row = TypeVar("Row")
+
+
+class Listed(list[Row]):
+    """Results, with the files that had to be left out of them."""
+
+    def __init__(
+        self, rows: Iterable[Row] = (), unreadable: Iterable[str] = (), changed: Iterable[str] = ()
+    ) -> None:
+        super().__init__(rows)
+        self.unreadable, self.changed = sorted(unreadable), sorted(changed)
+
+    @property
+    def notices(self) -> list[str]:
+        troubles = (
+            (self.unreadable, "could not be read", "check that the drive is there"),
+            (self.changed, "changed since `cbir index`", "edited, overwritten or damaged"),
+        )
+        return [
+            f"{counted(len(paths), 'file')} {trouble} ({hint}), such as {paths[0]}"
+            for paths, trouble, hint in troubles
+            if paths
+        ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True)
+class OutsideFile:
+    """A file is "held" if it would be a spare, and "better" if it would make `match` one."""
+
+    path: str
+    status: str
+    match: str | None
+    relation: str | None  # of this file to the match
+    reason: str
+
+
+@dataclass(frozen=True)
+class DismissedPair:
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class Move:
+    """`status` is "planned", "moved", "trashed" or "restored", or "left" for a `reason`."""
+
+    path: str
+    status: str
+    to: str | None  # None for the trash
+    bytes: int
+    reason: str
+    spare_of: str | None = None
+
+
+PLANNED, MOVED, TRASHED, RESTORED, LEFT = "planned", "moved", "trashed", "restored", "left"
 
 
 @dataclass(frozen=True)

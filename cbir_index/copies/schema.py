@@ -22,5 +22,10 @@ TABLES = Tables(
         verdict TEXT NOT NULL, original TEXT,
         PRIMARY KEY (first_hash, second_hash)
     ) WITHOUT ROWID;
+    -- Why the pixels of one content are no lesser copy of another's; empty where they are one.
+    CREATE TABLE IF NOT EXISTS copy_objections (
+        copy_hash TEXT, kept_hash TEXT, rule INTEGER NOT NULL, objection TEXT NOT NULL,
+        PRIMARY KEY (copy_hash, kept_hash)
+    ) WITHOUT ROWID;
     """,
 )

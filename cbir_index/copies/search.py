@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cbir_index.copies.files import File, by_content, unchanged_files
-from cbir_index.copies.records import CROP, DIFFERENT, SAME_FILE
+from cbir_index.copies.files import File, Survey, by_content
+from cbir_index.copies.records import CROP, DIFFERENT, SAME_FILE, UNCROPPED
 from cbir_index.copies.shortlist import candidates
 from cbir_index.copies.subject import Subject
 from cbir_index.copies.verdict import examine
@@ -19,8 +19,6 @@ from cbir_index.records import Box
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.entries import content_key
 from cbir_index.workers.pools import core_count
-
-ORIGINAL = "original of this crop"
 
 _Found = tuple[float, dict[str, Any]]  # a score, and the fields that it adds to the hit
 
@@ -34,7 +32,7 @@ def find_copies(
     shortlist = candidates(scope, load_picture(source, box=box).pixels)
     keys = [*snapshot.entries(shortlist)["key"], *([content_key(digest)] if digest else [])]
     rows = np.unique(snapshot.find(keys)[1])
-    contents = by_content(unchanged_files(snapshot, rows[scope.admits(rows)]))
+    contents = by_content(Survey().unchanged(snapshot, rows[scope.admits(rows)]))
     with ThreadPoolExecutor(core_count()) as threads:
         results = threads.map(partial(_verify, query, digest), contents.values())
         found = {
@@ -61,5 +59,5 @@ def _verify(query: Subject, digest: str | None, files: Sequence[File]) -> _Found
     score = 0.99 * verdict.agreement.correlation * (1 - verdict.agreement.changed)
     if verdict.original == 0:  # The query's own original comes before what was made from it.
         score *= 0.9
-    kind = ORIGINAL if (verdict.kind, verdict.original) == (CROP, 1) else verdict.kind
+    kind = UNCROPPED if (verdict.kind, verdict.original) == (CROP, 1) else verdict.kind
     return score, {"copy": kind, "box": verdict.box(query, candidate)}

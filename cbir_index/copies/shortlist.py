@@ -50,6 +50,11 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
     return np.unique(np.concatenate(found))
 
 
+def outside_candidates(snapshot: Snapshot, pixels: Pixels) -> Ints:
+    """As `candidates`, among all rows."""
+    return candidates(Scope(snapshot, 0, None, np.empty(0, int), False, None), pixels)
+
+
 def _variants(pixels: Pixels) -> list[Pixels]:
     """What edits of the query look like: nine crops, a grey one, and a sideways one."""
     height, width = pixels.shape[:2]

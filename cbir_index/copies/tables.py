@@ -6,9 +6,13 @@ from typing import NamedTuple, TypeAlias
 from cbir_index.store.store import Store
 
 # Raise it whenever a pair could get another finding: those of other versions are then redone.
-RULE_VERSION = 1
+RULE_VERSION = 2
 
 Pair: TypeAlias = tuple[str, str]  # two content hashes, the lower first
+
+
+def pair_of(one: str, other: str) -> Pair:
+    return min(one, other), max(one, other)
 
 
 class Finding(NamedTuple):
@@ -58,6 +62,22 @@ def uncheck(store: Store, contents: Collection[str]) -> None:
     if contents:
         with store.cache.writing() as cache:
             cache.executemany("DELETE FROM copy_checks WHERE content_hash = ?", zip(contents))
+
+
+def recall_objections(store: Store) -> dict[tuple[str, str], str]:
+    rows = store.cache.rows(
+        "SELECT copy_hash, kept_hash, objection FROM copy_objections WHERE rule = ?", [RULE_VERSION]
+    )
+    return {(copy, kept): objection for copy, kept, objection in rows}
+
+
+def remember_objections(store: Store, objections: Mapping[tuple[str, str], str]) -> None:
+    if objections:
+        with store.cache.writing() as cache:
+            cache.executemany(
+                "REPLACE INTO copy_objections VALUES (?, ?, ?, ?)",
+                [(*pair, RULE_VERSION, objection) for pair, objection in objections.items()],
+            )
 
 
 def dismissals(store: Store) -> list[Dismissal]:

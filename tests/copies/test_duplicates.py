@@ -57,10 +57,11 @@ def test_groups_have_the_best_first_and_the_bytes_to_free(empty, library, city):
     beach = library / "beach/beach-1.jpg"
     twin = clone(beach, "a.jpg")
     empty.index(library)
-    edited_group, exact_group = empty.duplicates()
+    exact_group, edited_group = empty.duplicates()
     assert (edited_group.kind, edited_group.paths[0]) == ("edited", str(city))
     assert set(edited_group.paths[1:]) == set(map(str, edits))
-    assert edited_group.freeable_bytes == sum(path.stat().st_size for path in edits)
+    assert edited_group.freeable_bytes == edits[0].stat().st_size
+    assert [file.path for file in edited_group.files if not file.best] == [str(edits[0])]
     assert (exact_group.kind, exact_group.paths) == ("exact", [str(beach), str(twin)])
     assert exact_group.freeable_bytes == twin.stat().st_size
 

@@ -1,0 +1,86 @@
+"""`--move-to`, `--trash`, `--restore` and `--dismissed`, with what they mean for the index."""
+
+import os
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cbir_index.copies.clearing import carry_out, plan_moves
+from cbir_index.copies.duplicates import Duplicates
+from cbir_index.copies.holding import HoldingFolder
+from cbir_index.copies.records import LEFT, RESTORED, DismissedPair, Listed, Move
+from cbir_index.copies.tables import dismissals
+from cbir_index.errors import UsageError
+from cbir_index.media.find import is_under
+from cbir_index.progress import Progress
+from cbir_index.store.entries import content_key
+from cbir_index.store.store import Store
+
+
+def clear(
+    store: Store,
+    progress: Progress,
+    prefer: Sequence[str],
+    folder: str | None,
+    consent: bool | Callable[[Listed[Move]], bool],
+) -> Listed[Move]:
+    """Move the spares to `folder`, or without one to the trash. Unless agreed to, only plan it."""
+    holding = None if folder is None else HoldingFolder(_outside_the_library(store, folder))
+    run = Duplicates(store, progress, prefer)
+    groups, files = run.find(), run.files()
+    plan = Listed(plan_moves(groups, holding), groups.unreadable, groups.changed)
+    if not plan or not (consent(plan) if callable(consent) else consent):
+        return plan
+    done = Listed[Move]((), groups.unreadable, groups.changed)
+    try:
+        # With the lock, two runs that prefer other folders cannot each take what the other keeps.
+        with store.writer_lock():
+            for move in carry_out(plan, files, run.rule, holding):
+                done.append(move)
+                progress("Moving", len(done), len(plan))
+    finally:
+        if gone := [files[move.path].image_id for move in done if move.status != LEFT]:
+            with store.writer() as writer:
+                writer.drop(np.array(gone))
+    return done
+
+
+def _outside_the_library(store: Store, folder: str) -> str:
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder")
+    if is_under(folder, store.folder):
+        raise UsageError(f"{folder} is inside the collection's own folder; choose another")
+    for root in store.manifest().folders:
+        if is_under(folder, root) and f"{os.sep}." not in folder[len(root) :]:
+            raise UsageError(
+                f"{folder} is inside {root}, so its files would be indexed again; choose another"
+            )
+    return folder
+
+
+def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> Listed[Move]:
+    """The files come back even if the collection is gone."""
+    moves = Listed(HoldingFolder(folder).restore())
+    back = [move.to for move in moves if move.status == RESTORED and move.to]
+    roots = store.manifest().folders if store.exists() else ()
+    if changed := [root for root in roots if any(is_under(path, root) for path in back)]:
+        index(changed)
+    return moves
+
+
+def dismissed_pairs(store: Store) -> Listed[DismissedPair]:
+    """Those whose two files are in the collection, oldest first."""
+    snapshot = store.snapshot()
+
+    def paths(content: str, image_id: int, *, by_id: bool) -> list[str]:
+        rows = snapshot.find([content_key(content)])[1]
+        own = rows[snapshot.entries(rows)["image_id"] == image_id]
+        return snapshot.paths(own if len(own) or by_id else rows)[:1]
+
+    pairs = Listed[DismissedPair]()
+    for first, second, first_id, second_id in dismissals(store):
+        sides = (first, first_id), (second, second_id)
+        found = [path for side in sides for path in paths(*side, by_id=first == second)]
+        if len(found) == 2:
+            pairs.append(DismissedPair(*found))
+    return pairs

@@ -1,0 +1,86 @@
+"""What to do with each file of a group: keep it, and why, or let it go."""
+
+from collections.abc import Mapping, Sequence
+
+from cbir_index.copies.files import File, freeable_bytes, may_be_one_file
+from cbir_index.copies.records import (
+    CROP,
+    EDITED,
+    EDITED_COPY,
+    EXACT,
+    EXACT_COPY,
+    LESSER_COPY,
+    LINK,
+    ORIGINAL,
+    UNCROPPED,
+    DuplicateFile,
+    DuplicateGroup,
+)
+from cbir_index.copies.spares import Rule
+from cbir_index.copies.tables import Finding, Pair, pair_of
+
+_MOST_TRIED = 6  # kept files that one file is compared with, at full size
+_REASONS = {
+    CROP: "a crop is a picture of its own",
+    UNCROPPED: "it shows more than the other",
+}
+
+
+def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule) -> DuplicateGroup:
+    """`members` has the original first, and equal files in the order of keeping."""
+    first = members[0]
+    advice = {first.path: _row(first, ORIGINAL, "nothing here is a better source of the picture")}
+    kept, spares = [first], []
+    # A file can only be the spare of one that comes before it here.
+    for file in sorted(
+        members[1:], key=lambda x: (-x.pixels, -rule.inventory(x).provenance, -x.bytes)
+    ):
+        objections = []
+        for other in _rivals(file, kept, findings):
+            if (objection := rule.objection(file, other)) is None:
+                advice[file.path] = _row(file, *describe_spare(file, other), spare_of=other.path)
+                spares.append(file)
+                break
+            objections.append(objection)
+        else:
+            relation = relation_of(file, first, findings.get(pair_of(file.content, first.content)))
+            advice[file.path] = _row(file, relation, objections[0] if objections else why(relation))
+            kept.append(file)
+    rows = sorted((advice[file.path] for file in members), key=lambda row: not row.best)
+    kind = EXACT if len({file.content for file in members}) == 1 else EDITED
+    return DuplicateGroup(kind, [row.path for row in rows], freeable_bytes(spares), rows)
+
+
+def _rivals(file: File, kept: Sequence[File], findings: Mapping[Pair, Finding]) -> list[File]:
+    """The kept files that might stand in for this one: its twins, or else whole pictures."""
+    if twins := [other for other in kept if other.content == file.content]:
+        # If it is another path to any kept file, moving it could take that one away.
+        return [x for x in twins if may_be_one_file(file, x)] or twins[:_MOST_TRIED]
+    pairs = ((other, findings.get(pair_of(file.content, other.content))) for other in kept)
+    return [x for x, found in pairs if found and found.verdict == EDITED_COPY][:_MOST_TRIED]
+
+
+def relation_of(file: File, other: File, finding: Finding | None) -> str:
+    """What a file that is no spare is to another."""
+    if file.content == other.content:
+        return LINK if file.symbolic or may_be_one_file(file, other) else EXACT_COPY
+    if finding and finding.verdict == CROP:
+        return UNCROPPED if finding.original == file.content else CROP
+    return EDITED_COPY
+
+
+def why(relation: str) -> str:
+    return _REASONS.get(relation, "it may be an edit")
+
+
+def describe_spare(file: File, kept: File) -> tuple[str, str]:
+    """Its relation to the file that stands in for it, and the reason."""
+    if file.content == kept.content:
+        return EXACT_COPY, "the same bytes"
+    loss = "fewer pixels" if file.pixels < kept.pixels else "more compression or less metadata"
+    return LESSER_COPY, f"the same picture with {loss}"
+
+
+def _row(file: File, relation: str, reason: str, spare_of: str | None = None) -> DuplicateFile:
+    measures = file.width, file.height, file.bytes, file.taken_at
+    return DuplicateFile(file.path, spare_of is None, relation, reason, *measures, spare_of)

@@ -1,0 +1,75 @@
+"""The rule: a spare is a file shown to hold nothing that a kept file lacks. Any doubt keeps it."""
+
+from collections.abc import Mapping
+
+from cbir_index.copies.belongings import Neighbourhood
+from cbir_index.copies.files import File, may_be_one_file
+from cbir_index.copies.inventory import NO_CAMERA, Inventory, take_inventory
+from cbir_index.copies.lesser import pixel_objection
+from cbir_index.errors import ImageError
+
+_MOST_NAMED = 3
+
+
+class Rule:
+    """It trusts each `File.content`, so check the bytes first. Threads may share one."""
+
+    def __init__(self, objections: Mapping[tuple[str, str], str] | None = None) -> None:
+        """`objections` are those to pixels that are known, by the contents of copy and kept."""
+        self.objections = dict(objections or {})
+        self._inventories: dict[str, Inventory] = {}
+        self._neighbourhood = Neighbourhood()
+
+    def objection(self, file: File, kept: File) -> str | None:
+        """Why `file` must be kept as well as `kept`. None if it is a spare."""
+        if file.symbolic or may_be_one_file(file, kept):
+            return "it is a link or another path to a file, and takes no space"
+        if kept.symbolic:
+            return "the other is only a link"
+        return self._neighbourhood.belongings(file.path).bond or self.surplus(file, kept)
+
+    def surplus(self, file: File, other: File) -> str | None:
+        """What `file` holds, or may hold, that the other lacks."""
+        own, others = (self._neighbourhood.belongings(x.path).facts for x in (file, other))
+        if own - others:
+            return _of_its_own(sorted({name for name, _ in own - others}))
+        return None if file.content == other.content else self._surplus_inside(file, other)
+
+    def look_again(self, *files: File) -> None:
+        """See the sidecars that these files have gained or lost."""
+        for file in files:
+            self._neighbourhood.refresh(file.path)
+
+    def inventory(self, file: File) -> Inventory:
+        if file.content not in self._inventories:
+            self._inventories[file.content] = take_inventory(file.path)
+        return self._inventories[file.content]
+
+    def _surplus_inside(self, file: File, other: File) -> str | None:
+        own, others = self.inventory(file), self.inventory(other)
+        if not own.coding.format or not others.coding.format:
+            return "only the same bytes can stand in for a RAW file, a video or an unusual file"
+        if not own.single or not others.single:
+            return "one of them has several frames or pages"
+        if names := own.lacking_in(others):
+            return _of_its_own(names)
+        if not own.complete:
+            return f"a {own.coding.format} file can hold more than can be checked"
+        if file.width > other.width or file.height > other.height:
+            return "it is wider or taller"
+        pair = file.content, other.content
+        if pair not in self.objections:
+            stripped = own.provenance == NO_CAMERA < others.provenance
+            try:
+                found = pixel_objection(
+                    file.path, own.coding, other.path, others.coding, stripped=stripped
+                )
+            except ImageError as error:
+                return f"it could not be compared in full: {error.reason}"
+            self.objections[pair] = found or ""
+        return self.objections[pair] or None
+
+
+def _of_its_own(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return f"it has metadata of its own: {', '.join(names[:_MOST_NAMED])}{more}"
