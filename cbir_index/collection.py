@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from cbir_index.analysis.service import Analysing
+from cbir_index.arguments import as_list
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
 from cbir_index.copies.service import Consent, Copies
-from cbir_index.formulas.retrieval import MIN_SHAPE
-from cbir_index.ingest.service import Indexing
+from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
+from cbir_index.recognition.schema import EXAMPLE_TABLES, FINDING_TABLES
 from cbir_index.recognition.service import Teaching
 from cbir_index.records import (
     Box,
@@ -25,19 +27,36 @@ from cbir_index.records import (
     Measurement,
     SearchResult,
 )
-from cbir_index.search.marking import Hits, Marking
-from cbir_index.search.methods import available_methods, choose_method
+from cbir_index.search import marking
+from cbir_index.search.filters import Filters, Place, When, parse_date, parse_place
+from cbir_index.search.marking import Hits, Mark, OneHit
+from cbir_index.search.methods import Methods
+from cbir_index.search.request import Request
 from cbir_index.search.service import Searching
+from cbir_index.store.layout import nearest_collection
+from cbir_index.store.snapshot import Additions
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from contextlib import AbstractContextManager
+
+    from numpy.typing import ArrayLike
+
     from cbir_index.analysis.report import Report
     from cbir_index.browsing.listing import Folder, IndexedImage, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import Comparison, Listed
     from cbir_index.errors import ImageError
+    from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.results import Label, Recognition, TeachReport
+    from cbir_index.search.query import QuerySource
+    from cbir_index.search.stage import Method
+    from cbir_index.spaces.space import Space
+    from cbir_index.store.user_sql import Parameters
+
+_TABLES = (EXAMPLE_TABLES, FINDING_TABLES, copies_schema.TABLES)
 
 
 class Collection:
@@ -49,27 +68,34 @@ class Collection:
         *,
         progress: Progress = no_progress,
         source: str = "library",
+        extractors: Sequence[Extractor] = (),
+        spaces: Sequence[Space] = (),
+        methods: Sequence[Method] = (),
     ) -> None:
-        """Name a collection's folder: `path`, else `$CBIR_COLLECTION`, else `.cbir`.
+        """Name a collection's folder: `path`, else `$CBIR_COLLECTION`, else the nearest `.cbir`.
 
         Nothing is created until `index` or `teach`. `progress` hears of long work, and `source` is
-        logged with each search.
+        logged with each search. `extractors`, `spaces` and `methods` add to the built-in ones.
         """
-        self.path = absolute(path or os.environ.get("CBIR_COLLECTION") or ".cbir")
-        self._store = store = Store(self.path, [copies_schema.TABLES])
+        self.path = absolute(path or os.environ.get("CBIR_COLLECTION") or nearest_collection())
+        self._options: dict[str, Any] = {"source": source, "extractors": extractors}
+        self._options |= {"spaces": spaces, "methods": methods}
+        self._store = store = Store(self.path, _TABLES, Additions(extractors, spaces), progress)
         self._progress = progress
-        self._indexing = Indexing(store, progress)
         self._teaching = Teaching(store, progress)
         self._copies = Copies(store, progress, self.index)
-        self._analysing = Analysing(store, progress)
         self._browsing = Browsing(store, progress)
-        self._marking = Marking(store, progress)
         self._searching = Searching(
-            store, source, self.index, self._teaching.label_scores, self._copies.search
+            store, Methods(methods), source, self._teaching.label_scores, self._copies.search
         )
+        self._analysing = Analysing(store, self._searching)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its folder and options, without `progress`."""
+        return partial(type(self), **self._options), (self.path,)
 
     def close(self) -> None:
-        """Release the mapped files. All acknowledged work is already on disk."""
+        """Release the open files. All acknowledged work is already on disk."""
         self._browsing = Browsing(self._store, self._progress)
         self._store.release()
 
@@ -96,42 +122,115 @@ class Collection:
         `model` is "fast", "best", an ONNX file or "none"; the collection remembers it. `exclude`
         takes globs, and `scheduler` the address of a Dask scheduler.
         """
-        report = self._indexing.index(*folders, model=model, exclude=exclude, scheduler=scheduler)
+        from cbir_index.ingest.service import index
+
+        roots = [absolute(folder) for each in folders for folder in as_list(each)]
+        report = index(
+            self._store, roots, model=model, exclude=as_list(exclude), scheduler=scheduler
+        )
         return replace(report, notices=report.notices + self._teaching.catch_up())
 
-    def remove(self, *paths: PathLike | Sequence[PathLike]) -> int:
+    def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
         """Drop files or folders from the index, and return how many images left.
 
-        The files stay on disk, and their feedback is kept for when they are indexed again.
+        The files stay on disk. Their feedback is kept for when they are indexed again, unless
+        `purge` erases their paths, descriptions and log rows from the collection's files.
         """
-        return self._indexing.remove(*paths)
+        from cbir_index.ingest.removing import remove
+
+        return remove(self._store, [path for each in paths for path in as_list(each)], purge=purge)
 
     def info(self) -> Info:
         from cbir_index.ingest.inspecting import info
 
-        snapshot = self._store.snapshot()
-        return info(self._store, choose_method(snapshot, None), available_methods(snapshot))
+        snapshot, methods = self._store.snapshot(), self._searching.methods
+        return info(snapshot, methods.choose(snapshot, None).name, methods.available(snapshot))
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Read every file of the collection in full. `repair` rebuilds those that are damaged."""
         from cbir_index.ingest.repair import check
 
-        return check(self._store, repair=repair, progress=self._progress)
+        return check(self._store, repair=repair)
+
+    def upgrade(self, folder: PathLike | None = None) -> None:
+        """Bring an older format up to date, as first use does; or only a copy, in `folder`."""
+        if folder is None:
+            self._store.manifest()
+            return
+        from cbir_index.store.migrations import upgrade_copy
+
+        upgrade_copy(self._store, Store(absolute(folder), _TABLES, progress=self._progress))
 
     def flush(self) -> list[str]:
         """Bring `catalog.duckdb` up to the last click, for other SQL clients. Returns notices."""
-        return self._store.fold_if_free()
+        return self._store.flush()
+
+    def revisions(self) -> dict[str, int]:
+        """By topic, such as "images" or "marks", a number that rises with every change."""
+        return self._store.revisions()
 
     # Searching and marking
 
     def search(
         self,
-        images: ImageSource | Sequence[ImageSource] | None = None,
+        images: QuerySource | Sequence[QuerySource] | None = None,
         k: int = 20,
-        **options: Any,
+        *,
+        vector: ArrayLike | None = None,
+        method: str | None = None,
+        box: Box | None = None,
+        in_folder: PathLike | None = None,
+        under: PathLike | Sequence[PathLike] | None = None,
+        where: str | None = None,
+        has: str | Sequence[str] | None = None,
+        after: When | None = None,
+        before: When | None = None,
+        near: Place | None = None,
+        min_similarity: float | None = None,
+        shape: str | None = None,
+        min_shape: float | None = None,
+        exhaustive: bool = False,
+        copies: bool = False,
+        refine: str | None = None,
+        feedback: bool = True,
+        record: bool = True,
     ) -> SearchResult:
-        """The k images most like one image or several."""
-        return self._searching.search(images, k, **options)
+        """The k images most like one image or several, or like a `vector`.
+
+        `in_folder` indexes what is new in a folder, and searches it alone. `under`, `where`, `has`,
+        `after`, `before` and `near` narrow the search, and also work without a query. `refine`
+        repeats an earlier search with what was marked on it. `feedback=False` ranks as if nothing
+        had been clicked, and `record=False` leaves no trace.
+        """
+        if in_folder is not None and under:
+            raise UsageError("--in already limits the search to its folder; leave out --under")
+        filters = Filters(
+            under=[absolute(each) for each in as_list(under or in_folder)] or (),
+            where=where,
+            has=as_list(has) or (),
+            after=parse_date(after, "--after"),
+            before=parse_date(before, "--before"),
+            near=parse_place(near) or (),
+            min_similarity=None if min_similarity is None else float(min_similarity),
+        )
+        request = Request(
+            images=as_list(images),
+            box=box,
+            vector=vector,
+            k=k,
+            method=method,
+            shape=shape,
+            min_shape=min_shape,
+            filters=filters,
+            exhaustive=exhaustive,
+            copies=copies,
+            refine=refine,
+            feedback=feedback,
+            record=record,
+        )
+        self._searching.check(request, before_indexing=in_folder is not None)
+        notices = [] if in_folder is None else self.index(in_folder).messages()
+        return self._searching.search(request, notices)
 
     def search_many(
         self, queries: Iterable[ImageSource | Sequence[ImageSource]], k: int = 20, **options: Any
@@ -141,15 +240,27 @@ class Collection:
 
     def select(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
         """Mark hits of a search, given by path or rank, as relevant. Doing it twice counts once."""
-        return self._marking.select(search_id, *hits, undo=undo)
+        return marking.mark(self._store, search_id, hits, relevant=True, undo=undo)
 
     def reject(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
         """Mark hits of a search, given by path or rank, as not relevant."""
-        return self._marking.reject(search_id, *hits, undo=undo)
+        return marking.mark(self._store, search_id, hits, relevant=False, undo=undo)
+
+    def opened(self, search_id: str | None, hit: OneHit) -> None:
+        """Log that a hit was looked at. That is no mark."""
+        marking.note_opening(self._store, search_id, hit)
 
     def marks(self, search_id: str) -> dict[int, bool]:
         """Whether each marked hit of a search is relevant, by image id."""
-        return self._marking.marks(search_id)
+        return self._store.log.marks(self._store.log.search(search_id).search_id)
+
+    def marks_on_query(self, search_id: str) -> list[Mark]:
+        """The marks that stand on this search's query, from whichever search of it."""
+        return marking.marks_on_query(self._store, search_id)
+
+    def unmark(self, search_id: str, image_id: int) -> None:
+        """Take back an image's marks in every search of this search's query."""
+        marking.unmark(self._store, search_id, image_id)
 
     # Concepts and objects
 
@@ -264,16 +375,37 @@ class Collection:
 
     # Analysis
 
-    def sql(self, query: str, *, output: PathLike | None = None) -> list[dict[str, Any]]:
+    def sql(
+        self, query: str, parameters: Parameters = None, *, output: PathLike | None = None
+    ) -> list[dict[str, Any]]:
         """The rows of one read-only query, current up to the last click.
 
-        With `output`, a .csv or .parquet file, the rows go there and none are returned.
+        `parameters` fill its `?` or `$name`. With `output`, a .csv or .parquet file, the rows go
+        there and none are returned.
         """
-        return self._analysing.sql(query, output=output)
+        from cbir_index.analysis import sql
 
-    def sql_table(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        if output is not None:
+            sql.export(self._store, query, parameters, output)
+            return []
+        columns, rows = sql.whole(self._store, query, parameters)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def sql_table(
+        self, query: str, parameters: Parameters = None
+    ) -> tuple[list[str], list[tuple[Any, ...]]]:
         """As `sql`, but as column names and tuples."""
-        return self._analysing.sql_table(query)
+        from cbir_index.analysis import sql
+
+        return sql.whole(self._store, query, parameters)
+
+    def sql_stream(
+        self, query: str, parameters: Parameters = None
+    ) -> AbstractContextManager[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+        """For a `with` block: column names, and rows that are computed as they are asked for."""
+        from cbir_index.analysis import sql
+
+        return sql.streamed(self._store, query, parameters)
 
     def report(self, *, replay: int = 150) -> Report:
         """Tables on searches and clicks. It replays up to `replay` searches with a selection."""
@@ -287,8 +419,8 @@ class Collection:
         qrels: PathLike | None = None,
         queries: int | None = None,
         feedback: bool = False,
-        shape: str = "matched",
-        min_shape: float = MIN_SHAPE,
+        shape: str | None = None,
+        min_shape: float | None = None,
         exhaustive: bool = False,
     ) -> list[Measurement]:
         """Precision and recall at each k (20 and 100 by default), and mAP@100, for each method.

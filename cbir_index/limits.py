@@ -6,3 +6,5 @@ MAX_PIXELS = 500_000_000
 MAX_DECODED_PIXELS = 210_000_000  # The largest phone photos have 200.
 MAX_FLOAT_PIXELS = 40_000_000  # color TIFF in floating point
 MAX_K = 100_000
+SQL_MEMORY = "1 GB"  # for DuckDB, while it runs a user's query
+MAX_SQL_VALUES = 10_000_000  # in a result that is returned whole

@@ -1,6 +1,7 @@
 """The results that `Collection` returns. Their fields are the keys of the JSON output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TypeAlias
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height in the upright, full-size image
@@ -39,6 +40,13 @@ class Hit:
     image_id: int
     copy: str | None = None  # with `copies=True`: what kind of copy the hit is
     box: Box | None = None  # for a crop: where it lies in the original
+    similarity: float | None = None  # the plain cosine, before feedback and the graph
+    missing: bool = False  # whether the file is not there now
+    at: float | None = None  # seconds into a video
+    taken_at: datetime | None = None
+    width: int = 0
+    height: int = 0
+    bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -89,3 +97,4 @@ class CheckReport:
     ok: bool
     problems: list[str]
     repairs: list[str]
+    owed: list[str] = field(default_factory=list)  # descriptions that `index` has yet to make

@@ -14,12 +14,13 @@ import numpy as np
 from harness import photos
 from PIL import Image
 
-from cbir_index.extractors.models import load_model
+from cbir_index import Collection
+from cbir_index.extractors.built_in import built_in_extractors
+from cbir_index.extractors.extractor import Item, describe_items
+from cbir_index.extractors.learned import choose_model
 from cbir_index.images.decode import load_picture
-from cbir_index.ingest.describing import describe_pictures
-from cbir_index.store.entries import ENTRY, Batch, content_key
-from cbir_index.store.manifest import ModelChoice
-from cbir_index.store.store import Store
+from cbir_index.ingest.fitting import derive_spaces
+from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
 from cbir_index.workers.pools import local_pool, map_batches
 
 
@@ -56,22 +57,25 @@ def describe_variants(originals, model, variants):
         pixels = load_picture(path).pixels
         pictures += [variant(pixels, photo, number) for number in range(variants)]
         paths += [f"/variants/{path.parent.name}/{path.stem}-{n}.jpg" for n in range(variants)]
-    entries = np.zeros(len(pictures), ENTRY)
+    entries = new_entries(len(pictures))
     entries["hash"] = [hashlib.sha256(each).hexdigest()[:32] for each in pictures]
     entries["key"] = [content_key(each) for each in entries["hash"]]
     entries["height"], entries["width"] = np.array([each.shape[:2] for each in pictures]).T
-    entries["models"] = 1
-    return Batch(entries, paths, describe_pictures(pictures, model))
+    items, extractors = (
+        [Item(load_picture(each)) for each in pictures],
+        built_in_extractors(model, None),
+    )
+    return Batch(entries, paths, describe_items(items, extractors), extracted_by(extractors))
 
 
 def build_described(folder, variants):
     """A collection with the `fast` model of so many variants of each photo, without files."""
-    model = ModelChoice("fast", load_model("fast").fingerprint)
+    model = choose_model("fast")
     describe = partial(describe_variants, model=model, variants=variants)
-    originals, store = list(enumerate(photos("corel10k"))), Store(str(folder))
+    originals, store = list(enumerate(photos("corel10k"))), Collection(folder)._store
     store.create()
-    with store.writer() as writer, local_pool(len(originals)) as pool:
-        writer.update(model=model, fingerprints=(model.fingerprint,))
+    with store.writer(derive_spaces) as writer, local_pool(len(originals)) as pool:
+        writer.update(model=model)
         for _, batch in map_batches(pool, describe, originals, crashed=sys.exit):
             writer.append(batch)
-    store.fold()
+    store.flush()

@@ -21,13 +21,14 @@ from cluster import running_cluster
 from harness import CBIR, data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
+from cbir_index.extractors.built_in import built_in_extractors
 from cbir_index.images.decode import load_picture
 from cbir_index.ingest.describing import describe_files
+from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.search.hits import make_hits
-from cbir_index.search.methods import rank
-from cbir_index.search.paper import ShapeRule
+from cbir_index.search.methods import Methods
 from cbir_index.search.query import describe_query
-from cbir_index.search.scope import Scope
+from cbir_index.search.stage import Search
 from cbir_index.store.store import Store
 
 
@@ -60,13 +61,12 @@ def median_ms(work, items):
 
 def warm_search(store, method, images, limit):
     snapshot, feedback = store.snapshot(), store.feedback()
-    scope = Scope(snapshot, 20, None, np.empty(0, int), False, feedback)
-    queries = [
-        describe_query(snapshot, [each], box=None, learned=method == "learned") for each in images
-    ]
+    ranker = Methods().choose(snapshot, method)
+    queries = [describe_query(snapshot, [each], ranker.space) for each in images]
 
     def search(query):
-        make_hits(scope, query, rank(scope, query, method, ShapeRule())[0], ShapeRule(), feedback)
+        asked = Search(snapshot, 20, feedback=feedback, query=query)
+        make_hits(asked, ranker.rank(asked), feedback)
 
     show(
         f"{method}: warm search after the query is described, ms",
@@ -75,7 +75,7 @@ def warm_search(store, method, images, limit):
     )
     if method == "paper":
         return
-    vectors = [snapshot.spaces.project(query.images[0].description)[method] for query in queries]
+    vectors = [query.vectors(snapshot, method)[0] for query in queries]
     flat = faiss.IndexFlatIP(len(vectors[0]))
     flat.add(snapshot.take(method, np.flatnonzero(snapshot.live)))
     scans = []
@@ -174,19 +174,20 @@ def cluster(folder):
         paths = [str(each) for each in photos("corel10k")]
         started = time.perf_counter()
         batches = [
-            describe_files(paths[start : start + 250]).batch for start in range(0, 10_000, 250)
+            describe_files(paths[start : start + 250], built_in_extractors(None, None)).batch
+            for start in range(0, 10_000, 250)
         ]
         one_worker = 10_000 / (time.perf_counter() - started)
         (store := Store(str(temporary / "writer"))).create()
 
         def write():
-            with store.writer() as writer:
+            with store.writer(derive_spaces) as writer:
                 for batch in batches * 10:
                     writer.append(batch)
-            store.fold()
+            store.flush()
 
         show(
-            "The writer alone, fit, merge and fold included, images a second",
+            "The writer alone, fit, merge and catalog included, images a second",
             taken := 100_000 / seconds(write),
         )
         show(f"  so many workers at {one_worker:.0f} images a second", taken / one_worker)

@@ -3,7 +3,7 @@
 Usage: python tools/kills.py [KILLS]
 
 The victim indexes a changing folder (which refits and merges), teaches, searches, selects and
-folds, and prints a line for each step that has returned. Two in three kills are SIGKILL; the rest
+queries, and prints a line for each step that has returned. Two in three kills are SIGKILL; the rest
 are Ctrl-C.
 """
 

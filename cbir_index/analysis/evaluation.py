@@ -14,12 +14,9 @@ from cbir_index.arrays import Ints, Mask
 from cbir_index.errors import BusyError, CbirError
 from cbir_index.progress import Progress
 from cbir_index.records import Measurement
-from cbir_index.search.methods import rank
-from cbir_index.search.paper import ShapeRule
 from cbir_index.search.query import Query, describe_query, image_of_row
-from cbir_index.search.scope import Scope
-from cbir_index.spaces.spaces import LEARNED
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.search.stage import Method, Search, ShapeRule
+from cbir_index.store.snapshot import Additions, Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
 
@@ -33,9 +30,9 @@ class Topic(NamedTuple):
     relevant: Ints  # may hold the query's own row, which does not count
 
 
-def topics_from_folders(snapshot: Snapshot) -> list[Topic]:
+def topics_from_folders(snapshot: Snapshot, method: Method) -> list[Topic]:
     """Images are relevant to each other when their folders have the same name."""
-    rows = np.flatnonzero(snapshot.live)
+    rows = np.flatnonzero(snapshot.covered(snapshot.spaces[method.space].column))
     rows = rows[np.argsort(snapshot.entries(rows)["key"], kind="stable")]
     classes: dict[str, list[int]] = {}
     names = [os.path.basename(os.path.dirname(path)) for path in snapshot.paths(rows)]
@@ -86,8 +83,9 @@ class Trial(NamedTuple):
     """What to measure, in a form that can be sent to a worker process."""
 
     folder: str
+    additions: Additions
     generation: int
-    method: str
+    method: Method
     rule: ShapeRule
     cutoffs: Sequence[int]
     exhaustive: bool
@@ -100,20 +98,22 @@ class Trial(NamedTuple):
 
     def score(self, topics: Sequence[Topic]) -> list[list[float]]:
         """Each metric for each topic."""
-        store = Store(self.folder)
-        snapshot, learned, metrics = store.snapshot(), self.method == LEARNED, self.metrics()
+        store = Store(self.folder, additions=self.additions)
+        snapshot, space, metrics = store.snapshot(), self.method.space, self.metrics()
         if snapshot.manifest.generation != self.generation:
             raise BusyError("the index changed during the evaluation; run it again after indexing")
         depth, clicks = max(*self.cutoffs, MAP_DEPTH), store.feedback() if self.feedback else None
         scores = []
         for topic in topics:
             if isinstance(topic.query, str):
-                query = describe_query(snapshot, [topic.query], box=None, learned=learned)
+                query = describe_query(snapshot, [topic.query], space)
             else:
-                query = Query([image_of_row(snapshot, topic.query, learned=learned)])
+                query = Query([image_of_row(snapshot, topic.query)])
             own = query.own_rows(snapshot)
-            scope = Scope(snapshot, depth, None, own, self.exhaustive, clicks)
-            right = np.isin(rank(scope, query, self.method, self.rule)[0].rows, topic.relevant)
+            search = Search(
+                snapshot, depth, None, own, self.exhaustive, clicks, query=query, rule=self.rule
+            )
+            right = np.isin(snapshot.file_rows(self.method.rank(search).rows), topic.relevant)
             relevant = len(topic.relevant) - int(np.isin(own, topic.relevant).sum())
             scores.append([metric(right, relevant) for metric in metrics.values()])
         return scores
@@ -130,7 +130,9 @@ def measure(trial: Trial, topics: Sequence[Topic], progress: Progress) -> list[M
         with local_pool(len(topics)) as pool:
             for _, batch in map_batches(pool, trial.score, topics, crashed=crashed):
                 scores += batch
-                progress(f"Evaluating {trial.method}", len(scores), len(topics))
+                progress(f"Evaluating {trial.method.name}", len(scores), len(topics))
     # An exact sum does not depend on the order in which batches end.
     means = [math.fsum(values) / len(topics) for values in zip(*scores, strict=True)]
-    return [Measurement(trial.method, *each) for each in zip(trial.metrics(), means, strict=True)]
+    return [
+        Measurement(trial.method.name, *each) for each in zip(trial.metrics(), means, strict=True)
+    ]

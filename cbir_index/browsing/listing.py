@@ -58,7 +58,8 @@ class Listing:
             entries["image_id"].tolist(),
             self.snapshot.paths(rows),
             entries["hash"].astype(str).tolist(),
-            *(entries[name].tolist() for name in ("width", "height", "bytes", "taken_at")),
+            *(entries[name].tolist() for name in ("width", "height", "bytes")),
+            self.snapshot.facts(rows)["taken_at"].tolist(),
             strict=True,
         )
         return [IndexedImage(*values) for values in fields]

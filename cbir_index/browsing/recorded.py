@@ -1,19 +1,20 @@
-"""A recorded search read back from the journal: its hits, its marks, and why a hit is one."""
+"""A recorded search read back from the log: its hits, its marks, and why a hit is one."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cbir_index.arrays import Array
 from cbir_index.browsing.listing import Listing
 from cbir_index.errors import NotFoundError
-from cbir_index.extractors.description import COLOR, EDGES, Description
+from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import unpack_edges
 from cbir_index.records import Hit
 from cbir_index.search.hits import make_hits
-from cbir_index.search.paper import ShapeRule
-from cbir_index.search.query import image_of_row, load_query
-from cbir_index.search.scope import Ranking, Scope
-from cbir_index.store.entries import content_key
+from cbir_index.search.marking import Mark, current_rows
+from cbir_index.search.query import Query, image_of_row, load_query
+from cbir_index.search.scope import Ranking
+from cbir_index.search.stage import Search, ShapeRule
 from cbir_index.store.store import Store
 
 
@@ -23,16 +24,6 @@ class RecordedHit:
     image_id: int
     path: str
     score: float
-
-
-@dataclass(frozen=True)
-class Mark:
-    """`search_id` and `rank` tell where the mark was made, and so where to undo it."""
-
-    search_id: str
-    rank: int
-    image_id: int
-    relevant: bool
 
 
 @dataclass(frozen=True)
@@ -63,50 +54,45 @@ class Explanation:
 
 
 def read_search(store: Store, listing: Listing, search_id: str) -> RecordedSearch:
-    searches, feedback = list(store.journal.lineage(search_id)), store.feedback()
+    searches = list(store.log.lineage(search_id))
     marks = {
-        image_id: Mark(each, search["ids"].index(image_id) + 1, image_id, relevant)
-        for each, search in reversed(searches)
-        for image_id, relevant in feedback.marks(each).items()
+        image_id: Mark(
+            str(each.search_id),
+            each.hits["image_id"].tolist().index(image_id) + 1,
+            image_id,
+            relevant,
+        )
+        for each in reversed(searches)
+        for image_id, relevant in store.log.marks(each.search_id).items()
     }
-    search_id, search = searches[0]
-    found = enumerate(map(listing.row_of, search["ids"]))
-    rows = {place: row for place, row in found if row is not None}
+    search = searches[0]
+    ids, scores = search.hits["image_id"].tolist(), search.hits["score"].tolist()
+    rows = {place: row for place, row in enumerate(map(listing.row_of, ids)) if row is not None}
     paths = listing.snapshot.paths(np.array(list(rows.values()), np.int64))
     hits = [
-        RecordedHit(place + 1, search["ids"][place], path, search["scores"][place])
+        RecordedHit(place + 1, ids[place], path, scores[place])
         for place, path in zip(rows, paths, strict=True)
     ]
+    refines = None if search.refines is None else str(search.refines)
     return RecordedSearch(
-        search_id, search["method"], search["k"], search["refines"], hits, list(marks.values())
+        str(search.search_id), search.method, search.k, refines, hits, list(marks.values())
     )
 
 
 def explain(store: Store, search_id: str, rank: int) -> Explanation:
-    snapshot = store.snapshot()
-    search_id, search = store.journal.search(search_id)
-    if not 1 <= rank <= len(search["ids"]):
-        raise NotFoundError(f"search {search_id} has no hit of rank {rank}")
-    rows = snapshot.find([content_key(search["hashes"][rank - 1])])[1]
-    if not len(rows):
+    snapshot, logged = store.snapshot(), store.log.search(search_id)
+    if not 1 <= rank <= len(logged.hits):
+        raise NotFoundError(f"search {logged.search_id} has no hit of rank {rank}")
+    if (rows := current_rows(snapshot, logged)[[rank - 1]])[0] < 0:
         raise NotFoundError("that hit has changed or left the collection; search again")
-    # Any copy has the same traits, but the hit itself has the right name.
-    rows = rows[[np.argmax(snapshot.entries(rows)["image_id"] == search["ids"][rank - 1])]]
-    query = load_query(snapshot, search["images"], learned=False)
-    (hit,) = make_hits(
-        Scope(snapshot, 1, None, np.empty(0, np.int64), False, None),
-        query,
-        Ranking(rows, np.array([search["scores"][rank - 1]])),
-        ShapeRule(*search["rule"]),
-        store.feedback(),
-    )
-    return Explanation(
-        replace(hit, rank=rank),
-        _traits(image_of_row(snapshot, rows[0], learned=False).description),
-        [_traits(image.description) for image in query.images],
-    )
+    query = load_query(snapshot, logged.details, COLOR)
+    search = Search(snapshot, 1, query=query, rule=ShapeRule(*logged.details["rule"]))
+    (hit,) = make_hits(search, Ranking(rows, logged.hits["score"][[rank - 1]]), store.feedback())
+    both = Query([image_of_row(snapshot, rows[0]), *query.images])
+    own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))
+    return Explanation(replace(hit, rank=rank), own, others)
 
 
-def _traits(description: Description) -> Traits:
-    digits = unpack_edges(description[EDGES]).astype(np.uint8) + ord("0")
-    return Traits([row.tobytes().decode() for row in digits], description[COLOR].tolist())
+def _traits(edges: Array, colors: Array) -> Traits:
+    digits = unpack_edges(edges).astype(np.uint8) + ord("0")
+    return Traits([row.tobytes().decode() for row in digits], colors.tolist())

@@ -79,7 +79,8 @@ def sql(
             images.sql(query, output=output)
             notify(f"Wrote {output}")
         else:
-            print_rows(*images.sql_table(query), kind)
+            with images.sql_stream(query) as (columns, rows):
+                print_rows(columns, rows, kind)
 
 
 def report(

@@ -1,4 +1,4 @@
-"""`cbir index`, `remove`, `info` and `check`."""
+"""`cbir index`, `remove`, `info`, `check` and `upgrade`."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 
 from cbir_index.cli.options import CollectionOption, FormatOption, open_collection
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
-from cbir_index.errors import DamageError
+from cbir_index.errors import CbirError, DamageError
 
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
 
@@ -45,6 +45,9 @@ def index(
 
 def remove(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also erase their paths and log rows for good.")
+    ] = False,
     collection: CollectionOption = None,
     kind: FormatOption = "table",
 ) -> None:
@@ -53,7 +56,7 @@ def remove(
     Example: cbir remove ~/Pictures/receipts
     """
     with open_collection(collection) as images:
-        counts = {"removed": images.remove(paths)}
+        counts = {"removed": images.remove(paths, purge=purge)}
     print_records([counts], ["removed"], kind, document=counts)
 
 
@@ -93,6 +96,24 @@ def check(
     else:
         rows = [("problem", each) for each in report.problems]
         rows += [("repair", each) for each in report.repairs]
+        rows += [("owed", each) for each in report.owed if each not in report.problems]
         print_rows(["finding", "detail"], rows or [("ok", "no problems found")], kind)
+    if not report.ok and repair:
+        raise CbirError("the repair is not finished; run it again once those files can be read")
     if not report.ok:
         raise DamageError("the collection is damaged")
+
+
+def upgrade(
+    folder: Annotated[
+        str | None, typer.Argument(metavar="[NEW_FOLDER]", help="Upgrade only a copy, made here.")
+    ] = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Bring a collection of an older format up to date, as any other command does.
+
+    Example: cbir upgrade ~/photos.cbir -c /media/dvd/photos.cbir
+    """
+    with open_collection(collection) as images:
+        images.upgrade(folder)
+        notify(f"{folder or images.path} has the current format.")

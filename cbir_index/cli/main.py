@@ -32,6 +32,7 @@ COMMANDS = {
     "info": "indexing",
     "check": "indexing",
     "remove": "indexing",
+    "upgrade": "indexing",
 }
 _WRONG_USAGE, _INTERRUPTED = 2, 130
 
@@ -71,6 +72,7 @@ def build_app(names: Iterable[str]) -> typer.Typer:
 
 def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit status."""
+    arguments = _command_first(arguments)
     name = arguments[0] if arguments else None
     # Building only the command that was asked for shortens the start.
     command = typer.main.get_command(build_app([name] if name in COMMANDS else COMMANDS))
@@ -95,6 +97,13 @@ def run(arguments: list[str]) -> int:
             raise
         return _fail(f"{type(error).__name__}: {error}; CBIR_DEBUG=1 shows where", failed)
     return 0
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """`-c` may stand before the command's name, as git's `-C` does."""
+    first = arguments[0] if arguments else ""
+    width = 2 if first in ("-c", "--collection") else int(first.startswith(("-c", "--collection=")))
+    return [*arguments[width : width + 1], *arguments[:width], *arguments[width + 1 :]]
 
 
 def _fail(message: str, status: int) -> int:

@@ -27,7 +27,7 @@ CollectionOption = Annotated[
         "--collection",
         "-c",
         metavar="FOLDER",
-        help="The collection. Default: $CBIR_COLLECTION, else .cbir.",
+        help="The collection. Default: $CBIR_COLLECTION, else the nearest .cbir.",
     ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
@@ -42,9 +42,12 @@ HtmlOption = Annotated[
     ),
 ]
 ShapeOption = Annotated[
-    Literal["matched", "aligned"], typer.Option(help="Which reading of Eq. 7 to use.")
+    Literal["matched", "aligned"] | None,
+    typer.Option(help="The reading of Eq. 7. Default: matched."),
 ]
-MinShapeOption = Annotated[float, typer.Option(help="The shape agreement that `paper` requires.")]
+MinShapeOption = Annotated[
+    float | None, typer.Option(help="The shape agreement that `paper` requires. Default: 0.6.")
+]
 ExhaustiveOption = Annotated[
     bool, typer.Option("--exhaustive", help="Score every image instead of a FAISS shortlist.")
 ]
@@ -63,7 +66,7 @@ def parse_box(text: str | None) -> "Box | None":
 @contextmanager
 def open_collection(path: str | None) -> Iterator["Collection"]:
     from cbir_index.collection import Collection
-    from cbir_index.store.journal import COMMAND_LINE
+    from cbir_index.store.log import COMMAND_LINE
 
     with TerminalProgress() as bar, Collection(path, progress=bar, source=COMMAND_LINE) as opened:
         yield opened

@@ -1,9 +1,11 @@
 """Results go to stdout in the chosen format; notices go to stderr."""
 
+import itertools
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -11,6 +13,8 @@ from cbir_index.cli.options import Format
 from cbir_index.errors import UsageError
 from cbir_index.export import cell_text, plain, short_text, write_csv
 from cbir_index.text import printable
+
+_MEASURED_ROWS = 10_000  # The first rows of a table decide its columns' widths.
 
 
 def notify(*notices: str) -> None:
@@ -34,18 +38,27 @@ def print_records(
     print_rows(columns, [[each[name] for name in columns] for each in mappings], kind)
 
 
-def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], kind: Format) -> None:
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Format) -> None:
+    """Each row is printed as it comes, so any number of them may."""
     if kind == "json":
-        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+        _print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
     elif kind == "csv":
         write_csv(sys.stdout, columns, rows)
     elif kind == "paths":
         _print_paths(columns, rows)
     else:
-        print(*_table_lines(columns, rows), sep="\n")
+        _print_table(columns, iter(rows))
 
 
-def _print_paths(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def _print_json_list(documents: Iterable[Any]) -> None:
+    opening = "[\n"
+    for each in documents:
+        print(opening + textwrap.indent(json.dumps(plain(each), indent=2), "  "), end="")
+        opening = ",\n"
+    print("[]" if opening == "[\n" else "\n]")
+
+
+def _print_paths(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     if "path" not in columns and len(columns) != 1:
         raise UsageError("these results have no `path` column; choose another --format")
     place = columns.index("path") if "path" in columns else 0
@@ -55,12 +68,19 @@ def _print_paths(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         sys.stdout.buffer.write(os.fsencode(path if exact else printable(path)) + b"\n")
 
 
-def _table_lines(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterable[str]:
-    aligned = []
-    for place, name in enumerate(columns):
-        values = [row[place] for row in rows]
-        cells = [printable(short_text(value)) for value in (name, *values)]
-        width = max(map(len, cells))
-        numeric = any(isinstance(each, Number) and not isinstance(each, bool) for each in values)
-        aligned.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
-    return ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
+def _print_table(columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
+    def cells(row: Sequence[Any]) -> list[str]:
+        return [printable(short_text(value)) for value in row]
+
+    first = [columns, *itertools.islice(rows, _MEASURED_ROWS)]
+    shown = [*map(cells, first)]
+    layout = [
+        f"{'>' if any(map(_is_number, values)) else '<'}{max(map(len, texts))}"
+        for values, texts in zip(zip(*first, strict=True), zip(*shown, strict=True), strict=True)
+    ]
+    for line in itertools.chain(shown, map(cells, rows)):
+        print("  ".join(map(format, line, layout)).rstrip())
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Number) and not isinstance(value, bool)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cbir_index.cli.hits import print_hits
 from cbir_index.cli.options import (
     BoxOption,
     CollectionOption,
@@ -16,11 +17,9 @@ from cbir_index.cli.options import (
     open_collection,
     parse_box,
 )
-from cbir_index.cli.output import notify, print_records
+from cbir_index.cli.output import notify
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_FILE_BYTES
-
-_COLUMNS = ["rank", "score", "shape_agreement", "color_distance", "selection_rate"]
 
 
 def search(
@@ -51,8 +50,22 @@ def search(
         list[str] | None,
         typer.Option(metavar="LABEL[:PERCENT]", help="Only images with this concept or object."),
     ] = None,
-    shape: ShapeOption = "matched",
-    min_shape: MinShapeOption = 0.6,
+    after: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="Only images taken from 2021, 2021-06 or 2021-06-05 on."),
+    ] = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only images taken before this began.")
+    ] = None,
+    near: Annotated[
+        str | None,
+        typer.Option(metavar="LAT,LON[,KM]", help="Only images taken here. Default: within 5 km."),
+    ] = None,
+    min_similarity: Annotated[
+        float | None, typer.Option(metavar="X", help="Only hits with at least this similarity.")
+    ] = None,
+    shape: ShapeOption = None,
+    min_shape: MinShapeOption = None,
     exhaustive: ExhaustiveOption = False,
     copies: Annotated[
         bool, typer.Option("--copies", help="Only verified copies, edits and crops.")
@@ -77,7 +90,8 @@ def search(
     region, names = parse_box(box), images or []
     if names.count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
-    piped = not (names or has or refine or sys.stdin is None or sys.stdin.isatty())
+    listing = has or after or before or near  # These read stdin only for a `-`.
+    piped = not (names or listing or refine or sys.stdin is None or sys.stdin.isatty())
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in names else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
@@ -91,6 +105,10 @@ def search(
             under=under,
             where=where,
             has=has,
+            after=after,
+            before=before,
+            near=near,
+            min_similarity=min_similarity,
             shape=shape,
             min_shape=min_shape,
             exhaustive=exhaustive,
@@ -108,8 +126,7 @@ def search(
 
         show_thumbnails(result.hits)
     if result.hits or kind != "table":
-        columns = [*_COLUMNS, *(["copy", "box"] if copies else []), "path"]
-        print_records(result.hits, columns, kind, document=result)
+        print_hits(result, kind)
     notify(*result.notices)
     if not result.hits:
         notify("No copy was found." if copies else "No image matches.")

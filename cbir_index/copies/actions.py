@@ -11,6 +11,7 @@ from cbir_index.copies.holding import HoldingFolder
 from cbir_index.copies.records import LEFT, RESTORED, DismissedPair, Listed, Move
 from cbir_index.copies.tables import dismissals
 from cbir_index.errors import UsageError
+from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.media.find import is_under
 from cbir_index.progress import Progress
 from cbir_index.store.entries import content_key
@@ -40,7 +41,7 @@ def clear(
                 progress("Moving", len(done), len(plan))
     finally:
         if gone := [files[move.path].image_id for move in done if move.status != LEFT]:
-            with store.writer() as writer:
+            with store.writer(derive_spaces) as writer:
                 writer.drop(np.array(gone))
     return done
 

@@ -18,8 +18,10 @@ from cbir_index.copies.shortlist import partners
 from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.copies.verifying import Outcome, verify
+from cbir_index.extractors.paper import COLOR
 from cbir_index.media.formats import is_video
 from cbir_index.progress import Progress
+from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import core_count
 
@@ -35,7 +37,7 @@ class Duplicates:
         self._memory = tables.recall(store)
         self._saved_objections = tables.recall_objections(store)
         self.rule = Rule(self._saved_objections)
-        live = np.flatnonzero(self._snapshot.live)
+        live = np.flatnonzero(self._snapshot.covered(COLOR, CLASSIC))
         self._files = by_content(self._survey.unchanged(self._snapshot, live))
         self._check_bytes(content for content, files in self._files.items() if len(files) > 1)
         # Sorted, so that neither names nor their order matter. A video has only exact copies.

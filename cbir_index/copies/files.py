@@ -52,17 +52,18 @@ class Survey:
 
     def unchanged(self, snapshot: Snapshot, rows: Ints) -> list[File]:
         """The files of these rows, but for those whose size or time betrays other bytes."""
-        fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "taken_at"]
+        fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "added"]
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
-        for row, path, entry in zip(rows.tolist(), snapshot.paths(rows), entries, strict=True):
-            digest, image_id, width, height, size, modified_ns, taken_at = entry
+        known = rows.tolist(), snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
+        for row, path, taken_at, entry in zip(*known, entries, strict=True):
+            digest, image_id, width, height, size, modified_ns, added = entry
             try:
                 status, symbolic = look_at(path)
             except OSError:
                 self.unreadable.add(path)
                 continue
-            indexed = row, image_id, 0, taken_at
+            indexed = row, image_id, added, taken_at
             file = File(path, digest.decode(), width, height, status, symbolic, *indexed)
             if (file.bytes, status.st_mtime_ns) == (size, modified_ns) or self.is_intact(file):
                 files.append(file)

@@ -23,10 +23,8 @@ from cbir_index.workers.pools import core_count
 _Found = tuple[float, dict[str, Any]]  # a score, and the fields that it adds to the hit
 
 
-def find_copies(
-    scope: Scope, source: ImageSource, box: Box | None
-) -> tuple[Ranking, list[dict[str, Any]]]:
-    """The copies, best first, each beside its `Hit` fields. The same file scores 1."""
+def find_copies(scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
+    """The copies, with their `copy` and `box`. The same file scores 1."""
     snapshot, query = scope.snapshot, Subject(source, box)
     digest = content_hash(source) if box is None else None
     shortlist = candidates(scope, load_picture(source, box=box).pixels)
@@ -42,8 +40,12 @@ def find_copies(
             if result
         }
     ranking = Ranking(np.array(list(found), int), np.array([score for score, _ in found.values()]))
-    ranking = ranking.best_first(snapshot).take(slice(scope.k))
-    return ranking, [found[row][1] for row in ranking.rows.tolist()]
+    details = [each for _, each in found.values()]
+    fields = {
+        name: np.fromiter((each.get(name) for each in details), object, len(details))
+        for name in ("copy", "box")
+    }
+    return ranking.scored(ranking.scores, **fields)
 
 
 def _verify(query: Subject, digest: str | None, files: Sequence[File]) -> _Found | None:

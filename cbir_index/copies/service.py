@@ -61,9 +61,7 @@ class Copies:
 
         return Duplicates(self._store, self._progress, preferred).find()
 
-    def search(
-        self, scope: Scope, source: ImageSource, box: Box | None
-    ) -> tuple[Ranking, list[dict[str, Any]]]:
+    def search(self, scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
         from cbir_index.copies.search import find_copies
 
         return find_copies(scope, source, box)

@@ -4,10 +4,11 @@ import numpy as np
 
 from cbir_index.arrays import Ints, Pixels
 from cbir_index.copies.signatures import LAYOUT, PALETTE, eight_views
-from cbir_index.extractors.description import COLOR, EDGES, FEATURES, describe
+from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import edge_map, pack_edges
+from cbir_index.search.query import describe_pixels
 from cbir_index.search.scope import Scope
-from cbir_index.spaces.spaces import CLASSIC
+from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.neighbours import neighbours
 from cbir_index.store.snapshot import Snapshot
 
@@ -28,22 +29,23 @@ def partners(snapshot: Snapshot, rows: Ints, asking: Ints) -> Ints:
 
 def candidates(scope: Scope, pixels: Pixels) -> Ints:
     """The rows that may be copies of a working image, whichever of the two was edited."""
-    snapshot, spaces = scope.snapshot, scope.snapshot.spaces
-    if scope.exhaustive or spaces is None:
+    snapshot = scope.snapshot
+    if scope.exhaustive or not snapshot.holding(CLASSIC):
         rows = np.flatnonzero(snapshot.live)
         return rows[scope.admits(rows)]
-    description = describe(pixels)
-    whole = scope.candidates(CLASSIC, spaces.classic.apply(description[FEATURES]), _POOL)[0]
+    description = describe_pixels(snapshot, pixels, CLASSIC)
+    whole = scope.candidates(CLASSIC, description[CLASSIC], _POOL)[0]
     found = [whole[: _BY_VIEW + scope.k // 2]]
     for view in eight_views(pixels):
         edges = pack_edges(edge_map(np.ascontiguousarray(view)))
         found.append(scope.candidates(EDGES, edges, _BY_VIEW)[0])
     pool = [whole, scope.candidates(COLOR, description[COLOR], _POOL)[0]]
     for variant in _variants(pixels):
-        vector = spaces.classic.apply(describe(np.ascontiguousarray(variant))[FEATURES])
+        vector = describe_pixels(snapshot, np.ascontiguousarray(variant), CLASSIC)[CLASSIC]
         pool.append(scope.candidates(CLASSIC, vector, _POOL // 8)[0])
         found.append(pool[-1][:_BY_VIEW])
     rows = np.unique(np.concatenate(pool))
+    rows = rows[snapshot.has(COLOR, rows) & snapshot.has(CLASSIC, rows)]
     wanted = PALETTE.derive({name: vector[None] for name, vector in description.items()})[0]
     order = np.argsort(-PALETTE.vectors(snapshot, rows) @ wanted, kind="stable")
     found.append(rows[order[: _BY_PALETTE + scope.k]])

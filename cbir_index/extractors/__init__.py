@@ -1,1 +1,1 @@
-"""Pixels in, fixed-length vectors out."""
+"""Decoded items to rows of columns: one short file for each extractor."""

@@ -4,12 +4,17 @@ Each bin holds the square root of its share (the Hellinger mapping), so that pla
 follow the fullest bins alone.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Ints, Pixels
+from cbir_index.extractors.extractor import Columns, Extractor, Item
+from cbir_index.extractors.paper import edges_and_counts
+
+FEATURES = "features"
 
 # The bins of each histogram, in the order that `classic_features` writes them.
 BLOCKS = {
@@ -191,3 +196,11 @@ def _first_bins(shape: tuple[int, int], grid: int, bins: int) -> Array:
     """For each pixel, the first bin of its grid cell."""
     rows, columns = (np.arange(length) * grid // length for length in shape)
     return ((rows[:, None] * grid + columns) * bins).astype(np.uint8)
+
+
+def _describe(items: Sequence[Item]) -> Columns:
+    rows = [classic_features(item.pixels, item.shared(edges_and_counts)[1]) for item in items]
+    return {FEATURES: np.stack(rows)}
+
+
+HISTOGRAMS = Extractor("classic", 1, (FEATURES,), _describe)

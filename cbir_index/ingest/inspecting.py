@@ -1,18 +1,22 @@
 """`info`."""
 
 import os
+from contextlib import suppress
 
 from cbir_index.records import Info
 from cbir_index.store.manifest import FORMAT
-from cbir_index.store.store import Store
+from cbir_index.store.snapshot import Snapshot
 
 
-def info(store: Store, default_method: str, methods: list[str]) -> Info:
-    snapshot = store.snapshot()
-    manifest = snapshot.manifest
-    loose = [entry for entry in os.scandir(store.folder) if entry.is_file()]
+def info(snapshot: Snapshot, default_method: str, methods: list[str]) -> Info:
+    manifest, folder = snapshot.manifest, os.path.dirname(snapshot.folder)
+    disk_bytes = sum(seal.size for seal in manifest.seals())
+    for entry in os.scandir(folder):
+        with suppress(FileNotFoundError):  # Another process may be committing.
+            if entry.is_file() and not entry.name.endswith((".draft", ".wal", "-shm")):
+                disk_bytes += entry.stat().st_size
     return Info(
-        path=store.folder,
+        path=folder,
         format=FORMAT,
         images=snapshot.count,
         skipped=len(snapshot.skipped()),
@@ -21,6 +25,5 @@ def info(store: Store, default_method: str, methods: list[str]) -> Info:
         methods=methods,
         folders=list(manifest.folders),
         segments=len(snapshot.segments),
-        disk_bytes=sum(seal.size for seal in manifest.seals())
-        + sum(e.stat().st_size for e in loose if not e.name.endswith((".draft", ".wal"))),
+        disk_bytes=disk_bytes,
     )

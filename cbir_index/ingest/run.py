@@ -1,62 +1,40 @@
 """One run of `index`: plan, describe in batches, commit."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError
-from cbir_index.extractors.description import Description
+from cbir_index.ingest.backfill import backfill, stored_batches
 from cbir_index.ingest.describing import describe_files, hash_files
 from cbir_index.ingest.plan import Plan, is_deleted, make_plan
 from cbir_index.media.find import is_under
-from cbir_index.progress import Progress
 from cbir_index.records import IndexReport, Skipped
 from cbir_index.store.entries import Batch
-from cbir_index.store.manifest import ModelChoice
-from cbir_index.store.segment_writing import LOOKUPS, PROJECTED
-from cbir_index.store.snapshot import SkippedFile, Snapshot
+from cbir_index.store.snapshot import SkippedFile
 from cbir_index.store.writer import Writer
-from cbir_index.workers.pools import Pool, local_pool, map_batches
-
-Result = TypeVar("Result")
+from cbir_index.workers.crew import Crew
 
 _REUSED_AT_ONCE = 1024
 
 
 class IndexRun:
-    def __init__(self, writer: Writer, scheduler: str | None, progress: Progress) -> None:
-        self._writer, self._scheduler, self._progress = writer, scheduler, progress
-        self._crashed: list[str] = []
-        self._cluster: Pool | None = None
+    def __init__(self, writer: Writer, crew: Crew) -> None:
+        self._writer, self._crew = writer, crew
 
-    def run(
-        self, folders: Sequence[str], *, exclude: Sequence[str], model: ModelChoice | None
-    ) -> IndexReport:
+    def run(self, folders: Sequence[str], *, exclude: Sequence[str]) -> IndexReport:
         writer = self._writer
-        with ExitStack() as stack:
-            if self._scheduler:
-                from cbir_index.workers.cluster import cluster_pool
-
-                present = list(filter(os.path.exists, folders))
-                self._cluster = stack.enter_context(cluster_pool(self._scheduler, present))
-            plan = make_plan(
-                writer.snapshot,
-                folders,
-                exclude=exclude,
-                skipped=writer.skipped,
-                hash_all=self._hash,
-            )
-            self._refuse_unknown_folders(plan, folders)
-            self._note_settings(plan, folders, model)
-            writer.drop(np.array(list(plan.gone), np.int64))
-            self._reuse(plan)
-            self.describe(plan)
-            self._embed_the_rest(plan)
+        plan = make_plan(
+            writer.snapshot, folders, exclude=exclude, skipped=writer.skipped, hash_all=self._hash
+        )
+        self._refuse_unknown_folders(plan, folders)
+        self._note_folders(plan, folders)
+        writer.drop(np.array(list(plan.gone), np.int64))
+        self._reuse(plan)
+        self._describe(plan)
+        plan.notices += backfill(writer, self._crew)
         skipped = [
             Skipped(path, each.reason)
             for path, each in sorted(writer.skipped.items())
@@ -79,12 +57,9 @@ class IndexRun:
             if not any(is_under(path, folder) for path in (*manifest.folders, *plan.indexed)):
                 raise NotFoundError(f"there is no folder {folder}; check its spelling")
 
-    def _note_settings(self, plan: Plan, folders: Sequence[str], model: ModelChoice | None) -> None:
+    def _note_folders(self, plan: Plan, folders: Sequence[str]) -> None:
         writer, manifest, scan = self._writer, self._writer.snapshot.manifest, plan.scan
-        fingerprints = [*manifest.fingerprints, *([model.fingerprint] if model else [])]
         writer.update(
-            model=model,
-            fingerprints=tuple(dict.fromkeys(fingerprints)),
             folders=tuple(sorted({*manifest.folders, *filter(os.path.isdir, folders)})),
             links=tuple(sorted(plan.links.items())),
             mounts=tuple(sorted({*manifest.mounts, *scan.mounts})),
@@ -96,49 +71,39 @@ class IndexRun:
             ):
                 del writer.skipped[path]
 
-    def _map(
-        self, step: str, function: Callable[[Sequence[str]], Result], paths: Sequence[str]
-    ) -> Iterator[Result]:
-        if not paths:
-            return
-        with ExitStack() as stack:
-            pool = self._cluster or stack.enter_context(local_pool(len(paths)))
-            done = 0
-            self._progress(step, done, len(paths))
-            for batch, result in map_batches(pool, function, paths, crashed=self._crashed.append):
-                yield result
-                done += len(batch)
-                self._progress(step, done, len(paths))
-
     def _hash(self, paths: Sequence[str]) -> dict[str, str]:
-        batches = self._map("Looking for moved files", hash_files, paths)
+        batches = self._crew.map("Looking for moved files", hash_files, paths)
         return {path: digest for batch in batches for path, digest in batch.items()}
 
     def _reuse(self, plan: Plan) -> None:
         before = self._writer.snapshot
         for start in range(0, len(plan.to_reuse), _REUSED_AT_ONCE):
             paths, rows, ids = zip(*plan.to_reuse[start : start + _REUSED_AT_ONCE], strict=True)
-            entries = before.entries(np.array(rows))
-            entries["image_id"] = ids
-            self._append(plan, Batch(entries, list(paths), _described(before, np.array(rows))))
-            self._progress("Reusing descriptions", start + len(paths), len(plan.to_reuse))
+            for owners, batch in stored_batches(before, np.array(rows)):
+                batch.entries["image_id"] = np.array(ids)[owners]
+                self._append(plan, batch._replace(paths=[paths[each] for each in owners]))
+            self._crew.progress("Reusing descriptions", start + len(paths), len(plan.to_reuse))
 
-    def describe(self, plan: Plan) -> None:
-        """Describe and add the files that a plan lists."""
-        manifest = self._writer.snapshot.manifest
-        function = partial(describe_files, model=manifest.model)
-        self._crashed.clear()
-        for batch, failures in self._map("Describing images", function, plan.to_describe):
+    def _describe(self, plan: Plan) -> None:
+        """The newest first, so that a long run is soon of use."""
+        writer, files = self._writer, plan.scan.files
+        paths = sorted(plan.to_describe, key=lambda path: -files[path].modified_ns)
+        work = partial(describe_files, extractors=writer.snapshot.extractors)
+        writer.waiting = len(paths)
+        for batch, failures in self._crew.map("Describing images", work, paths):
             ids = [
-                plan.indexed[path].image_id if path in plan.indexed else 0 for path in batch.paths
+                plan.indexed[each].image_id if each in plan.indexed else 0 for each in batch.paths
             ]
-            batch.entries["image_id"], batch.entries["models"] = ids, manifest.model_bit()
-            plan.counts.update("updated" if image_id else "added" for image_id in ids)
+            batch.entries["image_id"] = ids
+            own = batch.entries["image_id"][batch.entries["frame"] == 0]
+            plan.counts.update("updated" if image_id else "added" for image_id in own)
             for path, error in failures.items():
                 self._skip(plan, path, error.reason, passing=error.passing)
+            writer.waiting -= len(own) + len(failures)
             self._append(plan, batch)
-        for path in self._crashed:
+        for path in self._crew.crashed:
             self._skip(plan, path, "it crashed the worker that read it", passing=False)
+        writer.waiting = 0
 
     def _append(self, plan: Plan, batch: Batch) -> None:
         # The size and time from before the file was read: if it changed since, it is read again.
@@ -158,35 +123,3 @@ class IndexRun:
         if path in plan.indexed and not passing:
             self._writer.drop(np.array([plan.indexed[path].image_id]))
             plan.counts["removed"] += 1
-
-    def _embed_the_rest(self, plan: Plan) -> None:
-        """Run the model on every indexed image that it has not seen, in whatever folder."""
-        writer = self._writer
-        if not (bit := writer.snapshot.manifest.model_bit()):
-            return
-        writer.commit()
-        before = writer.snapshot
-        missing = np.flatnonzero(before.live & (before.field("models") & bit == 0))
-        row_of = dict(zip(before.paths(missing), missing.tolist(), strict=True))
-        function = partial(describe_files, model=before.manifest.model, model_only=True)
-        left = len(missing)
-        for batch, _ in self._map(
-            "Running the model", function, list(filter(os.path.exists, row_of))
-        ):
-            rows = np.array([row_of[path] for path in batch.paths], np.int64)
-            same = before.entries(rows)["hash"] == batch.entries["hash"]
-            rows, entries = rows[same], before.entries(rows[same])
-            entries["models"] |= bit
-            vectors = {name: values[same] for name, values in batch.columns.items()}
-            writer.append(Batch(entries, before.paths(rows), _described(before, rows) | vectors))
-            left -= len(rows)
-        if left:
-            plan.notices.append(
-                f"the model could not read {left} indexed images; index their folders again"
-            )
-
-
-def _described(snapshot: Snapshot, rows: Ints) -> Description:
-    """The columns that came from the image itself."""
-    names = snapshot.row_types.keys() - {*LOOKUPS, *PROJECTED}
-    return {name: snapshot.take(name, rows) for name in sorted(names)}

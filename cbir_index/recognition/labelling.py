@@ -12,11 +12,13 @@ from cbir_index.errors import ImageError
 from cbir_index.images.decode import decode_stream
 from cbir_index.media.source import hash_stream, open_bytes
 from cbir_index.progress import Progress
+from cbir_index.recognition import findings
+from cbir_index.recognition.findings import Pending
 from cbir_index.recognition.recognizer import Recognizer
 from cbir_index.recognition.results import Recognition
+from cbir_index.recognition.schema import FINDINGS
 from cbir_index.recognition.training import Method, train
-from cbir_index.store import examples, findings, findings_mark
-from cbir_index.store.findings import Pending
+from cbir_index.store.fits import pack, unpack
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import local_pool, map_batches
 
@@ -28,14 +30,10 @@ def label_pending(store: Store, progress: Progress) -> list[str]:
     """Label what the current recognizers have not seen, and return any notices."""
     unreadable: set[str] = set()
     while True:  # Another process may teach or index meanwhile.
-        manifest = store.manifest()
-        method = Method(manifest.model)
-        with store.reading(journal=False) as connection:
-            fingerprints = method.fingerprints(connection)
-            pending = findings.pending(connection, fingerprints)
-            if not pending:
-                findings_mark.set_current(store.folder, manifest, taught=bool(fingerprints))
-                return []
+        snapshot = store.snapshot()
+        method = Method(snapshot.manifest.model)
+        if not (pending := findings.pending(store, snapshot, method.fingerprints(store))):
+            return []
         if readable := [each for each in pending if each.content_hash not in unreadable]:
             unreadable |= _label(store, method, readable, progress)
             continue
@@ -55,7 +53,7 @@ def _label(store: Store, method: Method, pending: list[Pending], progress: Progr
     # The states are too large to travel with every batch, so each worker reads them once.
     with tempfile.TemporaryDirectory(prefix="cbir-") as folder, local_pool(len(pending)) as pool:
         for kind, state in states.items():
-            Path(folder, kind).write_bytes(examples.pack(state))
+            Path(folder, kind).write_bytes(pack(state))
         work = partial(label_files, method=method, states=folder)
         try:
             # A file that crashes its worker is simply never among the results.
@@ -81,12 +79,12 @@ def _save(
     results: Sequence[tuple[Pending, Recognition]],
 ) -> bool:
     """Commit the results, unless the examples have changed since the recognizers were fitted."""
-    with store.writing() as connection:
-        if method.fingerprints(connection) != fingerprints:
+    with store.cache.writing(FINDINGS) as transaction:
+        if method.fingerprints(store) != fingerprints:
             return False
         for kind, fingerprint in fingerprints.items():
             wanted = {item.content_hash: result for item, result in results if kind in item.kinds}
-            findings.save(connection, kind, fingerprint, wanted)
+            findings.save(transaction, kind, fingerprint, wanted)
     return True
 
 
@@ -100,7 +98,7 @@ def label_files(
             with suppress(ImageError), open_bytes(path) as stream:
                 if hash_stream(stream) == item.content_hash:
                     results.append(
-                        (item, recognizer.recognize(decode_stream(stream), kinds=item.kinds))
+                        (item, recognizer.recognize(decode_stream(stream, path), kinds=item.kinds))
                     )
                     break
     return results
@@ -109,4 +107,4 @@ def label_files(
 @lru_cache(maxsize=1)
 def _load_recognizer(method: Method, states: str) -> Recognizer[Any]:
     files = Path(states).iterdir()
-    return method.recognizer({file.name: examples.unpack(file.read_bytes()) for file in files})
+    return method.recognizer({file.name: unpack(file.read_bytes()) for file in files})

@@ -12,10 +12,10 @@ from cbir_index.media.find import scan_folders
 from cbir_index.media.source import ImageSource, path_of
 from cbir_index.progress import Progress
 from cbir_index.recognition.example import make_example
+from cbir_index.recognition.examples import StoredExample
 from cbir_index.recognition.options import KINDS, check_choice, check_label
 from cbir_index.recognition.training import in_parallel
 from cbir_index.records import Box, Skipped
-from cbir_index.store.examples import StoredExample
 
 _MASK_SUFFIX = ".mask.png"
 _STEP = "Reading examples"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +11,20 @@ import numpy as np
 
 from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats
-from cbir_index.errors import BusyError, ImageError, NotFoundError
+from cbir_index.errors import BusyError, CbirError, ImageError, NotFoundError, StorageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress
+from cbir_index.recognition.schema import EXAMPLES, RECOGNITION_VERSION
 from cbir_index.records import Box, Skipped
-from cbir_index.store import findings_mark
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
+    from cbir_index.recognition.examples import StoredExample
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.recognizer import Recognizer
     from cbir_index.recognition.results import Label, Recognition, TeachReport
     from cbir_index.recognition.training import Method
-    from cbir_index.store.examples import StoredExample
 
 
 class Teaching:
@@ -55,35 +56,43 @@ class Teaching:
         )
 
     def forget(self, label: str, *, kind: str | None = None, defer: bool = False) -> TeachReport:
+        from cbir_index.recognition import examples, findings
         from cbir_index.recognition.options import KINDS, check_choice, known_label
         from cbir_index.recognition.results import TeachReport
-        from cbir_index.store import examples, findings
+        from cbir_index.store.erasing import erase_label
 
         if kind is not None:
             check_choice("kind", kind, KINDS)
-        with self._store.writing() as connection:
-            taught = [each for each in examples.labels(connection) if kind in (None, each.kind)]
-            label = known_label(label, {each.label for each in taught})
-            dropped = [each for each in taught if each.label == label]
-            findings_mark.clear(self._store.folder)
-            for each in dropped:
-                examples.remove(connection, each.kind, label)
-                findings.remove(connection, each.kind, label)
+        taught = [each for each in self.labels() if kind in (None, each.kind)]
+        label = known_label(label, {each.label for each in taught})
+        dropped = [each for each in taught if each.label == label]
+        for each in dropped:
+            examples.remove(self._store, each.kind, label)
+            findings.remove(self._store, each.kind, label)
+        if label not in {each.label for each in self.labels()}:
+            erase_label(self._store, lambda text: _asks_for(text, label))
+        self._store.scrub()
         removed = sum(each.examples for each in dropped)
         return TeachReport(removed=removed, notices=[] if defer else self.catch_up())
 
     def labels(self) -> list[Label]:
-        from cbir_index.store import examples
+        from cbir_index.recognition import examples
 
-        with self._store.reading(journal=False) as connection:
-            return examples.labels(connection)
+        return examples.labels(self._store)
 
     def update_findings(self) -> list[str]:
-        if findings_mark.is_current(self._store.folder, self._store.manifest()):
+        store = self._store
+        if (taught := store.state.revisions().get(EXAMPLES)) is None:
+            return []
+        state = f"{RECOGNITION_VERSION} {taught} {store.manifest().generation}"
+        if store.cache.rows("SELECT 1 FROM all_labelled WHERE state = ?", [state]):
             return []
         from cbir_index.recognition.labelling import label_pending
 
-        return label_pending(self._store, self._progress)
+        if not (notices := label_pending(store, self._progress)):
+            with suppress(StorageError), store.cache.writing() as transaction:
+                transaction.execute("REPLACE INTO all_labelled VALUES (1, ?)", [state])
+        return notices
 
     def recognize(
         self,
@@ -128,21 +137,18 @@ class Teaching:
         ]
 
     def _add(self, new: list[StoredExample], skipped: list[Skipped], defer: bool) -> TeachReport:
+        from cbir_index.recognition import examples
         from cbir_index.recognition.results import TeachReport
-        from cbir_index.store import examples
 
         self._store.create()
-        with self._store.writing() as connection:
-            findings_mark.clear(self._store.folder)
-            added = examples.add(connection, new)
+        added = examples.add(self._store, new)
         notices = [] if defer else self.catch_up()
         return TeachReport(added, len(new) - added, skipped=skipped, notices=notices)
 
     def _recognizer(self, method: Method) -> Recognizer[Any]:
         from cbir_index.recognition.training import train
 
-        with self._store.reading(journal=False) as connection:
-            fingerprints = method.fingerprints(connection)
+        fingerprints = method.fingerprints(self._store)
         if not fingerprints:
             raise NotFoundError("nothing has been taught; start with `cbir teach`")
         last = self._last_recognizer
@@ -160,19 +166,17 @@ class Teaching:
 
     def label_scores(self, snapshot: Snapshot, wanted: list[str]) -> Floats:
         """Each row's lowest percentage among these `LABEL[:PERCENT]`; NaN if it lacks one."""
+        from cbir_index.recognition import findings
         from cbir_index.recognition.options import parse_wanted
-        from cbir_index.store import examples, findings
 
-        with self._store.reading(journal=False) as connection:
-            known = {each.label for each in examples.labels(connection)}
-        conditions = [parse_wanted(each, known) for each in wanted]
+        conditions = [parse_wanted(each, {it.label for it in self.labels()}) for each in wanted]
         self.update_findings()
-        row_ids, scores = snapshot.field("image_id"), np.full(snapshot.rows, np.inf)
-        with self._store.reading(journal=False) as connection:
-            for label, least in conditions:
-                ids, percents = findings.showing(connection, label, least)
-                shown = np.isin(row_ids, ids)
-                own = percents[np.searchsorted(ids, row_ids[shown])]
-                scores[shown] = np.minimum(scores[shown], own)
-                scores[~shown] = np.nan
-        return scores
+        return np.min([findings.showing(self._store, snapshot, *each) for each in conditions], 0)
+
+
+def _asks_for(wanted: str, label: str) -> bool:
+    from cbir_index.recognition.options import parse_wanted
+
+    with suppress(CbirError):
+        return parse_wanted(wanted, {label})[0] == label
+    return False

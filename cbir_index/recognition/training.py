@@ -1,4 +1,4 @@
-"""Recognizers for a collection's examples: fitted when first needed, then kept in the catalog."""
+"""Recognizers for a collection's examples: fitted when first needed, then kept in the cache."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,17 +11,16 @@ import numpy as np
 
 from cbir_index.arrays import Pixels
 from cbir_index.errors import BusyError, StorageError, UsageError
-from cbir_index.ingest.describing import choose_model, load_chosen
+from cbir_index.extractors.learned import ModelChoice, choose_model, load_chosen
 from cbir_index.media.source import PathLike
 from cbir_index.progress import Progress
+from cbir_index.recognition import examples
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
 from cbir_index.recognition.kernel import State
 from cbir_index.recognition.options import METHODS, PaperOptions, check_choice
 from cbir_index.recognition.recognizer import Recognizer, fit, fitted_recognizer, paper_recognizer
-from cbir_index.store import examples
-from cbir_index.store.catalog import Connection
-from cbir_index.store.findings_mark import RECOGNITION_VERSION
-from cbir_index.store.manifest import Manifest, ModelChoice
+from cbir_index.recognition.schema import RECOGNITION_VERSION
+from cbir_index.store.manifest import Manifest
 from cbir_index.store.shortlist_memory import HistogramShortlist
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import core_count
@@ -41,12 +40,12 @@ class Method:
     def name(self) -> str:
         return "paper" if self.paper else "learned" if self.model else "classic"
 
-    def fingerprints(self, connection: Connection) -> dict[str, str]:
+    def fingerprints(self, store: Store) -> dict[str, str]:
         """For each kind that has examples, a hash of all that its recognizer depends on."""
         settings = RECOGNITION_VERSION, self.model and self.model.fingerprint, self.paper
         return {
             kind: hashlib.sha256(repr((digest, settings)).encode()).hexdigest()[:16]
-            for kind, digest in examples.digests(connection).items()
+            for kind, digest in examples.digests(store).items()
         }
 
     def embed(self, pixels: Pixels) -> Embedding:
@@ -82,10 +81,9 @@ def train(
     store: Store, method: Method, progress: Progress
 ) -> tuple[dict[str, str], dict[str, State]]:
     """Each kind's fingerprint and fitted state, for the examples as they are now."""
-    with store.reading(journal=False) as connection:
-        fingerprints = method.fingerprints(connection)
-        saved = {kind: examples.fitted(connection, each) for kind, each in fingerprints.items()}
-        unfitted = {kind: examples.of_kind(connection, kind) for kind in saved if not saved[kind]}
+    fingerprints = method.fingerprints(store)
+    saved = {kind: examples.fitted(store, each) for kind, each in fingerprints.items()}
+    unfitted = {kind: examples.of_kind(store, kind) for kind in saved if not saved[kind]}
     states = {kind: state for kind, state in saved.items() if state}
     for kind, stored in unfitted.items():
         step = f"Learning {kind}s"
@@ -95,9 +93,9 @@ def train(
         states[kind] = fit(
             kind, taught, [embeddings[row.picture_hash] for row in stored], method.paper
         )
-        # Saving only saves time, so a catalog that cannot be written is no reason to fail.
-        with suppress(BusyError, StorageError), store.writing() as connection:
-            examples.save_fitted(connection, kind, method.name, fingerprints[kind], states[kind])
+        # Saving only saves time, so a cache that cannot be written is no reason to fail.
+        with suppress(BusyError, StorageError):
+            examples.save_fitted(store, kind, method.name, fingerprints[kind], states[kind])
     return fingerprints, states
 
 
@@ -120,8 +118,7 @@ def _embeddings(
     """The model runs once on a picture, however often its kind is fitted."""
     if not method.model:
         return dict.fromkeys(pictures, NO_MODEL)
-    with store.reading(journal=False) as connection:
-        known = examples.features(connection, method.model.fingerprint, [*pictures])
+    known = examples.features(store, method.model.fingerprint, [*pictures])
 
     def halved(digest: str) -> State:
         embedding = method.embed(pictures[digest])
@@ -132,8 +129,8 @@ def _embeddings(
         zip(missing, in_parallel(halved, missing, "Describing examples", progress), strict=True)
     )
     if new:
-        with suppress(BusyError, StorageError), store.writing() as connection:
-            examples.save_features(connection, method.model.fingerprint, new)
+        with suppress(BusyError, StorageError):
+            examples.save_features(store, method.model.fingerprint, new)
     return {
         digest: Embedding(**{name: array.astype(np.float32) for name, array in arrays.items()})
         for digest, arrays in (known | new).items()

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask, unit_length
-from cbir_index.search.scope import FeedbackView
+from cbir_index.store.feedback import Feedback
 
 Profile: TypeAlias = list[tuple[int, float]]  # content keys with weights; the query's own is first
 
@@ -28,6 +28,14 @@ class Evidence(NamedTuple):
     keys: Ints  # in step with `searches`: what each selected, and its query
     marked_keys: Ints  # sorted
     verdicts: Floats  # for this query, from -1 for rejected to 1 for selected
+
+
+class Examples(NamedTuple):
+    """The query's vectors and the decisively marked images', with weights from -1 to 1."""
+
+    vectors: Floats
+    weights: Floats
+    rows: Ints
 
 
 def query_profile(query_key: int, nearest_keys: Ints) -> Profile:
@@ -51,17 +59,17 @@ def positions(keys: Ints, wanted: Ints) -> tuple[Mask, Ints]:
     return found, places[found]
 
 
-def gather(feedback: FeedbackView, profile: Profile, nearest_keys: Ints) -> Evidence | None:
+def gather(feedback: Feedback, profile: Profile, nearest_keys: Ints) -> Evidence | None:
     """The evidence from searches of this query, of like ones, and around its candidates."""
     own_keys, own_weights = (np.array(column) for column in zip(*profile, strict=True))
-    itself = feedback.of_keys(own_keys[:1])
-    around = feedback.of_keys(nearest_keys[:_LOOKED_UP], _LATEST_EACH)
-    if not len(itself) + len(around):
-        return None
-    nearby, counts = np.unique(around["search"], return_counts=True)
     chosen = np.union1d(
-        itself["search"], nearby[np.argsort(counts, kind="stable")[-_MOST_SEARCHES:]]
+        feedback.searches_of(profile[0][0]),
+        feedback.searches_around(
+            nearest_keys[:_LOOKED_UP], latest=_LATEST_EACH, most=_MOST_SEARCHES
+        ),
     )
+    if not len(chosen):
+        return None
     members = feedback.of_searches(chosen)
     searches, keys = np.searchsorted(chosen, members["search"]), members["key"].copy()
     weights, marked = members["weight"].copy(), members["image_id"] > 0

@@ -1,31 +1,43 @@
 """A ranking as the hits that users see."""
 
+import math
+import os
+from dataclasses import fields
+from typing import Any
+
 import numpy as np
 
+from cbir_index.extractors.paper import COLOR
 from cbir_index.records import Hit
-from cbir_index.search.paper import ShapeRule, color_distances, shape_agreements
-from cbir_index.search.query import Query
-from cbir_index.search.scope import FeedbackView, Ranking, Scope
+from cbir_index.search.paper import color_distances, shape_agreements
+from cbir_index.search.scope import Ranking
+from cbir_index.search.stage import Search
+from cbir_index.store.feedback import Feedback
+
+HIT_FIELDS = frozenset(each.name for each in fields(Hit))
 
 
-def make_hits(
-    scope: Scope, query: Query, ranking: Ranking, rule: ShapeRule, feedback: FeedbackView
-) -> list[Hit]:
-    """With several query images, Eqs. 7 and 8 give the best value against any of them."""
-    rows, entries = ranking.rows, scope.snapshot.entries(ranking.rows)
-    shapes = colors = [None] * len(rows)
-    if descriptions := [image.description for image in query.images]:
-        shapes = np.max(
-            [shape_agreements(scope, each, rows, rule) for each in descriptions], 0
-        ).tolist()
-        colors = np.min([color_distances(scope, each, rows) for each in descriptions], 0).tolist()
-    fields = zip(
-        scope.snapshot.paths(rows),
-        ranking.scores.tolist(),
-        shapes,
-        colors,
-        feedback.selection_rates(entries).tolist(),
-        entries["image_id"].tolist(),
-        strict=True,
-    )
-    return [Hit(rank, *values) for rank, values in enumerate(fields, start=1)]
+def make_hits(search: Search, ranking: Ranking, feedback: Feedback) -> list[Hit]:
+    snapshot, rows = search.snapshot, ranking.rows
+    entries, paths = snapshot.entries(rows), snapshot.paths(rows)
+    columns: dict[str, Any] = {
+        "rank": range(1, len(rows) + 1),
+        "path": paths,
+        "score": ranking.scores.tolist(),
+        "selection_rate": feedback.selection_rates(entries["key"]).tolist(),
+        "missing": [not os.path.exists(path) for path in paths],
+        "at": [None if math.isnan(at) else round(at, 3) for at in entries["at"].tolist()],
+        "taken_at": snapshot.facts(rows)["taken_at"].tolist(),
+        **{name: entries[name].tolist() for name in ("image_id", "width", "height", "bytes")},
+        **{name: each.tolist() for name, each in ranking.fields.items() if name in HIT_FIELDS},
+    }
+    images = search.query.images
+    measured = snapshot.has(COLOR, rows) & bool(images)
+    measured &= all(image.column(snapshot, COLOR) is not None for image in images)
+    for name, formula in ("shape_agreement", shape_agreements), ("color_distance", color_distances):
+        columns[name] = np.full(len(rows), None)
+        if measured.any():
+            columns[name][measured] = formula(search, rows[measured])
+    return [
+        Hit(**dict(zip(columns, each, strict=True))) for each in zip(*columns.values(), strict=True)
+    ]

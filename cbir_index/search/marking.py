@@ -1,86 +1,109 @@
-"""`select` and `reject`."""
+"""Marking and opening the hits of recorded searches."""
 
-import time
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from cbir_index.arguments import as_list
+from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.progress import Progress
 from cbir_index.records import Hit, Judgment
 from cbir_index.store.entries import content_key
-from cbir_index.store.files import storage_errors
-from cbir_index.store.journal import MARKS, Event
+from cbir_index.store.log import LoggedSearch
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.text import composed, encodable
 
-Hits = Hit | PathLike | int | Sequence[Hit | PathLike | int]
+OneHit: TypeAlias = Hit | PathLike | int
+Hits: TypeAlias = OneHit | Sequence[OneHit]
 
 
-class Marking:
-    def __init__(self, store: Store, progress: Progress) -> None:
-        self._store, self._progress = store, progress
+@dataclass(frozen=True)
+class Mark:
+    """`search_id` and `rank` tell where the mark was made."""
 
-    def select(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
-        return self._mark(search_id, hits, relevant=True, undo=undo)
+    search_id: str
+    rank: int
+    image_id: int
+    relevant: bool
 
-    def reject(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
-        return self._mark(search_id, hits, relevant=False, undo=undo)
 
-    def marks(self, search_id: str) -> dict[int, bool]:
-        return self._store.feedback().marks(self._store.journal.search(search_id)[0])
+def mark(
+    store: Store, search_id: str | None, hits: Sequence[Hits], *, relevant: bool, undo: bool
+) -> list[Judgment]:
+    search, paths, places = _find(store, search_id, [hit for each in hits for hit in as_list(each)])
+    marks, ids = (
+        store.log.mark(search, places, relevant=relevant, undo=undo),
+        search.hits["image_id"],
+    )
+    return [Judgment(str(search.search_id), at + 1, paths[at], marks.get(ids[at])) for at in places]
 
-    def _mark(
-        self, search_id: str | None, hits: Sequence[Hits], *, relevant: bool, undo: bool
-    ) -> list[Judgment]:
-        if search_id is None:
-            raise UsageError("that search was not recorded, so its hits cannot be marked")
-        store = self._store
-        snapshot = store.snapshot()
-        search_id, search = store.journal.search(search_id)
-        paths = _current_paths(snapshot, search)
-        places = [_place(hit, paths, search_id) for each in hits for hit in as_list(each)]
-        if not (places := list(dict.fromkeys(places))):
-            raise UsageError("name at least one hit, by its path or rank")
-        ids, wanted = search["ids"], None if undo else relevant
-        # Under the journal's lock, so that two clicks on one search cannot cross.
-        with storage_errors(store.folder), store.journal.appending() as journal:
-            marks: dict[int, bool | None] = dict(store.feedback().marks(search_id))
-            changed = [place for place in places if (marks.get(ids[place]) == relevant) == undo]
-            if changed:
-                event = {
-                    "type": MARKS,
-                    "search_id": search_id,
-                    "at": time.time(),
-                    "relevant": wanted,
-                }
-                event |= {
-                    name: [search[name][place] for place in changed] for name in ("ids", "hashes")
-                }
-                journal.append(event | {"profile": search["profile"]}, durable=True)
-        marks |= {ids[place]: wanted for place in changed}
-        return [
-            Judgment(search_id, place + 1, paths[place], marks.get(ids[place])) for place in places
+
+def note_opening(store: Store, search_id: str | None, hit: OneHit) -> None:
+    search, _, [place] = _find(store, search_id, [hit])
+    store.log.open(search, place)
+
+
+def marks_on_query(store: Store, search_id: str) -> list[Mark]:
+    """The latest on each content stands, as it does in a search."""
+    return list(dict(_all_marks(store, search_id)).values())
+
+
+def unmark(store: Store, search_id: str, image_id: int) -> None:
+    marks = _all_marks(store, search_id)
+    contents = {digest for digest, each in marks if each.image_id == image_id}
+    for each in (each for digest, each in marks if digest in contents):
+        search = store.log.search(each.search_id)
+        store.log.mark(search, [each.rank - 1], relevant=each.relevant, undo=True)
+
+
+def current_rows(snapshot: Snapshot, search: LoggedSearch) -> Ints:
+    """Where each hit is now: the same image if still indexed, one with its content, or -1."""
+    owners, rows = snapshot.find([content_key(each or "0") for each in search.hits["hash"]])
+    order = np.argsort(snapshot.entries(rows)["image_id"] == search.hits["image_id"][owners])
+    found = np.full(len(search.hits), -1)
+    found[owners[order]] = rows[order]
+    return found
+
+
+def _all_marks(store: Store, search_id: str) -> list[tuple[bytes, Mark]]:
+    """On every search with the same query, the oldest first, each beside its content."""
+    log, query_hash = store.log, store.log.search(search_id).query_hash
+    judged = np.sort(store.feedback().searches_of(content_key(query_hash))).tolist()
+    found = []
+    for search in (each for each in map(log.search, judged) if each.query_hash == query_hash):
+        marks = log.marks(search.search_id)
+        found += [
+            (digest, Mark(str(search.search_id), rank, image_id, marks[image_id]))
+            for rank, (image_id, digest) in enumerate(search.hits[["image_id", "hash"]].tolist(), 1)
+            if image_id in marks
         ]
+    return found
 
 
-def _current_paths(snapshot: Snapshot, search: Event) -> list[str | None]:
-    """Where each hit is now: the same image if still indexed, or else one with its content."""
-    owners, rows = snapshot.find([content_key(each) for each in search["hashes"]])
-    same = snapshot.entries(rows)["image_id"] == np.array(search["ids"], int)[owners]
-    order = np.argsort(same, kind="stable")
-    found = dict(zip(owners[order].tolist(), snapshot.paths(rows[order]), strict=True))
-    return [found.get(place) for place in range(len(search["ids"]))]
+def _find(
+    store: Store, search_id: str | None, hits: Sequence[OneHit]
+) -> tuple[LoggedSearch, list[str | None], list[int]]:
+    """A search, the present paths of its hits, and the places of those that are named."""
+    if search_id is None:
+        raise UsageError("that search was not recorded, so its hits cannot be marked")
+    snapshot, search = store.snapshot(), store.log.search(search_id)
+    rows = current_rows(snapshot, search)
+    known = iter(snapshot.paths(rows[rows >= 0]))
+    paths = [next(known) if row >= 0 else None for row in rows]
+    if not (places := list(dict.fromkeys(_place(hit, paths, search) for hit in hits))):
+        raise UsageError("name at least one hit, by its path or rank")
+    return search, paths, places
 
 
-def _place(hit: Hit | PathLike | int, paths: list[str | None], search_id: str) -> int:
+def _place(hit: OneHit, paths: list[str | None], search: LoggedSearch) -> int:
     if isinstance(hit, int | np.integer):
-        if not 1 <= hit <= len(paths):
+        if not (1 <= hit <= len(paths) and search.hits["image_id"][hit - 1]):
             raise NotFoundError(
-                f"search {search_id} has {len(paths)} hits, so there is no rank {hit}"
+                f"search {search.search_id} has {len(paths)} hits, and there is no rank {hit}"
             )
         return int(hit) - 1
     path = hit.path if isinstance(hit, Hit) else absolute(hit)
@@ -90,4 +113,6 @@ def _place(hit: Hit | PathLike | int, paths: list[str | None], search_id: str) -
     for place, known in enumerate(paths):
         if known and composed(encodable(known)) == composed(encodable(path)):
             return place
-    raise NotFoundError(f"search {search_id} did not return {path}; give one of its hits or a rank")
+    raise NotFoundError(
+        f"search {search.search_id} did not return {path}; give one of its hits or a rank"
+    )

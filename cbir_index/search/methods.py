@@ -1,69 +1,75 @@
 """The ranking methods by name."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from cbir_index.arrays import Floats
 from cbir_index.errors import CbirError, UsageError
-from cbir_index.extractors.description import model_column
-from cbir_index.search.evidence import Profile
-from cbir_index.search.paper import ShapeRule, by_color, by_paper, by_shape
-from cbir_index.search.query import Query
-from cbir_index.search.scope import Ranking, Scope
-from cbir_index.search.similarity import by_similarity
-from cbir_index.spaces.spaces import CLASSIC, LEARNED
-from cbir_index.store.entries import content_key
+from cbir_index.extractors.paper import COLOR
+from cbir_index.formulas.retrieval import RESULTS_PER_SEARCH
+from cbir_index.search import paper
+from cbir_index.search.marks import recall_marks, weigh_marks
+from cbir_index.search.similarity import nearest, same_bytes_first, through_graph, with_copies
+from cbir_index.search.stage import Method
+from cbir_index.spaces.classic import CLASSIC
+from cbir_index.spaces.learned import LEARNED
 from cbir_index.store.snapshot import Snapshot
 
-FORMULA_METHODS = {"paper": by_paper, "color": by_color, "shape": by_shape}
-METHODS = (*FORMULA_METHODS, CLASSIC, LEARNED)
+_BY_NEARNESS = [nearest, recall_marks, through_graph, weigh_marks, same_bytes_first, with_copies]
+_BUILT_IN = [
+    Method(
+        "paper",
+        COLOR,
+        [
+            paper.color_candidates(paper.shape_gate, paper.color_sort, at_least=RESULTS_PER_SEARCH),
+            paper.selection_sort,
+        ],
+    ),
+    Method("color", COLOR, [paper.color_candidates(paper.color_sort)]),
+    Method("shape", COLOR, [paper.shape_candidates(paper.shape_sort)]),
+    Method(CLASSIC, CLASSIC, _BY_NEARNESS),
+    Method(LEARNED, LEARNED, _BY_NEARNESS),
+]
 
 
-def _has_learned_space(snapshot: Snapshot) -> bool:
-    model, spaces = snapshot.manifest.model, snapshot.spaces
-    return bool(model and spaces and spaces.model_column == model_column(model.fingerprint))
+class Methods:
+    """The built-in ones, and those that a program has added."""
 
+    def __init__(self, added: Sequence[Method] = ()) -> None:
+        self.added = added
 
-def available_methods(snapshot: Snapshot) -> list[str]:
-    return [name for name in METHODS if name != LEARNED or _has_learned_space(snapshot)]
+    @property
+    def by_name(self) -> dict[str, Method]:
+        return {each.name: each for each in (*_BUILT_IN, *self.added)}
 
+    def check(self, name: str) -> None:
+        if name not in self.by_name:
+            raise UsageError(f"unknown method {name!r}; choose from {', '.join(self.by_name)}")
 
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise UsageError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    def available(self, snapshot: Snapshot) -> list[str]:
+        def ready(name: str) -> bool:
+            space = snapshot.spaces.get(name)
+            return bool(
+                space and space.sources and (snapshot.holding(space.column) or not snapshot.count)
+            )
 
+        return [each.name for each in self.by_name.values() if ready(each.space)]
 
-def choose_method(snapshot: Snapshot, method: str | None) -> str:
-    """Check a method, or pick the best that can rank every image."""
-    if method is None:
-        return (
-            LEARNED
-            if _has_learned_space(snapshot) and not snapshot.manifest.unembedded
-            else CLASSIC
-        )
-    check_method(method)
-    if method not in available_methods(snapshot) and not (
-        snapshot.manifest.model and not snapshot.count
-    ):
-        raise CbirError("the method `learned` needs a model; run `cbir index FOLDER --model fast`")
-    return method
+    def choose(self, snapshot: Snapshot, name: str | None) -> Method:
+        """Check a method, or pick the best."""
+        available = self.available(snapshot)
+        name = name or (LEARNED if LEARNED in available else CLASSIC)
+        self.check(name)
+        if name == LEARNED and not snapshot.spaces[LEARNED].sources:
+            raise CbirError(
+                "the method `learned` needs a model; run `cbir index FOLDER --model fast`"
+            )
+        return self.by_name[name]
 
-
-def own_profile(query: Query) -> Profile:
-    """The profile of a query whose neighbours are not known: its marks serve it alone."""
-    return [(content_key(query.content_hash), 1.0)]
-
-
-def by_scores(scope: Scope, scores: Floats) -> Ranking:
-    """The best k by a score for each row, which is NaN for one that has none."""
-    rows = np.flatnonzero(~np.isnan(scores))
-    rows = rows[scope.admits(rows)]
-    return Ranking(rows, scores[rows]).best_first(scope.snapshot).take(slice(scope.k))
-
-
-def rank(scope: Scope, query: Query, method: str, rule: ShapeRule) -> tuple[Ranking, Profile]:
-    """The best k rows, and the profile under which marks on them are kept."""
-    if method in FORMULA_METHODS or not scope.snapshot.count:
-        descriptions = [image.description for image in query.images]
-        ranking = FORMULA_METHODS.get(method, by_color)(scope, descriptions, rule)
-        return ranking, own_profile(query)
-    return by_similarity(scope, query, method)
+    def ready(self, snapshot: Snapshot, name: str | None) -> Method:
+        """As `choose`, for a method that is to rank now."""
+        method = self.choose(snapshot, name)
+        if method.name not in self.available(snapshot):
+            raise CbirError(
+                f"no image is described for the method `{method.name}` yet; run `cbir index` "
+                "once their files can be read"
+            )
+        return method

@@ -1,91 +1,97 @@
-"""The methods `paper`, `color` and `shape`. FAISS proposes candidates; exact formulas decide."""
+"""The stages of `paper`, `color` and `shape`. FAISS proposes candidates; exact formulas decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints
-from cbir_index.extractors.description import CODES, COLOR, COUNTS, EDGES, Description
+from cbir_index.extractors.paper import CODES, COLOR, COUNTS, EDGES
 from cbir_index.formulas import retrieval
-from cbir_index.search.scope import Ranking, Scope
+from cbir_index.search.query import Query
+from cbir_index.search.scope import Ranking
+from cbir_index.search.stage import Search, Stage, through
 
 SHAPE_READINGS = ("matched", "aligned")
 
 
-class ShapeRule(NamedTuple):
-    reading: str = "matched"
-    minimum: float = retrieval.MIN_SHAPE
+def color_distances(search: Search, rows: Ints) -> Floats:
+    """Eq. 8, to the closest of the query's images."""
+    return np.min(_measured(search, COLOR, rows, retrieval.color_distance), axis=0)
 
 
-def color_distances(scope: Scope, query: Description, rows: Ints) -> Floats:
-    return scope.measure(COLOR, rows, partial(retrieval.color_distance, query[COLOR]))
+def shape_agreements(search: Search, rows: Ints) -> Floats:
+    """Eq. 7, with the closest of the query's images."""
+    if search.rule.reading == "aligned":
+        return np.max(_measured(search, EDGES, rows, retrieval.aligned_agreement), axis=0)
+    return np.max(_measured(search, COUNTS, rows, retrieval.matched_agreement), axis=0)
 
 
-def shape_agreements(scope: Scope, query: Description, rows: Ints, rule: ShapeRule) -> Floats:
-    if rule.reading == "aligned":
-        return scope.measure(EDGES, rows, partial(retrieval.aligned_agreement, query[EDGES]))
-    return scope.measure(COUNTS, rows, partial(retrieval.matched_agreement, query[COUNTS]))
+def shape_gate(search: Search, ranking: Ranking) -> Ranking:
+    return ranking.take(shape_agreements(search, ranking.rows) >= search.rule.minimum)
 
 
-def by_color(scope: Scope, queries: Sequence[Description], rule: ShapeRule) -> Ranking:
-    return _closest_to_any(scope, [_color_order(scope, query, None) for query in queries])
+def color_sort(search: Search, ranking: Ranking) -> Ranking:
+    return ranking.scored(1 - color_distances(search, ranking.rows) / retrieval.MAX_COLOR_DISTANCE)
 
 
-def by_shape(scope: Scope, queries: Sequence[Description], rule: ShapeRule) -> Ranking:
-    column = EDGES if rule.reading == "aligned" else CODES
+def shape_sort(search: Search, ranking: Ranking) -> Ranking:
+    return ranking.scored(shape_agreements(search, ranking.rows))
 
-    def order(query: Description) -> Ranking:
-        def score(rows: Ints) -> Ranking:
-            return Ranking(rows, shape_agreements(scope, query, rows, rule))
 
+def selection_sort(search: Search, ranking: Ranking) -> Ranking:
+    """§3.4's stable sort by ρ. Color scores lie from 0 to 1, so whole steps for ρ rule them."""
+    if search.feedback is None:
+        return ranking
+    rates = search.feedback.selection_rates(search.snapshot.entries(ranking.rows)["key"])
+    steps = np.unique(np.r_[0, rates], return_inverse=True)[1][1:]
+    # Short of a whole step, so that a perfect color match does not tie with the step above.
+    return ranking.scored(ranking.scores + steps * (1 + 1e-9))
+
+
+def color_candidates(*stages: Stage, at_least: int = 1) -> Stage:
+    """The first k, or `at_least`, that these stages make of the images nearest in color."""
+
+    def stage(search: Search, _: Ranking) -> Ranking:
+        search = replace(search, k=max(search.k, at_least))
+        return _closest_to_any(search, COLOR, 2 * search.k + 50, stages)
+
+    return stage
+
+
+def shape_candidates(*stages: Stage) -> Stage:
+    def stage(search: Search, _: Ranking) -> Ranking:
+        space = EDGES if search.rule.reading == "aligned" else CODES
         # Bits only approximate cells, so the shortlist is generous.
-        return _widening(scope, column, query, 16 * max(scope.k, 100), score)
+        return _closest_to_any(search, space, 16 * max(search.k, 100), stages)
 
-    return _closest_to_any(scope, [order(query) for query in queries])
-
-
-def by_paper(scope: Scope, queries: Sequence[Description], rule: ShapeRule) -> Ranking:
-    """§3.4: the shape gate, the color sort, the first 100, and then the stable sort by ρ."""
-    wide = scope._replace(k=max(scope.k, retrieval.RESULTS_PER_SEARCH))
-    ranking = _closest_to_any(wide, [_color_order(wide, query, rule) for query in queries])
-    if scope.feedback is not None:
-        rates = scope.feedback.selection_rates(scope.snapshot.entries(ranking.rows))
-        # Color scores lie from 0 to 1, so whole steps for ρ keep the scores in order.
-        steps = np.unique(np.r_[0, rates], return_inverse=True)[1][1:]
-        ranking = Ranking(ranking.rows, ranking.scores + steps)
-        ranking = ranking.take(np.argsort(-rates, kind="stable"))
-    return ranking.take(slice(scope.k))
+    return stage
 
 
-def _color_order(scope: Scope, query: Description, gate: ShapeRule | None) -> Ranking:
-    def score(rows: Ints) -> Ranking:
-        if gate:
-            rows = rows[shape_agreements(scope, query, rows, gate) >= gate.minimum]
-        return Ranking(rows, 1 - color_distances(scope, query, rows) / retrieval.MAX_COLOR_DISTANCE)
+def _closest_to_any(search: Search, space: str, count: int, stages: tuple[Stage, ...]) -> Ranking:
+    singles = (replace(search, query=Query([image])) for image in search.query.images)
+    found = [_widening(each, space, count, stages) for each in singles]
+    rows, scores = zip(*((each.rows, each.scores) for each in found), strict=True)
+    joined = Ranking(np.concatenate(rows), np.concatenate(scores))
+    return joined.best_first(search.snapshot).take(slice(search.k)) if found[1:] else joined
 
-    return _widening(scope, COLOR, query, 2 * scope.k + 50, score)
 
-
-def _widening(
-    scope: Scope, column: str, query: Description, count: int, score: Callable[[Ints], Ranking]
-) -> Ranking:
+def _widening(search: Search, space: str, count: int, stages: tuple[Stage, ...]) -> Ranking:
     """The best k, from a shortlist that grows until they lie well inside it or nothing is left."""
+    snapshot, k = search.snapshot, search.k
     while True:
-        rows, complete = scope.candidates(column, query[column], count)
-        ranking = score(rows).best_first(scope.snapshot)
+        rows, complete = search.candidates(space, search.query.vectors(snapshot, space)[0], count)
+        ranking = through(stages, search, Ranking(rows, np.zeros(len(rows)))).best_first(snapshot)
         # A tie that runs to the shortlist's end may go on past it.
-        spare = scope.k + scope.k // 4
-        if complete or (
-            len(ranking.rows) > spare and ranking.scores[scope.k - 1] > ranking.scores[-1]
-        ):
-            return ranking.take(slice(scope.k))
+        inside = len(ranking.rows) > k + k // 4 and ranking.scores[k - 1] > ranking.scores[-1]
+        if complete or inside:
+            return ranking.take(slice(k))
         count *= 4
 
 
-def _closest_to_any(scope: Scope, rankings: list[Ranking]) -> Ranking:
-    if len(rankings) == 1:
-        return rankings[0]
-    joined = Ranking(*map(np.concatenate, zip(*rankings, strict=True))).best_first(scope.snapshot)
-    return joined.take(np.sort(np.unique(joined.rows, return_index=True)[1])[: scope.k])
+def _measured(
+    search: Search, column: str, rows: Ints, formula: Callable[..., Floats]
+) -> list[Floats]:
+    own = search.query.vectors(search.snapshot, column)
+    return [search.measure(column, rows, partial(formula, each)) for each in own]

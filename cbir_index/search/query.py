@@ -1,51 +1,89 @@
-"""A query's images, described once, and kept in the journal so that it can be refined."""
+"""What is searched for: described once, and kept in the log so that it can be refined."""
 
 import base64
 import hashlib
 import os
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cbir_index.arrays import Ints
-from cbir_index.errors import ImageError, NotFoundError
-from cbir_index.extractors.description import (
-    CODES,
-    COLOR,
-    COUNTS,
-    EDGES,
-    FEATURES,
-    Description,
-    model_column,
-)
-from cbir_index.media.formats import RAW_REASON, is_raw
+from cbir_index.arrays import Array, Ints, Pixels, unit_length
+from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.extractors.classic import FEATURES
+from cbir_index.extractors.extractor import Columns, Item, describe_items
+from cbir_index.extractors.paper import COLOR, PAPER
 from cbir_index.media.source import ImageSource, content_hash, path_of, whole_box
 from cbir_index.records import Box
-from cbir_index.store.entries import ENTRIES, content_key
+from cbir_index.store.entries import content_key, path_key
 from cbir_index.store.snapshot import Snapshot
+
+QuerySource: TypeAlias = ImageSource | int  # An integer is the id of an indexed image.
 
 
 class QueryImage(NamedTuple):
     content_hash: str  # of the file; with a box, of the file and the box
     path: str | None
-    description: Description
-    indexed: bool  # whether the index holds this very content
+    description: Columns  # what the index does not hold
+    row: int | None = None  # of this very content in the index
+    box: Box | None = None
+
+    def column(self, snapshot: Snapshot, name: str) -> Array | None:
+        """Its row of a column, or its vector in a space. None if it has not been described so."""
+        if name in self.description:
+            return self.description[name]
+        if self.row is not None and snapshot.has(name, rows := np.array([self.row]))[0]:
+            return snapshot.take(name, rows)[0]
+        if name not in snapshot.manifest.fits:
+            return None
+        sources = {
+            each: self.column(snapshot, each) for each in snapshot.manifest.fits[name].sources
+        }
+        known = {each: values[None] for each, values in sources.items() if values is not None}
+        return (
+            snapshot.spaces[name].enter(snapshot.fit(name), known)[0]
+            if len(known) == len(sources)
+            else None
+        )
 
 
 class Query(NamedTuple):
     images: list[QueryImage]
+    labels: Sequence[str] = ()  # those of `has`, where there is nothing else to search for
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether only filters decide."""
+        return not self.images
 
     @property
     def content_hash(self) -> str:
         """Equal for equal queries, whatever their files are called."""
         hashes = sorted({image.content_hash for image in self.images})
-        return hashes[0] if len(hashes) == 1 else _hash_text(" ".join(hashes))
+        if len(hashes) == 1:
+            return hashes[0]
+        return _hash_text(" ".join(hashes or sorted(self.labels)))
+
+    @property
+    def key(self) -> int:
+        return content_key(self.content_hash)
 
     @property
     def keys(self) -> list[int]:
         return [content_key(image.content_hash) for image in self.images]
+
+    @property
+    def names(self) -> list[str]:
+        return [image.path or "<image>" for image in self.images]
+
+    def vectors(self, snapshot: Snapshot, column: str) -> Array:
+        """A row for each image."""
+        rows = [image.column(snapshot, column) for image in self.images]
+        if any(each is None for each in rows):
+            raise NotFoundError(f"this query has no `{column}`; search with its image again")
+        return np.stack([each for each in rows if each is not None])
 
     def own_rows(self, snapshot: Snapshot) -> Ints:
         """The indexed files that the query names, which are left out of its hits."""
@@ -56,85 +94,129 @@ class Query(NamedTuple):
         return rows[rows >= 0]
 
 
-def _hash_text(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
 def describe_query(
-    snapshot: Snapshot, sources: Sequence[ImageSource], *, box: Box | None, learned: bool
+    snapshot: Snapshot, sources: Sequence[QuerySource], space: str, box: Box | None = None
 ) -> Query:
-    """An image whose content is indexed is not decoded: its stored description is the same."""
-    images = []
-    for source in sources:
-        path = path_of(source)
-        if path and is_raw(path):
-            raise ImageError(RAW_REASON, path)
-        digest = content_hash(source)
-        if box is not None:
-            digest = _hash_text(f"{digest} {whole_box(box)}")
-        stored = _stored(snapshot, digest, learned)
-        description = stored or _describe(snapshot, source, box, learned)
-        images.append(QueryImage(digest, path, description, indexed=bool(stored)))
-    return Query(images)
+    """An indexed image is not decoded, and may be away: its stored description is the same."""
+    column = snapshot.spaces[space].column
+    return Query(
+        [_described(snapshot, source, column, box and whole_box(box)) for source in sources]
+    )
 
 
-def image_of_row(snapshot: Snapshot, row: int, *, learned: bool) -> QueryImage:
-    """An indexed image as a query, without reading its file."""
-    rows, model = np.array([row]), snapshot.manifest.model
-    names = [COLOR, EDGES, COUNTS, CODES, FEATURES]
-    entry = snapshot.take(ENTRIES, rows)[0]
-    if learned and model and entry["models"] & snapshot.manifest.model_bit():
-        names.append(model_column(model.fingerprint))
-    description = {name: snapshot.take(name, rows)[0] for name in names}
-    return QueryImage(entry["hash"].decode(), snapshot.paths(rows)[0], description, indexed=True)
+def image_of_row(snapshot: Snapshot, row: int) -> QueryImage:
+    rows = np.array([row])
+    return QueryImage(snapshot.entries(rows)["hash"][0].decode(), snapshot.paths(rows)[0], {}, row)
 
 
-def _stored(snapshot: Snapshot, digest: str, learned: bool) -> Description | None:
+def describe_pixels(snapshot: Snapshot, pixels: Pixels, space: str) -> Columns:
+    """A working image's columns of the paper and `classic`, and its vector in a space."""
+    query = describe_query(snapshot, [pixels], space)
+    names = (*PAPER.columns, FEATURES, snapshot.spaces[space].column)
+    return {name: query.vectors(snapshot, name)[0] for name in names}
+
+
+def vector_query(snapshot: Snapshot, vector: Any, space: str) -> Query:
+    """A vector in the space, or one from the model behind it."""
+    column = snapshot.spaces[space].column
+    try:
+        values = np.asarray(vector, np.float32).squeeze()
+    except (TypeError, ValueError):
+        raise UsageError("a vector is a list or an array of numbers") from None
+    if not np.isfinite(values).all() or not values.any():
+        raise UsageError("the vector holds NaN or an infinite value, or only zeros")
+    fit, none = snapshot.manifest.fits.get(column), np.empty(0, np.int64)
+    shapes = {
+        each: snapshot.take(each, none).shape[1:]
+        for each in (column, *(fit.sources if fit else ()))
+    }
+    if not (name := next((each for each in shapes if shapes[each] == values.shape), None)):
+        raise UsageError(
+            f"the vector has the shape {values.shape}, and not {shapes[column]} as in `{space}`"
+        )
+    columns = {
+        each: np.zeros(shape, np.float32) for each, shape in shapes.items() if each != column
+    }
+    plain = name == column and snapshot.spaces[space].metric == "cosine"
+    columns[name] = unit_length(values) if plain else values
+    return Query([QueryImage(_hash_text(values.tobytes().hex()), None, columns)])
+
+
+def _hash_text(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]
+
+
+def _described(snapshot: Snapshot, source: QuerySource, column: str, box: Box | None) -> QueryImage:
+    if isinstance(source, int | np.integer):
+        rows = np.flatnonzero(snapshot.with_ids(np.array([source])))
+        if not len(rows):
+            raise NotFoundError(f"the collection has no image {source}; it may have been removed")
+        if box is None and snapshot.has(column, rows)[0]:
+            return image_of_row(snapshot, rows[0])
+        source = snapshot.paths(rows)[0]
+    path = path_of(source)
+    if path and box is None and not os.path.exists(path):
+        with suppress(IndexError):
+            return image_of_row(snapshot, snapshot.find_in(column, [path_key(path)])[1][0])
+    digest = content_hash(source)
+    digest = digest if box is None else _hash_text(f"{digest} {box}")
+    image = QueryImage(digest, path, {}, _row_of(snapshot, digest, column), box)
+    # Those of the paper and `classic` too, since hits show the first and a refinement may switch.
+    wanted = {
+        name
+        for name in (COLOR, FEATURES, *_origins(snapshot, column))
+        if image.column(snapshot, name) is None
+    }
+    if extractors := [each for each in snapshot.extractors if wanted.intersection(each.columns)]:
+        from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
+
+        columns = describe_items([Item(load_picture(source, box=box), path)], extractors)
+        image.description.update({name: rows[0] for name, rows in columns.items()})
+    return image
+
+
+def _origins(snapshot: Snapshot, column: str) -> list[str]:
+    """The extractors' columns that a space's vectors come from."""
+    fit = snapshot.manifest.fits.get(column)
+    return (
+        [each for source in fit.sources for each in _origins(snapshot, source)] if fit else [column]
+    )
+
+
+def _row_of(snapshot: Snapshot, digest: str, column: str) -> int | None:
     rows = snapshot.find([content_key(digest)])[1]
-    if learned:
-        rows = rows[snapshot.entries(rows)["models"] & snapshot.manifest.model_bit() > 0]
-    return image_of_row(snapshot, rows[0], learned=learned).description if len(rows) else None
+    return int(rows[np.argmax(snapshot.has(column, rows))]) if len(rows) else None
 
 
-def _describe(
-    snapshot: Snapshot, source: ImageSource, box: Box | None, learned: bool
-) -> Description:
-    # Imported here, since a query that is already indexed needs no decoder.
-    from cbir_index.images.decode import load_picture
-    from cbir_index.ingest.describing import describe_pictures
-
-    model = snapshot.manifest.model if learned else None
-    columns = describe_pictures([load_picture(source, box=box).pixels], model)
-    return {name: rows[0] for name, rows in columns.items()}
-
-
-def save_query(query: Query) -> list[dict[str, Any]]:
+def save_query(query: Query) -> dict[str, Any]:
     """The query as JSON. It holds only the descriptors that the index lacks, and no pixels."""
-    return [
+    images = [
         {
             "hash": image.content_hash,
             "path": image.path,
+            "box": image.box,
             "columns": {
-                name: [values.dtype.str, base64.b64encode(zlib.compress(values.data, 1)).decode()]
+                name: [
+                    values.dtype.str,
+                    base64.b64encode(zlib.compress(values.tobytes(), 1)).decode(),
+                ]
                 for name, values in image.description.items()
-                if not image.indexed
             },
         }
         for image in query.images
     ]
+    return {"images": images}
 
 
-def load_query(snapshot: Snapshot, saved: list[dict[str, Any]], *, learned: bool) -> Query:
+def load_query(snapshot: Snapshot, saved: dict[str, Any], space: str) -> Query:
     images = []
-    for image in saved:
+    for image in saved.get("images", [{"hash": "0", "columns": {}}]):
         kept = {
             name: np.frombuffer(zlib.decompress(base64.b64decode(data)), dtype)
             for name, (dtype, data) in image["columns"].items()
         }
-        stored = _stored(snapshot, image["hash"], learned)
-        if not (description := stored or kept):
-            raise NotFoundError(
-                "that search's query image has left the collection; search with it again"
-            )
-        images.append(QueryImage(image["hash"], image["path"], description, indexed=bool(stored)))
+        row = _row_of(snapshot, image["hash"], snapshot.spaces[space].column)
+        if row is None and not kept:
+            raise NotFoundError("that search's query image has left the collection; search again")
+        images.append(QueryImage(image["hash"], image["path"], kept, row, image.get("box")))
     return Query(images)

@@ -1,56 +1,61 @@
-"""A search's options, checked once, and the journal's record of the search."""
+"""A search's options, checked once."""
 
-import time
+from collections.abc import Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_K
-from cbir_index.search.evidence import Profile
-from cbir_index.search.methods import METHODS, check_method
-from cbir_index.search.paper import SHAPE_READINGS, ShapeRule
-from cbir_index.search.query import Query, save_query
-from cbir_index.search.scope import Ranking
-from cbir_index.store.journal import SEARCH, Event
-from cbir_index.store.snapshot import Snapshot
-
-
-class Filters(NamedTuple):
-    under: list[str]
-    where: str | None
-    has: list[str]
+from cbir_index.records import Box
+from cbir_index.search.filters import Filters
+from cbir_index.search.paper import SHAPE_READINGS
+from cbir_index.search.query import QuerySource
+from cbir_index.search.stage import ShapeRule
+from cbir_index.store.log import LoggedSearch
 
 
 class Request(NamedTuple):
-    k: int
-    method: str | None
-    rule: ShapeRule
-    filters: Filters
-    refines: str | None
+    """None leaves an option to the search that is refined, or else to its default."""
 
-    def continuing(self, search_id: str, earlier: Event) -> "Request":
-        """A refined search keeps whatever of the earlier one it does not set itself."""
-        ours, theirs = self.filters, Filters(*earlier["filters"])
+    images: Sequence[QuerySource] = ()
+    box: Box | None = None
+    vector: Any = None
+    k: int = 20
+    method: str | None = None
+    shape: str | None = None
+    min_shape: float | None = None
+    filters: Filters = Filters()
+    exhaustive: bool = False
+    copies: bool = False
+    refine: str | int | None = None
+    feedback: bool = True
+    record: bool = True
+
+    def continuing(self, earlier: LoggedSearch, methods: Sequence[str]) -> "Request":
+        reading, minimum = earlier.details.get("rule", ShapeRule())
         return self._replace(
-            method=self.method or (earlier["method"] if earlier["method"] in METHODS else None),
-            rule=ShapeRule(*earlier["rule"]) if self.rule == ShapeRule() else self.rule,
-            filters=Filters(
-                ours.under or theirs.under, ours.where or theirs.where, ours.has or theirs.has
-            ),
-            refines=search_id,
+            method=self.method or (earlier.method if earlier.method in methods else None),
+            shape=self.shape or reading,
+            min_shape=minimum if self.min_shape is None else self.min_shape,
+            filters=Filters(**earlier.filters | self.filters.given()),
         )
 
-    def check(self, images: int, *, boxed: bool, copies: bool) -> None:
-        if self.refines is not None and images:
+    def check(self) -> None:
+        check_k(self.k)
+        shape_rule(self.shape, self.min_shape)
+        asks = bool(self.images) + (self.vector is not None)
+        if self.refine is not None and asks:
             raise UsageError("a refined search reuses its query; give no image with it")
-        if self.refines is None and not images and not self.filters.has:
-            raise UsageError("give an image to search for, a label with --has, or --refine")
-        if (boxed or copies) and images != 1:
+        if asks > 1:
+            raise UsageError("search for images or for a vector, not both")
+        if self.refine is None and not asks and not self.filters.given():
+            raise UsageError("give an image to search for, a filter such as --has, or --refine")
+        if (self.box is not None or self.copies) and len(self.images) != 1:
             raise UsageError("--box and --copies need exactly one query image")
-        if self.method:
-            check_method(self.method)
-        if copies and self.method:
+        if self.copies and self.method:
             raise UsageError("--copies verifies geometrically and takes no --method")
+        if (least := self.filters.min_similarity) is not None and not -1 <= least <= 1:
+            raise UsageError(f"the least similarity must be from -1 to 1, not {least}")
 
 
 def check_k(k: int) -> int:
@@ -59,37 +64,11 @@ def check_k(k: int) -> int:
     return int(k)
 
 
-def shape_rule(reading: str, minimum: float) -> ShapeRule:
-    if reading not in SHAPE_READINGS:
+def shape_rule(reading: str | None, minimum: float | None) -> ShapeRule:
+    usual = ShapeRule()
+    rule = ShapeRule(reading or usual.reading, usual.minimum if minimum is None else float(minimum))
+    if rule.reading not in SHAPE_READINGS:
         raise UsageError(f"unknown shape reading {reading!r}; choose {' or '.join(SHAPE_READINGS)}")
-    if not 0 <= minimum <= 1:
+    if not 0 <= rule.minimum <= 1:
         raise UsageError(f"the least shape agreement must be from 0 to 1, not {minimum}")
-    return ShapeRule(reading, float(minimum))
-
-
-def search_event(
-    request: Request,
-    query: Query,
-    ranking: Ranking,
-    profile: Profile,
-    *,
-    snapshot: Snapshot,
-    source: str,
-    seconds: float,
-) -> Event:
-    names = [image.path or "<image>" for image in query.images]
-    entries = snapshot.entries(ranking.rows)
-    return {
-        "type": SEARCH,
-        "source": source,  # second, where the journal looks for `last`
-        "at": time.time(),
-        "latency_ms": round(1000 * seconds, 3),
-        **request._asdict(),
-        "query": " + ".join(names + [f"has:{each}" for each in request.filters.has]),
-        "query_hash": query.content_hash,
-        "images": save_query(query),
-        "profile": profile,
-        "ids": entries["image_id"].tolist(),
-        "hashes": entries["hash"].astype(str).tolist(),
-        "scores": ranking.scores.tolist(),
-    }
+    return rule

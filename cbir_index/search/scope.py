@@ -1,57 +1,66 @@
-"""What every stage shares: the rows that a search may return, and the ranking passed along."""
+"""The rows that a search may return, and the ranking that its stages pass along."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
+from cbir_index.store.feedback import Feedback
 from cbir_index.store.snapshot import Snapshot
 
 _SCORED_AT_ONCE = 2048
 
 
-class FeedbackView(Protocol):
-    """Feedback as it is now, or as it was when an earlier search ran."""
+@dataclass(frozen=True)
+class Ranking:
+    """Rows of a snapshot with their scores, higher being better.
 
-    def judged_searches(self) -> Ints: ...
-    def of_searches(self, searches: Ints) -> Array: ...
-    def of_keys(self, keys: Ints, latest: int | None = None) -> Array: ...
-    def selection_rates(self, entries: Array) -> Floats: ...
+    `fields` holds other values for each row. Those named like a field of `Hit` reach the hits.
+    """
 
-
-class Ranking(NamedTuple):
-    """Rows of a snapshot with their scores, higher being better."""
-
-    rows: Ints
-    scores: Floats
+    rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    scores: Floats = field(default_factory=lambda: np.empty(0))
+    fields: dict[str, Array] = field(default_factory=dict)
 
     def take(self, places: Ints | Mask | slice) -> "Ranking":
-        return Ranking(self.rows[places], self.scores[places])
+        fields = {name: values[places] for name, values in self.fields.items()}
+        return Ranking(self.rows[places], self.scores[places], fields)
+
+    def scored(self, scores: Floats, **fields: Array) -> "Ranking":
+        return Ranking(self.rows, scores, self.fields | fields)
 
     def best_first(self, snapshot: Snapshot) -> "Ranking":
-        """Ties break by content, so that neither names nor the order of indexing matter."""
+        """One item of each file. Ties break by content, so that no name or order matters."""
         entries = snapshot.entries(self.rows)
-        return self.take(np.lexsort((entries["path_key"], entries["key"], -self.scores)))
+        order = np.lexsort((entries["frame"], entries["path_key"], entries["key"], -self.scores))
+        return self.take(order[np.sort(np.unique(entries["image_id"][order], True)[1])])
 
 
-class Scope(NamedTuple):
+@dataclass
+class Scope:
     snapshot: Snapshot
     k: int
-    allowed: Mask | None  # the live rows that pass the filters; None for all
-    left_out: Ints
-    exhaustive: bool
-    feedback: FeedbackView | None
+    allowed: Mask | None = None  # the files that pass the filters; None for all
+    left_out: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    exhaustive: bool = False
+    feedback: Feedback | None = None
 
     def admits(self, rows: Ints) -> Mask:
-        admitted = np.ones(len(rows), bool) if self.allowed is None else self.allowed[rows]
-        return admitted & ~np.isin(rows, self.left_out)
+        files = self.snapshot.file_rows(rows)
+        admitted = np.ones(len(rows), bool) if self.allowed is None else self.allowed[files]
+        return admitted & ~np.isin(files, self.left_out)
 
-    def candidates(self, column: str, vector: Array, count: int) -> tuple[Ints, bool]:
-        """About the `count` nearest rows by FAISS, and whether they are all that there are."""
-        wanted = self.snapshot.rows + 1 if self.exhaustive else count + len(self.left_out)
-        rows = self.snapshot.nearest(column, vector, wanted, self.allowed)
-        return rows[self.admits(rows)], len(rows) < wanted
+    def candidates(self, space: str, vector: Array, count: int) -> tuple[Ints, bool]:
+        """The nearest items of about `count` files by FAISS, and whether that is all there are."""
+        snapshot = self.snapshot
+        count = wanted = snapshot.rows + 1 if self.exhaustive else count + len(self.left_out)
+        while True:
+            rows = snapshot.nearest(space, vector, wanted, self.allowed)
+            files, complete = snapshot.file_rows(rows), len(rows) < wanted
+            if complete or files is rows or len(np.unique(files)) >= count:
+                return rows[self.admits(rows)], complete
+            wanted *= 3  # The frames of a few videos have filled the list.
 
     def measure(self, column: str, rows: Ints, formula: Callable[[Array], Floats]) -> Floats:
         """An exact formula on some rows, in bounded memory."""

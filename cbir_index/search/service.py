@@ -1,143 +1,194 @@
-"""`search` and `search_many`."""
+"""From a request to a result. Searches and the replay both plan and rank here."""
 
-import re
 import time
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arguments import as_list
-from cbir_index.arrays import Floats, Mask
-from cbir_index.errors import UsageError
-from cbir_index.formulas.retrieval import MIN_SHAPE
-from cbir_index.media.source import ImageSource, PathLike, absolute, content_hash
+from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box, SearchResult
-from cbir_index.search.hits import make_hits
-from cbir_index.search.methods import by_scores, choose_method, own_profile, rank
-from cbir_index.search.query import describe_query, load_query
-from cbir_index.search.refine import with_marks
-from cbir_index.search.request import Filters, Request, check_k, search_event, shape_rule
-from cbir_index.search.scope import Scope
-from cbir_index.spaces.spaces import LEARNED
+from cbir_index.search.filters import Filters, LabelScores
+from cbir_index.search.hits import HIT_FIELDS, make_hits
+from cbir_index.search.listing import BY_DATE, by_labels
+from cbir_index.search.methods import Methods
+from cbir_index.search.query import (
+    Query,
+    describe_query,
+    image_of_row,
+    load_query,
+    save_query,
+    vector_query,
+)
+from cbir_index.search.request import Request, shape_rule
+from cbir_index.search.scope import Ranking, Scope
+from cbir_index.search.stage import Method, Search
+from cbir_index.spaces.classic import CLASSIC
+from cbir_index.store.feedback import Feedback
+from cbir_index.store.log import HIT, LoggedSearch
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
+from cbir_index.text import encodable
 
-MEANING, COPIES = "meaning", "copies"  # the methods logged for `has` alone, and for `copies`
-_SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize|describe)\b", re.IGNORECASE)
+COPIES = "copies"
+
+
+class Plan(NamedTuple):
+    request: Request  # with all that it takes from the search that it refines
+    method: Method
+    query: Query  # as it was asked; that of `search` may have gained examples
+    search: Search
+    refined: LoggedSearch | None
 
 
 class Searching:
     def __init__(
-        self, store: Store, source: str, index: Any, label_scores: Any, copies: Any
-    ) -> None:
-        self._store, self._source, self.index = store, source, index
-        self._label_scores, self._copies = label_scores, copies
-
-    def search(
         self,
-        images: ImageSource | Sequence[ImageSource] | None = None,
-        k: int = 20,
-        *,
-        method: str | None = None,
-        box: Box | None = None,
-        in_folder: PathLike | None = None,
-        under: PathLike | Sequence[PathLike] | None = None,
-        where: str | None = None,
-        has: str | Sequence[str] | None = None,
-        shape: str = "matched",
-        min_shape: float = MIN_SHAPE,
-        exhaustive: bool = False,
-        copies: bool = False,
-        refine: str | None = None,
-        feedback: bool = True,
-        record: bool = True,
-    ) -> SearchResult:
-        store, sources = self._store, as_list(images)
-        if in_folder is not None and under:
-            raise UsageError("--in already limits the search to its folder; leave out --under")
-        filters = Filters(
-            [absolute(each) for each in as_list(under or in_folder)], where, as_list(has)
-        )
-        request = Request(check_k(k), method, shape_rule(shape, min_shape), filters, refine)
-        request.check(len(sources), boxed=box is not None, copies=copies)
-        notices = [] if in_folder is None else self._index_first(in_folder, sources)
+        store: Store,
+        methods: Methods,
+        source: str,
+        label_scores: LabelScores,
+        find_copies: Callable[[Scope, ImageSource, Box | None], Ranking],
+    ) -> None:
+        self.methods, self._store, self._source = methods, store, source
+        self._label_scores, self._find_copies = label_scores, find_copies
+
+    def check(self, request: Request, *, before_indexing: bool) -> None:
+        request.check()
+        if request.method:
+            self.methods.check(request.method)
+        for source in request.images if before_indexing else ():
+            if not isinstance(source, int):  # A mistyped query should fail before a long run.
+                content_hash(source)
+
+    def search(self, request: Request, notices: list[str]) -> SearchResult:
         started = time.perf_counter()
-        snapshot, clicks = store.snapshot(), store.feedback()
-        if lineage := list(store.journal.lineage(refine)):
-            request = request.continuing(*lineage[0])
-        method = choose_method(snapshot, request.method)
-        learned = method == LEARNED and not copies
-        if lineage:
-            query = load_query(snapshot, lineage[0][1]["images"], learned=learned)
-        else:
-            query = describe_query(snapshot, sources, box=box, learned=learned)
+        snapshot, marks = self._store.snapshot(), self._store.feedback()
+        plan = self.plan(snapshot, request, marks)
+        ranking = plan.method.rank(plan.search)
+        hits = make_hits(plan.search, ranking, marks)
+        search_id = self._record(plan, ranking, started) if request.record else None
+        return SearchResult(search_id, plan.method.name, hits, notices + _notices(plan))
 
-        allowed, label_scores = self._narrow(snapshot, request.filters)
-        own_rows, asked = query.own_rows(snapshot), query
-        scope = Scope(
-            snapshot, request.k, allowed, own_rows, exhaustive, clicks if feedback else None
+    def plan(
+        self, snapshot: Snapshot, request: Request, marks: Feedback, query: Query | None = None
+    ) -> Plan:
+        lineage = [] if request.refine is None else list(self._store.log.lineage(request.refine))
+        if lineage:
+            request = request.continuing(lineage[0], list(self.methods.by_name))
+        method = self.methods.choose(snapshot, CLASSIC if request.copies else request.method)
+        if request.images or request.vector is not None:
+            self.methods.ready(snapshot, method.name)
+        if query is None:
+            query = _query(snapshot, request, lineage, method.space)
+        if query.is_empty:
+            query = query._replace(labels=request.filters.has)
+        allowed, label_scores = request.filters.narrow(self._store, snapshot, self._label_scores)
+        search = Search(
+            snapshot,
+            int(request.k),
+            allowed,
+            query.own_rows(snapshot),
+            request.exhaustive,
+            marks if request.feedback else None,
+            query=query,
+            rule=shape_rule(request.shape, request.min_shape),
+            min_similarity=request.filters.min_similarity,
         )
         if lineage:
-            marks = clicks.of_searches(np.array([int(each) for each, _ in lineage]))
-            scope, asked = with_marks(scope, query, marks, method)
-        profile = own_profile(query)
-        extras: list[dict[str, Any]] = []
-        if copies:
-            method, (ranking, extras) = COPIES, self._copies(scope, sources[0], box)
-        elif asked.images:
-            ranking, profile = rank(scope, asked, method, request.rule)
+            _refine(search, method, marks, lineage)
+        if request.copies:
+            method = self._copies(request, query)
+        elif search.query.is_empty:
+            method = BY_DATE if label_scores is None else by_labels(label_scores)
         else:
-            assert label_scores is not None
-            method, ranking = MEANING, by_scores(scope, label_scores)
-        hits = make_hits(scope, query, ranking, request.rule, clicks)
-        hits[: len(extras)] = [
-            replace(hit, **extra) for hit, extra in zip(hits, extras, strict=False)
-        ]
+            self.methods.ready(snapshot, method.name)
+        return Plan(request, method, query, search, lineage[0] if lineage else None)
 
-        search_id = None
-        if record:
-            event = search_event(
-                request._replace(method=method),
-                query,
-                ranking,
-                profile if asked is query else own_profile(query),
-                snapshot=snapshot,
-                source=self._source,
-                seconds=time.perf_counter() - started,
-            )
-            search_id = store.record_search(event)
-        return SearchResult(search_id, method, hits, notices + _notices(scope, request.filters))
+    def again(self, snapshot: Snapshot, logged: LoggedSearch, k: int, feedback: bool) -> Ranking:
+        """A logged search on today's images, with only the marks that came before it."""
+        request = Request(k=k, refine=logged.refines, feedback=feedback)
+        request = request.continuing(logged, list(self.methods.by_name))
+        query = load_query(snapshot, logged.details, self.methods.by_name[logged.method].space)
+        plan = self.plan(snapshot, request, self._store.feedback(before=logged), query)
+        return plan.method.rank(plan.search)
 
-    def _index_first(self, folder: PathLike, sources: list[ImageSource]) -> list[str]:
-        for source in sources:  # A mistyped query should fail before a long run, not after.
-            content_hash(source)
-        return self.index(folder).messages()
+    def _copies(self, request: Request, query: Query) -> Method:
+        [given] = request.images
+        source = query.images[0].path or "" if isinstance(given, int | np.integer) else given
+        return Method(
+            COPIES, "", [lambda search, _: self._find_copies(search, source, request.box)]
+        )
 
-    def _narrow(self, snapshot: Snapshot, filters: Filters) -> tuple[Mask | None, Floats | None]:
-        """The rows that pass the filters, and with `has`, every row's score for those labels."""
-        masks, scores = [], None
-        if filters.under:
-            masks.append(snapshot.at_or_under(snapshot.manifest.reach(filters.under)))
-        if filters.where:
-            from cbir_index.store.user_sql import matching_ids
+    def _record(self, plan: Plan, ranking: Ranking, started: float) -> str:
+        request, method, query, search, refined = plan
+        entries, hits = search.snapshot.entries(ranking.rows), np.empty(len(ranking.rows), HIT)
+        hits["image_id"], hits["hash"] = entries["image_id"], entries["hash"]
+        hits["score"], hits["at"] = ranking.scores, entries["at"]
+        # Where the query's neighbours are not known, its marks serve it alone.
+        profile = (search.query is query and search.profile) or [(query.key, 1.0)]
+        shown = {name: ranking.fields[name].tolist() for name in HIT_FIELDS & ranking.fields.keys()}
+        names = query.names + [f"has:{each}" for each in request.filters.has]
+        logged = LoggedSearch(
+            search_id=None,
+            visit=refined and (refined.visit or refined.search_id),
+            refines=refined and refined.search_id,
+            at=time.time(),
+            source=self._source,
+            method=method.name,
+            query=encodable(" + ".join(names)),
+            query_hash=query.content_hash,
+            text=None,
+            k=search.k,
+            latency_ms=round(1000 * (time.perf_counter() - started), 3),
+            feedback=request.feedback,
+            filters=request.filters.given(),
+            hits=hits,
+            details=save_query(query) | {"rule": search.rule, "profile": profile, "fields": shown},
+        )
+        return str(self._store.log.record(logged))
 
-            # Only a subquery can see the log, so any other condition needs no fold.
-            with self._store.reading(journal=bool(_SUBQUERY.search(filters.where))) as connection:
-                masks.append(snapshot.with_ids(matching_ids(connection, filters.where)))
-        if filters.has:
-            scores = self._label_scores(snapshot, filters.has)
-            masks.append(snapshot.live & ~np.isnan(scores))
-        return np.logical_and.reduce(masks) if masks else None, scores
+
+def _query(snapshot: Snapshot, request: Request, lineage: list[LoggedSearch], space: str) -> Query:
+    if lineage:
+        return load_query(snapshot, lineage[0].details, space)
+    if request.vector is not None and snapshot.count:
+        return vector_query(snapshot, request.vector, space)
+    return describe_query(snapshot, request.images, space, request.box)
 
 
-def _notices(scope: Scope, filters: Filters) -> list[str]:
-    snapshot = scope.snapshot
-    if not snapshot.count:
+def _refine(search: Search, method: Method, marks: Feedback, lineage: list[LoggedSearch]) -> None:
+    """Rejected hits leave. Selected ones join the query where the method would not use them."""
+    snapshot, space = search.snapshot, search.snapshot.spaces[method.space]
+    members = marks.of_searches(np.array([each.search_id for each in lineage]))
+    members = members[members["image_id"] > 0]
+    members = members[np.argsort(-members["search"], kind="stable")]
+    latest = members[np.unique(members["key"], return_index=True)[1]]
+    rejected = snapshot.find(latest["key"][latest["weight"] < 0])[1]
+    search.left_out = np.union1d(search.left_out, rejected)
+    if space.metric != "cosine" or search.query.is_empty:
+        selected = snapshot.find_in(space.column, latest["key"][latest["weight"] > 0])[1]
+        if examples := [image_of_row(snapshot, row) for row in selected]:
+            search.query = search.query._replace(images=[*search.query.images, *examples])
+
+
+def _notices(plan: Plan) -> list[str]:
+    snapshot, filters, method = plan.search.snapshot, plan.request.filters, plan.method
+    notices = []
+    if waiting := snapshot.manifest.waiting:
+        notices.append(
+            f"searched the {snapshot.count} of {snapshot.count + waiting} images that are indexed "
+            "so far; `cbir index` goes on with the rest"
+        )
+    elif not snapshot.count:
         return ["the collection holds no images; add some with `cbir index FOLDER`"]
-    if filters.under and not (filters.where or filters.has or np.any(scope.allowed)):
-        return [f"no indexed image lies under {', '.join(filters.under)}; check it, or use --in"]
-    if missing := snapshot.manifest.unembedded:
-        return [f"the model has not yet described {missing} images; `cbir index` goes on with them"]
-    return []
+    if filters == Filters(filters.under) and filters.under and not np.any(plan.search.allowed):
+        notices.append(
+            f"no indexed image lies under {', '.join(filters.under)}; check it, or use --in"
+        )
+    if method.space and (lacking := snapshot.lacking(plan.search.column)):
+        notices.append(
+            f"{lacking} of {snapshot.count} images are left out, since they are not yet described "
+            f"for `{method.name}`; `cbir index` goes on with them"
+        )
+    return notices

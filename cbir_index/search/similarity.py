@@ -1,174 +1,100 @@
-"""The methods `classic` and `learned`: nearest vectors, feedback, then graph re-ranking."""
-
-from typing import NamedTuple
+"""The stages that rank by nearness in a space. Between them, a row stands for its content."""
 
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
-from cbir_index.errors import NotFoundError
 from cbir_index.search import graph
 from cbir_index.search.click_metric import click_metric
-from cbir_index.search.evidence import (
-    Evidence,
-    Profile,
-    drawn_together,
-    gather,
-    query_profile,
-    verdicts_on,
-)
-from cbir_index.search.one_core import one_core
-from cbir_index.search.query import Query
-from cbir_index.search.scope import Ranking, Scope
-from cbir_index.store.entries import content_key
+from cbir_index.search.evidence import drawn_together, query_profile
+from cbir_index.search.scope import Ranking
+from cbir_index.search.stage import Search
 
-_GRAPH_NODES = 400  # fixed, so that a short list of hits is the start of a longer one
+GRAPH_NODES = 400  # fixed, so that a short list of hits is the start of a longer one
 _SEEDS = 6
 _TWIN_SIMILARITY = 0.8
-
-_DECISIVE = 0.5  # a verdict this strong makes its image an example
-_MOST_EXAMPLES = 200
-_BAD_EXAMPLE_WEIGHT = 0.5
-_KERNEL_SHARPNESS = 2
-_RIDGE = 0.5
 
 # The parts of a score. Those from the graph and from similarity each reach about 0.8.
 _GRAPH_WEIGHT = 0.1
 _SIMILARITY_WEIGHT = 0.12
 _TWIN_WEIGHT = 3
-_EXAMPLES_WEIGHT = 0.6
-_LIKE_QUERY_MARK = 0.5
-_SAME_QUERY_MARK = 5
 _BYTE_COPY = 20
 
 
-class _Pool(NamedTuple):
-    """Distinct contents, the most similar first, and all candidate rows that hold them."""
-
-    keys: Ints
-    vectors: Floats
-    similarity: Floats
-    rows: Ints
-    content_of_row: Ints
-
-
-class _Examples(NamedTuple):
-    """The query's images and the decisively marked ones, with weights from -1 to 1."""
-
-    vectors: Floats
-    weights: Floats
-    rows: Ints
+def nearest(search: Search, _: Ranking) -> Ranking:
+    """FAISS's candidates by their cosine. An earlier step may have set `search.targets`."""
+    snapshot, query = search.snapshot, search.query
+    if search.targets is None:
+        search.targets = query.vectors(snapshot, search.column).astype(np.float32)
+    search.aims, wanted = search.targets, max(GRAPH_NODES, search.k) + 20
+    found = [search.candidates(search.space, target, wanted)[0] for target in search.targets]
+    ranking = pooled(
+        search, np.concatenate([*found, snapshot.find_in(search.column, query.keys)[1]])
+    )
+    search.profile = query_profile(query.key, ranking.fields["key"][:GRAPH_NODES])
+    return ranking
 
 
-@one_core()
-def by_similarity(scope: Scope, query: Query, space: str) -> tuple[Ranking, Profile]:
-    targets = _project(scope, query, space)
-    query_key, wanted = content_key(query.content_hash), max(_GRAPH_NODES, scope.k)
-    copies = scope.snapshot.find(query.keys)[1]
-    found = [scope.candidates(space, target, wanted + 20)[0] for target in targets]
-    pool = _pool(scope, space, np.concatenate([*found, copies]), targets)
-    profile = query_profile(query_key, pool.keys[:_GRAPH_NODES])
-    if not len(pool.rows):
-        return Ranking(pool.rows, np.empty(0)), profile
+def pooled(search: Search, rows: Ints) -> Ranking:
+    """The distinct contents among some rows, the nearest to the aims first."""
+    assert search.aims is not None and search.targets is not None
+    aims, rows = search.aims, np.unique(rows)
+    rows = rows[search.admits(rows)]
+    if search.exhaustive:  # Every row is scored, and the best go on as they would from FAISS.
+        exact = search.measure(search.column, rows, lambda vectors: (vectors @ aims.T).max(axis=1))
+        best = Ranking(rows, exact).best_first(search.snapshot)
+        rows = best.rows[: 2 * max(GRAPH_NODES, search.k)]
+    keys = search.snapshot.entries(rows)["key"]
+    vectors = search.snapshot.take(search.column, rows).astype(np.float32, copy=False)
+    scores = (vectors @ aims.T).max(axis=1)
+    plain = scores if aims is search.targets else (vectors @ search.targets.T).max(axis=1)
+    order = np.lexsort((keys, -scores))
+    fields = {"key": keys, "vector": vectors, "similarity": plain.clip(-1, 1)}
+    return Ranking(rows, scores, fields).take(order[np.sort(np.unique(keys[order], True)[1])])
 
-    evidence = gather(scope.feedback, profile, pool.keys) if scope.feedback else None
-    examples = _examples(scope, space, targets, evidence)
-    aims = targets
-    if len(examples.weights) > 1:
-        centre = _centre(examples)
-        more = scope.candidates(space, centre, wanted)[0]
-        aims = centre[None] if len(examples.rows) else np.vstack([targets, centre])
-        pool = _pool(scope, space, np.concatenate([pool.rows, more, examples.rows]), aims)
 
-    # The graph's nodes are the aims, then the first candidates, as earlier clicks have moved them.
-    keys = pool.keys[:_GRAPH_NODES]
-    nodes = np.vstack([aims, pool.vectors[:_GRAPH_NODES]])
-    if (
-        scope.feedback
-        and (metric := click_metric(scope.snapshot, space, scope.feedback)) is not None
-    ):
+def through_graph(search: Search, ranking: Ranking) -> Ranking:
+    """The nodes are the aims, then the first candidates, as earlier clicks have moved them."""
+    assert search.aims is not None
+    aims, keys = len(search.aims), ranking.fields["key"][:GRAPH_NODES]
+    nodes = np.vstack([search.aims, ranking.fields["vector"][:GRAPH_NODES]])
+    if (metric := click_metric(search.snapshot, search.column, search.feedback)) is not None:
         nodes = unit_length(nodes @ metric)
-    verdicts = np.zeros(len(pool.keys), np.float32)
-    if evidence:
-        verdicts = verdicts_on(evidence, pool.keys)
-        last_aim = len(aims) - 1  # stands for the query, unless that is itself a candidate
-        node_keys = np.r_[-1 if query_key in keys else query_key, keys]
-        nodes[last_aim:] = drawn_together(evidence, node_keys, nodes[last_aim:])
-
-    scores = pool.similarity.astype(np.float64) - 1  # below those that the graph scores
-    scores[: len(keys)] = _through_graph(nodes, len(aims), verdicts[: len(keys)])
+    if search.evidence:
+        # The last aim stands for the query, unless that is itself a candidate.
+        node_keys = np.r_[-1 if search.query.key in keys else search.query.key, keys]
+        nodes[aims - 1 :] = drawn_together(search.evidence, node_keys, nodes[aims - 1 :])
+    verdicts = ranking.fields.get("verdict", np.zeros(len(keys), np.float32))[:GRAPH_NODES]
+    scores = ranking.scores.astype(np.float64) - 1  # below those that the graph scores
+    scores[: len(keys)] = _graph_scores(nodes, aims, verdicts)
     # The graph must not lift another picture over the query's twin.
-    scores += _TWIN_WEIGHT * (pool.similarity - _TWIN_SIMILARITY).clip(min=0)
-    if len(examples.rows):
-        scores += _EXAMPLES_WEIGHT * _resemblance(examples, pool.vectors)
-    scores += verdicts * np.where(abs(verdicts) == 1, _SAME_QUERY_MARK, _LIKE_QUERY_MARK)
-    scores += _BYTE_COPY * (np.isin(pool.keys, query.keys) & (verdicts > -1))
-    ranking = Ranking(pool.rows, scores[pool.content_of_row])
-    return ranking.best_first(scope.snapshot).take(slice(scope.k)), profile
+    return ranking.scored(scores + _TWIN_WEIGHT * (ranking.scores - _TWIN_SIMILARITY).clip(min=0))
 
 
-def _project(scope: Scope, query: Query, space: str) -> Floats:
-    assert scope.snapshot.spaces
-    projections = [scope.snapshot.spaces.project(image.description) for image in query.images]
-    if not all(space in each for each in projections):
-        raise NotFoundError("the collection's model has not seen this query; search with it again")
-    return np.stack([each[space] for each in projections])
-
-
-def _pool(scope: Scope, space: str, rows: Ints, aims: Floats) -> _Pool:
-    rows = np.unique(rows)
-    rows = rows[scope.admits(rows)]
-    if scope.exhaustive:  # Every row is scored, and the best go on as they would from FAISS.
-        exact = scope.measure(space, rows, lambda vectors: (vectors @ aims.T).max(axis=1))
-        rows = rows[np.argsort(-exact, kind="stable")[: 2 * max(_GRAPH_NODES, scope.k)]]
-    keys, first, content = np.unique(scope.snapshot.entries(rows)["key"], True, True)
-    vectors = scope.snapshot.take(space, rows[first])
-    similarity = (vectors @ aims.T).max(axis=1)
-    order = np.argsort(-similarity, kind="stable")
-    return _Pool(keys[order], vectors[order], similarity[order], rows, np.argsort(order)[content])
-
-
-def _examples(scope: Scope, space: str, targets: Floats, evidence: Evidence | None) -> _Examples:
-    weights = np.ones(len(targets), np.float32)
-    if (
-        evidence is None
-        or not (decisive := np.flatnonzero(abs(evidence.verdicts) >= _DECISIVE)).size
-    ):
-        return _Examples(targets, weights, np.empty(0, np.int64))
-    decisive = decisive[
-        np.argsort(-abs(evidence.verdicts[decisive]), kind="stable")[:_MOST_EXAMPLES]
-    ]
-    owners, rows = scope.snapshot.find(evidence.marked_keys[decisive])
-    owners, first = np.unique(owners, return_index=True)
-    vectors = np.vstack([targets, scope.snapshot.take(space, rows[first])])
-    return _Examples(
-        vectors, np.r_[weights, evidence.verdicts[decisive[owners]]].astype("f4"), rows
+def same_bytes_first(search: Search, ranking: Ranking) -> Ranking:
+    same = np.isin(ranking.fields["key"], search.query.keys)
+    return ranking.scored(
+        ranking.scores + _BYTE_COPY * (same & (ranking.fields.get("verdict", 0) > -1))
     )
 
 
-def _centre(examples: _Examples) -> Floats:
-    """Rocchio's query: towards the good examples, and a little away from the bad."""
-    good, bad = examples.weights.clip(min=0), -examples.weights.clip(max=0)
-    shares = good / good.sum() - _BAD_EXAMPLE_WEIGHT * bad / max(bad.sum(), 3)
-    return unit_length(shares @ examples.vectors)
+def with_copies(search: Search, ranking: Ranking) -> Ranking:
+    """Every file that holds one of the contents, with its score."""
+    snapshot = search.snapshot
+    if search.min_similarity is None and len(ranking.rows) > search.k:
+        ranking = ranking.take(ranking.scores >= np.sort(ranking.scores)[-search.k])
+    entries = snapshot.entries(ranking.rows)
+    owners, files = snapshot.find_in(search.column, entries["key"])
+    found = ranking.take(owners)
+    copies = Ranking(files + entries["frame"][owners], found.scores, found.fields)
+    return copies.take(search.admits(files))
 
 
-def _resemblance(examples: _Examples, vectors: Floats) -> Floats:
-    """Kernel ridge regression on the examples: high near good ones, low near bad ones."""
-
-    def kernel(others: Floats) -> Floats:
-        return np.exp(_KERNEL_SHARPNESS * (others @ examples.vectors.T - 1))
-
-    targets = np.where(examples.weights > 0, 1, _BAD_EXAMPLE_WEIGHT) * examples.weights
-    fitted = np.linalg.solve(kernel(examples.vectors) + _RIDGE * np.eye(len(targets)), targets)
-    return kernel(vectors) @ fitted
-
-
-def _through_graph(nodes: Floats, aims: int, verdicts: Floats) -> Floats:
+def _graph_scores(nodes: Floats, aims: int, verdicts: Floats) -> Floats:
     """A score for each node after the aims: what reaches it, plus its own similarity."""
     similarity = (nodes[aims:] @ nodes[:aims].T).max(axis=1).clip(max=1)
-    nearest = np.argsort(-similarity, kind="stable")[: min(_SEEDS, len(similarity) // 6)]
+    closest = np.argsort(-similarity, kind="stable")[: min(_SEEDS, len(similarity) // 6)]
     seeds = verdicts.clip(min=0)
-    seeds[nearest] += similarity[nearest].clip(min=0) ** 3 * (1 + verdicts[nearest].clip(max=0))
+    seeds[closest] += similarity[closest].clip(min=0) ** 3 * (1 + verdicts[closest].clip(max=0))
     reached = graph.spread(graph.neighbour_links(nodes), np.r_[np.ones(aims, "f4"), seeds])[aims:]
     share = reached.astype(np.float64) / max(reached.max(), 1e-9)
     return _GRAPH_WEIGHT * np.log1p(1000 * share) + _SIMILARITY_WEIGHT * np.log(

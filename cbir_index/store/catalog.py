@@ -1,10 +1,8 @@
 """Brief connections to `catalog.duckdb`. Importing this module imports DuckDB, which is slow."""
 
 import os
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any, TypeAlias
 
 import duckdb
@@ -12,16 +10,14 @@ import numpy as np
 
 from cbir_index.arrays import Array
 from cbir_index.errors import BusyError, CbirError, DamageError, StorageError
-from cbir_index.store.files import locked, storage_errors, sync_folder, utf8_path
-from cbir_index.store.layout import CATALOG, CATALOG_LOCK
+from cbir_index.store.files import inherited_mode, remove, storage_errors, sync_folder, utf8_path
+from cbir_index.store.layout import CATALOG
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
-WAIT_SECONDS = 3.0  # for another program; our own processes are waited for much longer
 
-_OWN_WAIT_SECONDS = 20
 _FILE_ERRORS = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException)
+_OF_THE_DRIVE = ("Permission denied", "Read-only file", "Input/output error", "Stale file handle")
 _CORRUPT = ("Data Corruption Error", "Corrupt database file")
-_SCHEMA = Path(__file__).parent / "schema"
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -42,36 +38,45 @@ def gist(error: Exception) -> str:
     return " ".join(str(error).split("\n\nLINE")[0].split())
 
 
-def create(folder: str) -> None:
-    """Write an empty catalog. It appears whole or not at all."""
-    draft = os.path.join(folder, CATALOG + ".draft")
-    for leftover in (draft, draft + ".wal"):
-        with suppress(FileNotFoundError):
-            os.remove(leftover)
-    with _translated(folder), utf8_path(folder, CATALOG + ".draft") as path:
-        with closing(duckdb.connect(config=_SETTINGS)) as connection:
-            connection.execute(f"ATTACH {quoted(path)} AS catalog {_NEW_FILE}; USE catalog; BEGIN")
-            for script in sorted(_SCHEMA.glob("*.sql"), key=lambda each: each.stem != "core"):
-                connection.execute(script.read_text(encoding="utf-8"))
-            connection.execute("COMMIT; CHECKPOINT catalog")
-        os.replace(draft, os.path.join(folder, CATALOG))
+def create(folder: str, schema: str) -> None:
+    """Write an empty catalog, whole or not at all. The caller holds the lock."""
+    final, draft = os.path.join(folder, CATALOG), os.path.join(folder, CATALOG + ".draft")
+    remove(draft, draft + ".wal")
+    with translated(folder), utf8_path(folder, CATALOG + ".draft") as path:
+        with closing(scratch()) as connection:
+            connection.execute(f"ATTACH {quoted(path)} AS catalog {_NEW_FILE}; USE catalog")
+            connection.execute(f"BEGIN; {schema}; COMMIT; CHECKPOINT catalog")
+        os.chmod(draft, inherited_mode(draft))
+        remove(final + ".wal")
+        os.replace(draft, final)
         sync_folder(folder)
 
 
-@contextmanager
-def reading(folder: str, *, wait: bool = True) -> Iterator[Connection]:
-    """A read-only connection to the catalog as it is. `Store.reading` first updates it."""
-    with _attached(folder, read_only=True, wait=wait) as connection:
-        yield connection
+def scratch() -> Connection:
+    """A database in memory, which downloads nothing."""
+    return duckdb.connect(config=_SETTINGS)
 
 
-@contextmanager
-def writing(folder: str, *, wait: bool = True) -> Iterator[Connection]:
-    """One transaction, committed if the block ends without an error."""
-    with _attached(folder, read_only=False, wait=wait) as connection:
-        connection.begin()
-        yield connection
-        connection.commit()
+def times(seconds: Sequence[float]) -> Array:
+    return (np.array(seconds) * 1e6).astype("M8[us]")
+
+
+def copy_rows(connection: Connection, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Add rows from SQLite, whose columns are the table's, and whose times are in seconds."""
+    columns: dict[str, Array | Sequence[Any]] = {}
+    described = connection.execute(f"DESCRIBE {table}").fetchall()
+    for (name, kind, *_), values in zip(described, zip(*rows, strict=True), strict=False):
+        plain = isinstance(values[0], int | float) and None not in values
+        columns[name] = (
+            times(values) if kind == "TIMESTAMP" else np.array(values) if plain else values
+        )
+    if rows:
+        insert(connection, table, columns)
+
+
+def replace_rows(connection: Connection, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    connection.execute(f"DELETE FROM {table}")
+    copy_rows(connection, table, rows)
 
 
 def register(
@@ -121,45 +126,26 @@ def _objects(values: Sequence[Any]) -> Array:
 
 
 @contextmanager
-def _attached(folder: str, *, read_only: bool, wait: bool) -> Iterator[Connection]:
-    shown = os.path.join(folder, CATALOG)
-    with ExitStack() as stack:
-        stack.enter_context(_translated(folder))
-        stack.enter_context(
-            locked(
-                os.path.join(folder, CATALOG_LOCK),
-                shared=read_only,
-                wait=wait * _OWN_WAIT_SECONDS,
-                busy=f"another cbir command is using {shown}; try again when it ends",
-            )
-        )
-        if not os.path.isfile(shown) or not os.path.getsize(shown):
-            raise DamageError(f"{shown} is missing or empty")
-        if not read_only:
-            require_writable_name(folder)
-        path = stack.enter_context(utf8_path(folder, CATALOG))
-        connection = stack.enter_context(closing(duckdb.connect(config=_SETTINGS)))
+def attached(folder: str, *, read_only: bool) -> Iterator[Connection]:
+    """A connection to the catalog as it is. The caller holds the lock."""
+    with (
+        translated(folder),
+        utf8_path(folder, CATALOG) as path,
+        closing(scratch()) as connection,
+    ):
         mode = "READ_ONLY" if read_only else "READ_WRITE"
-        deadline = time.monotonic() + wait * WAIT_SECONDS
-        while True:
-            try:
-                connection.execute(f"ATTACH {quoted(path)} AS catalog ({mode}, TYPE duckdb)")
-                break
-            except duckdb.Error as error:
-                if (
-                    not isinstance(_diagnose(error, folder), BusyError)
-                    or time.monotonic() > deadline
-                ):
-                    raise _diagnose(error, folder) or DamageError(
-                        f"{shown} cannot be opened ({gist(error)})"
-                    ) from error
-                time.sleep(0.1)
+        try:
+            connection.execute(f"ATTACH {quoted(path)} AS catalog ({mode}, TYPE duckdb)")
+        except duckdb.Error as error:
+            raise _diagnose(error, folder) or DamageError(
+                f"{os.path.join(folder, CATALOG)} cannot be opened ({gist(error)})"
+            ) from error
         connection.execute("USE catalog; SET enable_progress_bar = false")
         yield connection
 
 
 @contextmanager
-def _translated(folder: str) -> Iterator[None]:
+def translated(folder: str) -> Iterator[None]:
     try:
         with storage_errors(folder):
             yield
@@ -180,8 +166,8 @@ def _diagnose(error: duckdb.Error, folder: str) -> CbirError | None:
         )
     if any(cause in message for cause in ("No space left", "quota exceeded", "File too large")):
         return StorageError(f"cannot write {path}: the disk is full; free some space and try again")
-    if any(cause in message for cause in ("Permission denied", "Read-only file system")):
-        return StorageError(f"cannot open {path}: {message}; check its drive and permissions")
+    if any(cause in message for cause in _OF_THE_DRIVE):
+        return StorageError(f"cannot use {path}: {message}; check its drive and permissions")
     if is_damage(error):
         return DamageError(f"{path} is damaged ({message})")
     return None

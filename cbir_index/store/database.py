@@ -5,58 +5,168 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from cbir_index.errors import BusyError, CbirError, DamageError, StorageError
+from cbir_index.store.files import inherited_mode, remove, version_of
 
 Transaction: TypeAlias = sqlite3.Connection
 
+COMPANIONS = ("-wal", "-shm", "-journal")
 _WAIT_SECONDS = 60
-_REVISIONS = "CREATE TABLE IF NOT EXISTS revisions (topic TEXT PRIMARY KEY, revision INTEGER);"
+_OWN_TABLES = """
+CREATE TABLE IF NOT EXISTS revisions (topic TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS drives (seen TEXT PRIMARY KEY, remote INTEGER NOT NULL);
+"""
+_REMOTE = ("nfs", "cifs", "smb", "afp", "9p", "dav", "fuse.", "virtiofs", "ceph", "lustre", "gpfs")
 
 
 class Database:
-    def __init__(self, path: str, scripts: Sequence[str]) -> None:
-        self.path = path
-        self._schema = "\n".join([_REVISIONS, *scripts])
-        self._local = threading.local()
+    """A `disposable` one is made when it is first needed; losing any other is damage."""
+
+    def __init__(self, path: str, scripts: Sequence[str], *, disposable: bool = False) -> None:
+        self.path, self.scripts, self._disposable = path, scripts, disposable
+        self._idle: list[tuple[object, Transaction]] = []
+        self._in_use = threading.local()
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._connection() as connection:
+        with self.connected() as connection:
             return connection.execute(query, parameters).fetchall()
 
+    def revisions(self) -> dict[str, int]:
+        """How many transactions have changed each topic."""
+        return dict(self.rows("SELECT topic, revision FROM revisions"))
+
     @contextmanager
-    def writing(self, *topics: str) -> Iterator[Transaction]:
-        """One transaction. Keep it brief: other writers wait. `topics` are those it changes."""
-        with self._connection() as connection, connection:
+    def writing(self, *topics: str, durable: bool = True) -> Iterator[Transaction]:
+        """One transaction, which changes these topics. Keep it brief: other writers wait.
+
+        A power cut may undo the last ones that are not `durable`.
+        """
+        with self.connected() as connection, connection:
+            flush = durable and not self._disposable
+            connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             connection.execute("BEGIN IMMEDIATE")
             connection.executemany(
                 "INSERT INTO revisions VALUES (?, 1)"
-                " ON CONFLICT DO UPDATE SET revision = revision + 1",
+                " ON CONFLICT (topic) DO UPDATE SET revision = revision + 1",
                 [(topic,) for topic in topics],
             )
             yield connection
 
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows in the file's bytes."""
+        with self.connected() as connection:
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise BusyError(f"another program reads {self.path}; close it there and try again")
+
+    def create(self) -> None:
+        os.close(
+            os.open(self.path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, inherited_mode(self.path))
+        )
+        self.revisions()
+
+    def delete(self) -> None:
+        self.close()
+        remove(*(self.path + ending for ending in (*COMPANIONS, "")))
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop()[1].close()
+
     @contextmanager
-    def _connection(self) -> Iterator[Transaction]:
+    def connected(self) -> Iterator[Transaction]:
+        """The connection that this thread is using, or else an idle one."""
+        if current := getattr(self._in_use, "connection", None):
+            yield current
+            return
         try:
-            if not hasattr(self._local, "connection"):
-                self._local.connection = self._open()
-            yield self._local.connection
+            identity, connection = self._borrow()
+            self._in_use.connection = connection
+            try:
+                yield connection
+            finally:
+                self._in_use.connection = None
+                self._idle.append((identity, connection))
         except sqlite3.Error as error:
+            self.close()  # It may have cached a page that was misread.
             raise translated(error, self.path) or error from None
 
+    def _identity(self) -> object:
+        """A connection is stale after a fork or a repair, or once its log has been taken away."""
+        file, log = version_of(self.path), version_of(self.path + "-wal")
+        return os.getpid(), file and (file[0] if log else file), log and log[0]
+
+    def _borrow(self) -> tuple[object, Transaction]:
+        now = self._identity()
+        with suppress(IndexError):
+            while (found := self._idle.pop())[0] != now:
+                found[1].close()
+            return found
+        connection = self._open()
+        return self._identity(), connection
+
     def _open(self) -> Transaction:
-        address = f"file:{quote(os.fsencode(self.path))}"
-        connection = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
-        version = zlib.crc32(self._schema.encode()) >> 1
+        folder, present = os.path.dirname(self.path), os.path.exists(self.path)
+        if not present and not self._disposable:
+            raise DamageError(f"{self.path} is missing")
+        writable = os.access(folder, os.W_OK) and (not present or os.access(self.path, os.W_OK))
+        if present and not writable:
+            # Without a log beside it the file is whole, and SQLite could not make one to look.
+            logged = any(os.path.exists(self.path + each) for each in ("-wal", "-journal"))
+            return connect(self.path, "mode=ro" if logged else "immutable=1")
+        connection = connect(self.path, "mode=rwc" if writable else "mode=memory")
+        connection.execute("PRAGMA fullfsync = ON")
+        schema = "\n".join([_OWN_TABLES, *self.scripts])
+        version = zlib.crc32(schema.encode()) >> 1
         if connection.execute("PRAGMA user_version").fetchone()[0] != version:
             connection.executescript(
-                f"BEGIN IMMEDIATE; {self._schema}; PRAGMA user_version = {version}; COMMIT"
+                f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT"
             )
+        _suit_drive(connection, folder)
         return connection
+
+
+def connect(path: str, options: str, wait: float = _WAIT_SECONDS) -> Transaction:
+    try:
+        if options == "mode=rwc" and not os.path.exists(path):
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, inherited_mode(path)))
+        address = f"file:{quote(os.fsencode(path))}?{options}"
+        return sqlite3.connect(
+            address, wait, isolation_level=None, check_same_thread=False, uri=True
+        )
+    except (sqlite3.Error, OSError) as error:
+        raise StorageError(
+            f"cannot open {path}: {error}; check its drive and permissions"
+        ) from None
+
+
+def _suit_drive(connection: Transaction, folder: str) -> None:
+    """A write-ahead log spares each search two flushes, but is unsafe between machines.
+
+    So it is given up for good once any machine has seen the file on a network drive.
+    """
+    seen = f"{os.uname().nodename if hasattr(os, 'uname') else ''} {os.stat(folder).st_dev}"
+    if connection.execute("SELECT 1 FROM drives WHERE seen = ?", [seen]).fetchall():
+        return
+    import psutil
+
+    mounts = [
+        each
+        for each in psutil.disk_partitions(all=True)
+        if os.path.join(folder, "").startswith(os.path.join(each.mountpoint, ""))
+    ]
+    mount = max(reversed(mounts), key=lambda each: len(each.mountpoint), default=None)
+    remote = not mount or "remote" in mount.opts or any(each in mount.fstype for each in _REMOTE)
+    remote = remote or bool(connection.execute("SELECT 1 FROM drives WHERE remote").fetchall())
+    with suppress(sqlite3.OperationalError):  # Another process has it open: the next one tries.
+        connection.execute(f"PRAGMA journal_mode = {'DELETE' if remote else 'WAL'}").fetchall()
+        connection.execute("INSERT OR IGNORE INTO drives VALUES (?, ?)", [seen, remote])
 
 
 def translated(error: sqlite3.Error, path: str) -> CbirError | None:
@@ -67,7 +177,7 @@ def translated(error: sqlite3.Error, path: str) -> CbirError | None:
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return BusyError(f"another program holds {path}; close it there and try again")
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-        return StorageError(f"cannot use {path}: {error}; free some space or check its drive")
+        return StorageError(f"cannot use {path}: {error}; free some space, or check its drive")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
         return StorageError(f"cannot write {path}: {error}; check its drive and permissions")
     return None

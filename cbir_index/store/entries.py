@@ -8,26 +8,26 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Ints
+from cbir_index.extractors.extractor import Columns, Extractor
 
 ENTRIES = "entries"
-PATHS = "paths"  # all paths' bytes, end to end
-KEYS = "keys"  # sorted pairs of a content or path key and its row
+PATHS = "paths"
+KEYS = "keys"  # sorted pairs of a file's content or path key and its row
 
 ENTRY = np.dtype(
     [
-        ("serial", "<i8"),  # new whenever the row is written; rises with the row number
+        ("serial", "<i8"),  # new whenever the row is written
         ("image_id", "<i8"),
+        ("added", "<i8"),  # rises with the run in which the collection came to know the file
         ("hash", "S32"),
         ("key", "<i8"),
         ("path_key", "<i8"),
-        ("path_start", "<i8"),
-        ("path_length", "<i4"),
-        ("bytes", "<i4"),
+        ("bytes", "<i8"),
         ("modified_ns", "<i8"),
         ("width", "<i4"),
         ("height", "<i4"),
-        ("taken_at", "<M8[s]"),
-        ("models", "<i8"),  # a bit for each model that has described the image
+        ("frame", "<i4"),  # Frame 0 stands for the file, and a video's others follow it.
+        ("at", "<f4"),  # seconds into a video; NaN for a still
     ]
 )
 # Big-endian, so that byte order is numeric order. NumPy searches strings in place, where it would
@@ -36,12 +36,33 @@ _PAIR = np.dtype([("key", ">i8"), ("row", ">u4")])
 _PAIR_BYTES = np.dtype("S12")
 
 
+class Extracted(NamedTuple):
+    version: int
+    columns: tuple[str, ...]
+
+
 class Batch(NamedTuple):
     """New rows. An `image_id` of 0 asks for a new one; any other replaces that image."""
 
     entries: Array
     paths: list[str]
-    columns: dict[str, Array]
+    columns: Columns
+    extractors: dict[str, Extracted]  # that made the columns
+
+    def take(self, places: Ints) -> "Batch":
+        columns = {name: rows[places] for name, rows in self.columns.items()}
+        paths = [self.paths[place] for place in places]
+        return Batch(self.entries[places], paths, columns, self.extractors)
+
+
+def new_entries(count: int) -> Array:
+    entries = np.zeros(count, ENTRY)
+    entries["at"] = np.nan
+    return entries
+
+
+def extracted_by(extractors: Sequence[Extractor]) -> dict[str, Extracted]:
+    return {each.name: Extracted(each.version, each.columns) for each in extractors}
 
 
 def content_key(content_hash: str | bytes) -> int:
@@ -54,8 +75,8 @@ def path_key(path: str) -> int:
 
 
 def sorted_keys(entries: Array) -> Array:
-    rows = np.arange(len(entries))
-    keys = np.concatenate([entries["key"], entries["path_key"]])
+    rows = np.flatnonzero(entries["frame"] == 0)
+    keys = np.concatenate([entries["key"][rows], entries["path_key"][rows]])
     order = np.argsort(keys, kind="stable")
     return _pairs(keys[order], np.tile(rows, 2)[order])
 

@@ -1,118 +1,94 @@
-"""All feedback as search needs it: the last fold's lookup file, plus the journal since."""
+"""What the marks say. Searches, the replay and the SQL tables all ask here."""
 
-import os
-import threading
-from collections import Counter
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
-from cbir_index.errors import DamageError
 from cbir_index.formulas.retrieval import selection_rate
-from cbir_index.store.entries import content_key, spread_ranges
-from cbir_index.store.files import version_of
-from cbir_index.store.journal import SEARCH, Event, Journal
-from cbir_index.store.layout import FEEDBACK
-from cbir_index.store.lookup import Lookup, read_lookup
-from cbir_index.store.members import MEMBER, Members, index_members, selection_counts
+from cbir_index.store.database import Database
+from cbir_index.store.log import MARKS, LoggedSearch
+
+MEMBER = np.dtype([("search", "<i8"), ("key", "<i8"), ("image_id", "<i8"), ("weight", "<f8")])
+
+_SELECT = "SELECT search_id, key, image_id, weight FROM members"
+# `?1` and `?2` are the search and the time that all feedback must precede.
+_EARLIER = "search_id < ?1 AND at < ?2"
+_AMONG = "IN (SELECT value FROM json_each(?3))"
 
 
 class Feedback:
-    """Threads share one. `refresh` makes it current, at the cost of two `stat` calls if it was."""
+    """As it is now, or as it stood just `before` a search."""
 
-    def __init__(self, folder: str, journal: Journal) -> None:
-        self._folder, self._journal = folder, journal
-        self._lock = threading.RLock()
-        self._version: object = ()
-        self._offset = 0
+    def __init__(self, state: Database, before: LoggedSearch | None = None) -> None:
+        self._state = state
+        self._limits = (before.search_id, before.at) if before else (2**63 - 1, float("inf"))
 
-    def refresh(self) -> "Feedback":
-        with self._lock:
-            if (version := version_of(os.path.join(self._folder, FEEDBACK))) != self._version:
-                self._restart(read_lookup(self._folder))
-                self._version = version
-            if self._journal.size() < self._offset:
-                self._version = ()
-                raise DamageError(f"{self._journal.path} is missing or cut short")
-            for _, self._offset, event in self._journal.read(self._offset):  # noqa: B020
-                if event and event["type"] == SEARCH:
-                    self._retrieved.update(set(event["hashes"]))
-                elif event:
-                    self._apply_marks(event)
-        return self
+    @cached_property
+    def version(self) -> tuple[Any, ...] | None:
+        """Changes whenever the marks do. None if nothing was ever marked."""
+        revision = self._state.revisions().get(MARKS)
+        return None if revision is None else (revision, *self._limits)
 
-    @property
-    def unfolded_bytes(self) -> int:
-        return self._offset - self._lookup.journal_offset
+    def judged_searches(self, *, step: int, latest: int) -> Ints:
+        """The last of the searches with a mark, leaving out those past a multiple of `step`."""
+        judged = "FROM searches WHERE judged AND search_id < ?1"
+        rows = self._rows(
+            f"SELECT search_id {judged} ORDER BY search_id DESC"
+            f" LIMIT ?4 OFFSET (SELECT count(*) % ?3 {judged})",
+            step,
+            latest,
+        )
+        return np.array(rows[::-1], np.int64).ravel()
 
-    def marks(self, search_id: str) -> dict[int, bool]:
-        """Whether each marked hit of a search is relevant, by image id."""
-        members = self.of_searches(np.array([int(search_id)])).tolist()
-        return {image_id: weight > 0 for _, _, image_id, weight in members if image_id}
+    def of_searches(self, searches: Ints, *, least_weight: float = -1) -> Array:
+        """The members of these searches: their marks, and their queries' profiles."""
+        query = f"{_SELECT} WHERE search_id {_AMONG} AND weight >= ?4 AND {_EARLIER}"
+        return np.array(self._rows(query, _listed(searches), least_weight), MEMBER)
 
-    def judged_searches(self) -> Ints:
-        """The searches that have a mark, oldest first."""
-        with self._lock:
-            self._recent_members()
-            return self._judged
+    def searches_of(self, key: int) -> Ints:
+        """The judged searches that this content, or this query, is a member of."""
+        query = f"SELECT DISTINCT search_id FROM members WHERE key = ?3 AND {_EARLIER}"
+        return np.array(self._rows(query, key), np.int64).ravel()
 
-    def of_searches(self, searches: Ints) -> Array:
-        """All members of these searches."""
-        with self._lock:
-            recent = self._recent_members()
-            return self._current(self._folded.of_searches(searches), recent.of_searches(searches))
+    def searches_around(self, keys: Ints, *, latest: int, most: int) -> Ints:
+        """Among the `latest` judged searches of each content, those that most of them share."""
+        own = f"key = value AND {_EARLIER}"
+        rows = self._rows(
+            f"""SELECT search_id FROM json_each(?3) AS wanted
+            CROSS JOIN (SELECT search_id, key AS member, at FROM members)
+            ON member = value AND {_EARLIER} AND search_id >= coalesce((
+                SELECT search_id FROM members WHERE members.{own}
+                ORDER BY search_id DESC LIMIT 1 OFFSET ?4 - 1
+            ), 0)
+            GROUP BY search_id ORDER BY count(*) DESC, search_id DESC LIMIT ?5""",
+            _listed(keys),
+            latest,
+            most,
+        )
+        return np.array(rows, np.int64).ravel()
 
-    def of_keys(self, keys: Ints, latest: int | None = None) -> Array:
-        """The members that are one of these contents; with `latest`, about that many for each."""
-        with self._lock:
-            recent = self._recent_members()
-            return self._current(self._folded.of_keys(keys, latest), recent.of_keys(keys, latest))
+    def counts(self, keys: Ints) -> tuple[Ints, Ints]:
+        """A and T of Eq. 6: the visits in which each content was selected, and was returned."""
+        rows = self._rows(
+            f"""SELECT
+                (SELECT count(DISTINCT visit) FROM members
+                    WHERE members.key = value AND image_id > 0 AND weight > 0 AND {_EARLIER}),
+                (SELECT count(*) FROM retrievals WHERE retrievals.key = value AND visit < ?1)
+            FROM json_each(?3)""",
+            _listed(keys),
+        )
+        selected, retrieved = np.array(rows, np.int64).reshape(-1, 2).T
+        return selected, retrieved
 
-    def selection_rates(self, entries: Array) -> Floats:
-        """Eq. 6 for some entries."""
-        keys = entries["key"]
-        with self._lock:
-            lookup, members = self._lookup, self.of_keys(np.unique(keys))
-            retrieved = np.array([self._retrieved[each.decode()] for each in entries["hash"]], int)
-        owners, places = spread_ranges(*np.searchsorted(lookup.retrieved_keys, [keys, keys + 1]))
-        retrieved[owners] += lookup.retrieved_counts[places]
-        return selection_rate(selection_counts(members, keys), retrieved)
+    def selection_rates(self, keys: Ints) -> Floats:
+        """Eq. 6."""
+        return selection_rate(*self.counts(keys)) if self.version else np.zeros(len(keys))
 
-    def _restart(self, lookup: Lookup) -> None:
-        self._lookup, self._offset = lookup, lookup.journal_offset
-        self._folded = lookup.members
-        self._retrieved: Counter[str] = Counter()
-        # Searches marked since the fold, each with all its members. They hide the folded ones.
-        self._changed: dict[int, list[tuple[int, int, int, float]]] = {}
-        self._recent: Members | None = None
+    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+        return self._state.rows(query, (*self._limits, *parameters))
 
-    def _apply_marks(self, event: Event) -> None:
-        search = int(event["search_id"])
-        hits = dict(zip(event["ids"], event["hashes"], strict=True))
-        before = self._changed.get(search)
-        if before is None:
-            known = search < self._lookup.journal_offset
-            before = self._folded.of_searches(np.array([search])).tolist() if known else []
-        members = [each for each in before if each[2] and each[2] not in hits]
-        if event["relevant"] is not None:
-            weight = 1.0 if event["relevant"] else -1.0
-            members += [(search, content_key(hits[each]), each, weight) for each in hits]
-        profile = [(search, key, 0, weight) for key, weight in event["profile"]]
-        self._changed[search] = members + profile if members else []
-        self._recent = None
 
-    def _recent_members(self) -> Members:
-        if self._recent is None:
-            searches = sorted(self._changed)
-            members = np.array([row for each in searches for row in self._changed[each]], MEMBER)
-            self._recent = index_members(members)
-            self._hidden = [each for each in searches if each < self._lookup.journal_offset]
-            folded = self._folded.searches
-            folded = folded[~np.isin(folded, self._hidden)] if self._hidden else folded
-            self._judged = np.sort(np.concatenate([folded, self._recent.searches]), kind="stable")
-        return self._recent
-
-    def _current(self, folded: Array, recent: Array) -> Array:
-        if self._hidden:
-            folded = folded[~np.isin(folded["search"], self._hidden)]
-        return np.concatenate([folded, recent]) if len(recent) else folded
+def _listed(numbers: Ints) -> str:
+    return str(numbers.tolist())

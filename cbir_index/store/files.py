@@ -1,15 +1,14 @@
-"""Durable writes, checksums and locks."""
+"""Private, durable writes, and checksums."""
 
 import errno
-import fcntl
 import os
-import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from cbir_index.errors import BusyError, DamageError, StorageError
+from cbir_index.errors import DamageError, StorageError
 
 
 class Seal(NamedTuple):
@@ -34,19 +33,29 @@ def storage_errors(folder: str) -> Iterator[None]:
         ) from error
 
 
+def inherited_mode(path: str) -> int:
+    """A new file is open to those who may use its folder, and to nobody else."""
+    return os.stat(os.path.dirname(path)).st_mode & 0o666
+
+
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """A file that appears at `path` whole or not at all. The caller holds a lock for it."""
     draft = path + ".draft"
     try:
-        with open(draft, "wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=inherited_mode(path))) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
+        remove(draft)
+
+
+def remove(*paths: str) -> None:
+    for path in paths:
         with suppress(FileNotFoundError):
-            os.remove(draft)
+            os.remove(path)
 
 
 def sync_folder(folder: str) -> None:
@@ -67,13 +76,36 @@ def seal(path: str) -> Seal:
     return Seal(os.path.basename(path), status.st_size, checksum, status.st_ctime_ns)
 
 
+def write_sealed(folder: str, kind: str, write: Callable[[BinaryIO], object]) -> Seal:
+    """A new immutable file. Its name is never used twice, so no reader mistakes it for another."""
+    path = os.path.join(folder, f"{os.urandom(6).hex()}.{kind}")
+    with replacing(path) as file:
+        write(file)
+    return seal(path)
+
+
+def set_aside(folder: str, name: str, *companions: str) -> str:
+    """Keep a copy of a damaged file, and of those with these endings, under an unused name."""
+    import shutil
+
+    kept = os.path.join(folder, f"damaged-{os.urandom(4).hex()}-{name}")
+    for ending in ("", *companions):
+        with (
+            suppress(FileNotFoundError),
+            open(os.path.join(folder, name + ending), "rb") as source,
+            replacing(kept + ending) as copy,
+        ):
+            shutil.copyfileobj(source, copy)
+    return kept
+
+
 def verify(folder: str, expected: Seal, *, thorough: bool = False) -> Seal:
     """Check a file against its seal, and return the seal as it is now.
 
     No program can write to a file without moving its status-change time, so the contents are read
     only if that moved, or on request.
     """
-    path = os.path.join(folder, expected.name)
+    path = folder + os.sep + expected.name  # Each search checks every file, and `join` is slow.
     try:
         status = os.stat(path)
         if status.st_size != expected.size:
@@ -93,28 +125,6 @@ def version_of(path: str) -> tuple[int, ...] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
-
-
-@contextmanager
-def locked(path: str, *, wait: float, busy: str, shared: bool = False) -> Iterator[None]:
-    """Hold a lock that other threads and processes respect, and that dies with the process."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
-    deadline, pause = time.monotonic() + wait, 0.0002
-    try:
-        while True:
-            try:
-                fcntl.flock(
-                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
-                )
-                break
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    raise BusyError(busy) from None
-                time.sleep(pause)
-                pause = min(2 * pause, 0.01)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager

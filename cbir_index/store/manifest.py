@@ -3,48 +3,67 @@
 import json
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
+from cbir_index.extractors.learned import ModelChoice
 from cbir_index.media.find import is_under
+from cbir_index.store.entries import Extracted
 from cbir_index.store.files import Seal, replacing, sync_folder
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
 
-FORMAT = 1
+FORMAT = 2
 
 
-class ColumnFile(NamedTuple):
-    seal: Seal
-    dtype: str  # of one value
-    width: int  # values a row; 0 for a row that is one value
+class OlderFormatError(StorageError):
+    """The manifest is sound, and needs a migration."""
+
+
+class ColumnFiles(NamedTuple):
+    kind: str  # a key of `columns.KINDS`
+    seals: tuple[Seal, ...]
 
 
 class SegmentFiles(NamedTuple):
-    columns: dict[str, ColumnFile]
+    """Every row has every column. An item that lacks an extractor lies in another segment."""
+
+    columns: dict[str, ColumnFiles]
+    extractors: dict[str, Extracted]
     shortlists: dict[str, Seal]
-    dead: str  # a compressed bitmap of the deleted rows, in hex; empty if there are none
+    dead: str = ""  # a compressed bitmap of the deleted rows, in hex; empty if there are none
+    has_frames: bool = False
+
+    def without(self, names: set[str]) -> "SegmentFiles":
+        return self._replace(
+            columns={name: each for name, each in self.columns.items() if name not in names},
+            shortlists={name: each for name, each in self.shortlists.items() if name not in names},
+        )
 
 
-class ModelChoice(NamedTuple):
-    name: str
-    fingerprint: str
+class FitFile(NamedTuple):
+    seal: Seal
+    sources: tuple[str, ...]
+    version: int
+    rows: int  # that the space held when it was fitted
+    changes: int  # the manifest's, then
 
 
 class Manifest(NamedTuple):
     generation: int = 0
     next_serial: int = 1
+    changes: int = 0  # rows ever written or deleted
     segments: tuple[SegmentFiles, ...] = ()
-    spaces: Seal | None = None
-    fitted_on: int = 0  # images in the collection when the spaces were fitted
-    changed_since_fit: int = 0
+    fits: dict[str, FitFile] = {}  # noqa: RUF012  Replaced, and never changed.
     model: ModelChoice | None = None
-    fingerprints: tuple[str, ...] = ()  # of each model used so far; entries hold a bit for each
-    unembedded: int = 0  # images that `model` has not described
+    words: ModelChoice | None = None
     skipped: Seal | None = None
+    waiting: int = 0  # files that the last run had found, and not yet reached
+    mending: tuple[str, ...] = ()  # extractors that a repair has yet to run again
     folders: tuple[str, ...] = ()  # that have been named in a run
     mounts: tuple[str, ...] = ()  # below those, where another drive was mounted
     links: tuple[tuple[str, str], ...] = ()  # below those, to folders elsewhere: link and target
+    obsolete: tuple[str, ...] = ()  # files of an older format that are still to be deleted
 
     def reach(self, paths: Sequence[str]) -> list[str]:
         """These paths, and the folders that links below them lead to."""
@@ -54,27 +73,31 @@ class Manifest(NamedTuple):
         return reached
 
     def seals(self) -> list[Seal]:
-        files = [each for each in (self.spaces, self.skipped) if each]
-        for segment in self.segments:
-            files += [column.seal for column in segment.columns.values()]
-            files += segment.shortlists.values()
-        return files
+        found: list[Seal] = []
+        self.with_seals(lambda seal: found.append(seal) or seal)  # type: ignore[func-returns-value]
+        return found
 
-    def with_seals(self, seals: dict[str, Seal]) -> "Manifest":
-        """The same files under newer seals, which `seals` gives by name."""
+    def with_seals(self, change: Callable[[Any], Seal]) -> "Manifest":
+        """The manifest with each seal passed through a function. It also decodes JSON's lists."""
         segments = tuple(
             SegmentFiles(
-                {key: file._replace(seal=seals[file.seal.name]) for key, file in columns.items()},
-                {key: seals[seal.name] for key, seal in shortlists.items()},
+                {
+                    name: ColumnFiles(kind, tuple(map(change, seals)))
+                    for name, (kind, seals) in columns.items()
+                },
+                {name: Extracted(each[0], tuple(each[1])) for name, each in extractors.items()},
+                {name: change(seal) for name, seal in shortlists.items()},
                 dead,
+                has_frames,
             )
-            for columns, shortlists, dead in self.segments
+            for columns, extractors, shortlists, dead, has_frames in self.segments
         )
-        spaces, skipped = (each and seals[each.name] for each in (self.spaces, self.skipped))
-        return self._replace(segments=segments, spaces=spaces, skipped=skipped)
-
-    def model_bit(self) -> int:
-        return 1 << self.fingerprints.index(self.model.fingerprint) if self.model else 0
+        fits = {
+            name: FitFile(change(seal), tuple(sources), *rest)
+            for name, (seal, sources, *rest) in self.fits.items()
+        }
+        skipped = change(self.skipped) if self.skipped else None
+        return self._replace(segments=segments, fits=fits, skipped=skipped)
 
 
 def _checksum(contents: dict[str, Any]) -> int:
@@ -90,7 +113,8 @@ def write_manifest(folder: str, manifest: Manifest) -> None:
     sync_folder(folder)
 
 
-def read_manifest(folder: str, name: str = MANIFEST) -> Manifest:
+def read_document(folder: str, name: str = MANIFEST) -> tuple[int, dict[str, Any]]:
+    """The number and the contents of a manifest of any released format."""
     path = os.path.join(folder, name)
     try:
         with open(path, "rb") as file:
@@ -100,28 +124,30 @@ def read_manifest(folder: str, name: str = MANIFEST) -> Manifest:
                 f"{path} has format {document['format']}, and this cbir-index reads only up to "
                 f"{FORMAT}; upgrade cbir-index"
             )
-        contents = document["contents"]
-        if document["checksum"] != _checksum(contents):
+        if document["checksum"] != _checksum(document["contents"]) or document["format"] < 1:
             raise DamageError(f"{path} has been altered")
     except FileNotFoundError:
         raise DamageError(f"{path} is missing") from None
     except (ValueError, KeyError, TypeError):
         raise DamageError(f"{path} is cut short or altered") from None
-    raw = Manifest(**contents)
+    return document["format"], document["contents"]
+
+
+def read_manifest(folder: str, name: str = MANIFEST) -> Manifest:
+    number, contents = read_document(folder, name)
+    if number < FORMAT:
+        raise OlderFormatError(f"{folder} has format {number}")
+    return decoded(contents)
+
+
+def decoded(contents: dict[str, Any]) -> Manifest:
+    raw = Manifest(**contents).with_seals(lambda values: Seal(*values))
     return raw._replace(
-        segments=tuple(
-            SegmentFiles(
-                {name: ColumnFile(Seal(*seal), *row) for name, (seal, *row) in columns.items()},
-                {name: Seal(*seal) for name, seal in shortlists.items()},
-                dead,
-            )
-            for columns, shortlists, dead in contents["segments"]
-        ),
-        spaces=raw.spaces and Seal(*raw.spaces),
-        skipped=raw.skipped and Seal(*raw.skipped),
         model=raw.model and ModelChoice(*raw.model),
-        fingerprints=tuple(raw.fingerprints),
+        words=raw.words and ModelChoice(*raw.words),
         folders=tuple(raw.folders),
         mounts=tuple(raw.mounts),
         links=tuple((link, target) for link, target in raw.links),
+        mending=tuple(raw.mending),
+        obsolete=tuple(raw.obsolete),
     )

@@ -1,57 +1,105 @@
-"""A collection's folder: its index, journal and catalog, kept in step."""
+"""A collection's folder: its index, its two SQLite files and its catalog."""
 
+import json
 import os
 import threading
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
-from cbir_index.errors import BusyError, CbirError, DamageError, NotFoundError, StorageError
+from cbir_index.errors import BusyError, DamageError, NotFoundError, StorageError
+from cbir_index.progress import Progress, no_progress
 from cbir_index.store import layout
 from cbir_index.store.database import Database
 from cbir_index.store.feedback import Feedback
-from cbir_index.store.files import locked, storage_errors, version_of
-from cbir_index.store.journal import Event, Journal
-from cbir_index.store.lookup import write_lookup
-from cbir_index.store.manifest import Manifest, read_manifest, write_manifest
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.files import storage_errors, version_of
+from cbir_index.store.locks import locked
+from cbir_index.store.log import SCHEMA, Log, LoggedSearch
+from cbir_index.store.manifest import Manifest, OlderFormatError, read_manifest, write_manifest
+from cbir_index.store.snapshot import Additions, Snapshot
 from cbir_index.store.tables import Tables
 
 if TYPE_CHECKING:
     from cbir_index.store.catalog import Connection
-    from cbir_index.store.writer import Writer
+    from cbir_index.store.mirror import Mirror
+    from cbir_index.store.writer import Derive, Writer
 
-_LONG_JOURNAL_BYTES = 1 << 20
-_FOLD_RETRY_SECONDS = 10
 _WRITER_WAIT_SECONDS = 10
+_SETTINGS = "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
 
 
 class Store:
     """Threads may share one. DuckDB is imported only by the methods that need the catalog."""
 
-    def __init__(self, folder: str, tables: Sequence[Tables] = ()) -> None:
-        self.folder = folder
-        self.state = Database(self.path(layout.STATE), [each.state for each in tables])
-        self.cache = Database(self.path(layout.CACHE), [each.cache for each in tables])
-        self.journal = Journal(folder)
-        self._feedback = Feedback(folder, self.journal)
+    def __init__(
+        self,
+        folder: str,
+        tables: Sequence[Tables] = (),
+        additions: Additions = Additions(),  # noqa: B008
+        progress: Progress = no_progress,
+    ) -> None:
+        self.folder, self.tables, self.additions, self.progress = (
+            folder,
+            tables,
+            additions,
+            progress,
+        )
+        state = [SCHEMA, _SETTINGS, *(each.state for each in tables)]
+        self._state = Database(self.path(layout.STATE), state)
+        cache = [each.cache for each in tables]
+        self._cache = Database(self.path(layout.CACHE), cache, disposable=True)
         self._snapshot: Snapshot | None = None
         self._snapshot_version: object = None
-        self._opening = threading.Lock()
-        self._next_fold_at = 0.0
+        self._checked_version: object = ()
+        self._opening = threading.RLock()
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
+    @property
+    def state(self) -> Database:
+        """What users made."""
+        self._require_current()
+        return self._state
+
+    @property
+    def cache(self) -> Database:
+        """What only saves work."""
+        self._require_current()
+        return self._cache
+
+    @property
+    def databases(self) -> tuple[Database, Database]:
+        """The state and the cache, whatever has become of the manifest."""
+        return self._state, self._cache
+
+    @property
+    def log(self) -> Log:
+        return Log(self.state)
+
+    def feedback(self, before: LoggedSearch | None = None) -> Feedback:
+        return Feedback(self.state, before)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        rows = self.state.rows("SELECT value FROM settings WHERE name = ?", [name])
+        return json.loads(rows[0][0]) if rows else default
+
+    def set_setting(self, name: str, value: Any) -> None:
+        with self.state.writing("settings") as transaction:
+            transaction.execute("REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])
+
+    def revisions(self) -> dict[str, int]:
+        """A number for each topic, `images` among them, that rises whenever it changes."""
+        state, cache = self.state.revisions(), self.cache.revisions()
+        both = {topic: state.get(topic, 0) + cache.get(topic, 0) for topic in state | cache}
+        return both | {"images": self.manifest().generation}
+
     def exists(self) -> bool:
-        # The manifest is written last, and a catalog beside vectors means that it was lost.
+        # The manifest is written last, so files in `vectors` mean that it was lost.
         vectors = self.path(layout.VECTORS)
-        return any(
-            os.path.exists(self.path(each)) for each in (layout.MANIFEST, layout.JOURNAL)
-        ) or (
-            os.path.exists(self.path(layout.CATALOG))
-            and os.path.isdir(vectors)
+        return os.path.exists(self.path(layout.MANIFEST)) or (
+            os.path.isdir(vectors)
+            and any(os.path.exists(self.path(each)) for each in (layout.STATE, layout.CATALOG))
             and bool(os.listdir(vectors))
         )
 
@@ -66,26 +114,42 @@ class Store:
         """Make an empty collection, unless there is one."""
         if self.exists():
             return
-        from cbir_index.store import catalog
+        with self.new_folder():
+            if not self.exists():
+                if not os.path.exists(self._state.path):  # It may hold examples.
+                    self._state.create()
+                write_manifest(self.folder, Manifest())
 
-        catalog.require_writable_name(self.folder)
+    @contextmanager
+    def new_folder(self) -> Iterator[None]:
+        """Prepare a folder that only its owner can enter, and hold it."""
+        from cbir_index.store.catalog import require_writable_name
+
+        require_writable_name(self.folder)
         with storage_errors(self.folder):
-            os.makedirs(self.folder, exist_ok=True)
+            os.makedirs(self.folder, 0o700, exist_ok=True)
             names = [name for name in os.listdir(self.folder) if not name.startswith(".")]
             if names and layout.WRITER_LOCK not in names:
                 raise StorageError(
                     f"{self.folder} holds other files; name a new or empty folder as the collection"
                 )
+            with suppress(OSError):  # Some drives have no permissions.
+                os.chmod(self.folder, 0o700)
             with self.writer_lock():
-                if not self.exists():
-                    os.makedirs(self.path(layout.VECTORS), exist_ok=True)
-                    if not os.path.exists(self.path(layout.CATALOG)):  # It may hold examples.
-                        catalog.create(self.folder)
-                    write_manifest(self.folder, Manifest())
+                os.makedirs(self.path(layout.VECTORS), 0o700, exist_ok=True)
+                yield
 
     def manifest(self) -> Manifest:
+        """A collection of an older format is upgraded first."""
         self.require()
         with storage_errors(self.folder):
+            with suppress(OlderFormatError):
+                manifest = read_manifest(self.folder)
+                if not (manifest.obsolete and os.access(self.folder, os.W_OK)):
+                    return manifest
+            from cbir_index.store.migrations import upgrade
+
+            upgrade(self)
             return read_manifest(self.folder)
 
     def snapshot(self) -> Snapshot:
@@ -97,8 +161,9 @@ class Store:
                     if self._snapshot and version == self._snapshot_version:
                         self._snapshot.verify()
                     else:
-                        self._snapshot = Snapshot(self.folder, self.manifest(), self._snapshot)
-                        self._snapshot_version = version
+                        manifest, earlier = self.manifest(), self._snapshot
+                        self._snapshot = Snapshot(self.folder, manifest, self.additions, earlier)
+                        self._snapshot_version = self._checked_version = version
                     return self._snapshot
                 except (DamageError, FileNotFoundError, RuntimeError):
                     # A writer may have replaced the files just now. FAISS raises RuntimeError.
@@ -107,88 +172,54 @@ class Store:
                         raise
 
     def release(self) -> None:
-        """Unmap the index. It is mapped again on demand."""
+        """Close every file. They are opened again on demand."""
         with self._opening:
             self._snapshot = None
+        self._state.close()
+        self._cache.close()
 
-    @contextmanager
-    def writer_lock(self) -> Iterator[None]:
+    def writer_lock(self, wait: float | None = None) -> AbstractContextManager[None]:
         busy = f"another run is changing the index of {self.folder}; try again when it ends"
-        with locked(self.path(layout.WRITER_LOCK), wait=_WRITER_WAIT_SECONDS, busy=busy):
-            yield
+        return locked(self.path(layout.WRITER_LOCK), wait=wait or _WRITER_WAIT_SECONDS, busy=busy)
 
     @contextmanager
-    def writer(self) -> Iterator["Writer"]:
+    def writer(self, derive: "Derive") -> Iterator["Writer"]:
         """The right to change the index. Ends with a commit, unless the block fails."""
         from cbir_index.store.writer import Writer
 
-        self.require()
+        self.manifest()
         with storage_errors(self.folder), self.writer_lock():
-            writer = Writer(self.folder, self.snapshot())
-            self.release()  # Files that the writer replaces need not stay mapped.
+            writer = Writer(self.snapshot(), derive)
+            self._snapshot = None  # Files that the writer replaces need not stay mapped.
             with writer:
                 yield writer
 
-    def feedback(self) -> Feedback:
-        """All feedback up to the last acknowledged click."""
-        with storage_errors(self.folder):
-            return self._feedback.refresh()
+    @property
+    def mirror(self) -> "Mirror":
+        from cbir_index.store.mirror import Mirror
 
-    def record_search(self, event: Event) -> str:
-        """Log a search and return its id."""
-        with storage_errors(self.folder), self.journal.appending() as journal:
-            search_id = journal.append(event)
-        if (
-            self._feedback.unfolded_bytes > _LONG_JOURNAL_BYTES
-            and time.monotonic() > self._next_fold_at
-        ):
-            self._next_fold_at = time.monotonic() + _FOLD_RETRY_SECONDS
-            with suppress(CbirError):  # The search is safe in the journal either way.
-                self.fold(wait=False)
-                self._next_fold_at = 0
-        return str(search_id)
+        return Mirror(self)
 
-    def fold(self, *, wait: bool = True) -> None:
-        """Bring the catalog, and the feedback lookup that derives from it, up to date."""
-        from cbir_index.store import catalog, fold
+    def reading(self, *, log: bool = True) -> AbstractContextManager["Connection"]:
+        """A read-only connection to the current catalog. `log=False` lets the log lag."""
+        return self.mirror.reading(log=log)
 
-        self.require()
-        with catalog.writing(self.folder, wait=wait) as connection:
-            generation, offset = fold.position(connection)
-            if generation != self.manifest().generation:
-                fold.fold_images(connection, self.snapshot())
-            fold.fold_journal(connection, self.journal)
-            if fold.position(connection)[1] != offset or self.feedback().unfolded_bytes:
-                write_lookup(self.folder, fold.derive_lookup(connection))
-
-    @contextmanager
-    def reading(self, *, journal: bool = True) -> Iterator["Connection"]:
-        """A read-only connection to the current catalog. `journal=False` lets the log lag."""
-        from cbir_index.store import catalog, fold
-
-        generation = self.manifest().generation
-        with catalog.reading(self.folder) as connection:
-            reached, offset = fold.position(connection)
-            if reached >= generation and not (journal and any(self.journal.read(offset))):
-                yield connection
-                return
-        self.fold()
-        with catalog.reading(self.folder) as connection:
-            yield connection
-
-    @contextmanager
-    def writing(self) -> Iterator["Connection"]:
-        """One transaction on the catalog. Keep it brief: it blocks every other user."""
-        from cbir_index.store import catalog
-
+    def flush(self) -> list[str]:
+        """Update the catalog's own file. If something holds it, return a notice."""
         self.manifest()
-        with catalog.writing(self.folder) as connection:
-            yield connection
-
-    def fold_if_free(self) -> list[str]:
-        """Fold unless another program holds the catalog; if one does, return a notice."""
         try:
-            self.fold()
+            self.mirror.update()
         except BusyError as error:
-            return [f"SQL will catch up later, since {error}"]
+            return [f"{layout.CATALOG} will catch up later, since {error}"]
         return []
+
+    def scrub(self) -> None:
+        """Clear what has been deleted from the bytes of the databases."""
+        self.state.scrub()
+        self.cache.scrub()
+        self.mirror.rebuild()
+
+    def _require_current(self) -> None:
+        if (version := version_of(self.path(layout.MANIFEST))) != self._checked_version:
+            self.manifest()
+            self._checked_version = version

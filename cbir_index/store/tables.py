@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from cbir_index.store.catalog import Connection
+    from cbir_index.store.database import Database
     from cbir_index.store.store import Store
 
 
@@ -13,7 +14,7 @@ class Purged(NamedTuple):
 
     paths: Sequence[str]
     image_ids: Sequence[int]
-    hashes: Sequence[str]  # of the contents that no other indexed file has
+    hashes: list[str]  # of the contents that no other indexed file has
 
 
 class Tables(NamedTuple):
@@ -23,7 +24,9 @@ class Tables(NamedTuple):
     state: str = ""  # what users made, which must never be lost
     cache: str = ""  # what only saves work
     catalog: str = ""  # DuckDB tables and views, for users' SQL
-    # Fills those. It is called once a transaction has named the topic, and is given the topic's
-    # revision in the state as of its last call: 0 for an empty catalog.
-    mirror: "Callable[[Store, Connection, int], None] | None" = None
+    # Brings those up to date. It is called whenever a transaction has named the topic.
+    mirror: "Callable[[Store, Connection], None] | None" = None
+    # Hears of every `remove --purge`. The store then clears the deleted rows from the files' bytes.
     purge: "Callable[[Store, Purged], None] | None" = None
+    # Finds what SQLite cannot: the rowids of altered rows in the state, by table.
+    altered: "Callable[[Database], dict[str, list[int]]] | None" = None

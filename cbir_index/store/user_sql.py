@@ -1,27 +1,37 @@
 """Running SQL that users wrote, which may neither change the collection nor touch files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import duckdb
 import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import SqlError
+from cbir_index.limits import SQL_MEMORY
 from cbir_index.store.catalog import Connection, gist, is_damage, quoted
 from cbir_index.store.files import utf8_path
 from cbir_index.text import encodable
 
 Result = TypeVar("Result")
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 
+_ROWS_AT_ONCE = 4096
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
-def run_query(connection: Connection, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """Column names, made distinct, and rows."""
-    rows = _confined(connection, query, lambda text: connection.execute(text).fetchall())
-    return _distinct([column[0] for column in connection.description]), rows
+def stream_query(
+    connection: Connection, query: str, parameters: Parameters
+) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+    """Column names, made distinct, and rows, which are computed as they are asked for."""
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        while batch := _interruptible(connection, lambda: connection.fetchmany(_ROWS_AT_ONCE)):
+            yield from batch
+
+    _confined(connection, query, lambda text: connection.execute(text, parameters))
+    return _distinct([column[0] for column in connection.description]), rows()
 
 
 def matching_ids(connection: Connection, condition: str) -> Ints:
@@ -31,11 +41,14 @@ def matching_ids(connection: Connection, condition: str) -> Ints:
     return np.asarray(columns["image_id"])
 
 
-def export_parquet(connection: Connection, query: str, folder: str, name: str) -> None:
+def export_parquet(
+    connection: Connection, query: str, parameters: Parameters, folder: str, name: str
+) -> None:
     """The query may touch this one file, so its name should be one that nobody can guess."""
 
     def export(text: str) -> None:
-        connection.sql(_without_semicolon(text)).write_parquet(path, use_tmp_file=False)
+        target = f"{quoted(path)} (FORMAT parquet, USE_TMP_FILE false)"
+        connection.execute(f"COPY (FROM (\n{_without_semicolon(text)}\n)) TO {target}", parameters)
 
     with utf8_path(folder, name) as path:
         _confined(connection, query, export, path)
@@ -44,21 +57,29 @@ def export_parquet(connection: Connection, query: str, folder: str, name: str) -
 def _confined(
     connection: Connection, query: str, run: Callable[[str], Result], export: str | None = None
 ) -> Result:
-    """Lock a read-only connection down for good, run the query, and report its errors as ours."""
+    """Lock a read-only connection down for good, and run the query."""
     files = f"allowed_paths = [{quoted(export)}]" if export else "allowed_paths = []"
-    connection.execute(f"SET TimeZone = 'UTC'; SET {files}; SET enable_external_access = false")
+    connection.execute(f"SET TimeZone = 'UTC'; SET memory_limit = '{SQL_MEMORY}'; SET {files}")
+    connection.execute("SET enable_external_access = false")
     if not export:  # Even so, the catalog's own file would stay readable.
         connection.execute("SET disabled_filesystems = 'LocalFileSystem'")
     connection.execute("SET lock_configuration = true")
-    text = encodable(query)
-    try:
-        statements = connection.extract_statements(text)
+
+    def checked() -> Result:
+        statements = connection.extract_statements(text := encodable(query))
         # The settings above are the guard. This check gives the clearer message.
         if len(statements) != 1 or statements[0].type not in _READING:
             raise SqlError("SQL here is read-only; give exactly one SELECT statement")
-        # On a thread, since DuckDB may not notice Ctrl-C for as long as a query runs.
+        return run(text)
+
+    return _interruptible(connection, checked)
+
+
+def _interruptible(connection: Connection, work: Callable[[], Result]) -> Result:
+    """On a thread, since DuckDB may not notice Ctrl-C while it works. Its errors become ours."""
+    try:
         with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(run, text)
+            running = thread.submit(work)
             try:
                 return running.result()
             finally:
@@ -66,6 +87,8 @@ def _confined(
                     connection.interrupt()
     except duckdb.PermissionException as error:
         raise SqlError("SQL here cannot touch files; to export, use --output") from error
+    except duckdb.OutOfMemoryException as error:
+        raise SqlError(f"the SQL needs more than its {SQL_MEMORY} of memory; narrow it") from error
     except duckdb.Error as error:
         if is_damage(error):
             raise

@@ -1,24 +1,26 @@
-"""FAISS files. Each holds one column of a segment, or a shortlist index over one."""
+"""FAISS files: the searched columns of a segment, and shortlist indexes over them."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import faiss
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
-from cbir_index.store.files import utf8_path
+from cbir_index.spaces.space import Shortlisting
+from cbir_index.store.files import Seal, utf8_path, write_sealed
 
-_BYTES_AT_ONCE = 4 << 20
-_REDUCED_TO = 128  # dimensions, for a shortlist of much longer vectors
+ROWS_AT_ONCE = 2048
+_SHARD_BYTES = 64 << 20  # FAISS writes only an index that is whole in memory.
+_BINARY = ".binary.faiss"
 _ROWS_A_LIST = 500
 _TRAINING_ROWS_A_LIST = 40
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """A single query is slower on several OpenMP threads than on one."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
@@ -28,78 +30,121 @@ def _one_thread() -> Iterator[None]:
         faiss.omp_set_num_threads(before)
 
 
-def _is_float(row: np.dtype[Any]) -> bool:
-    return row.base == np.float32
+def _mapped(folder: str, name: str) -> Any:
+    read = faiss.read_index_binary if name.endswith(_BINARY) else faiss.read_index
+    with utf8_path(folder, name) as path:
+        return read(path, faiss.IO_FLAG_MMAP_IFC)
 
 
-def write_column(file: BinaryIO, row: np.dtype[Any], count: int, chunks: Iterable[Array]) -> None:
-    """Write float32 rows as a flat L2 index, and any others as a flat binary one.
-
-    FAISS can only write an index that is whole in memory. Its flat formats end with the length of
-    the data and the data, so the header of an empty index is written and the rows follow it.
-    """
-    if _is_float(row):
-        index, serialize, length = (
-            faiss.IndexFlatL2(row.shape[0]),
-            faiss.serialize_index,
-            row.shape[0],
-        )
-    else:
-        length = row.itemsize
-        index, serialize = faiss.IndexBinaryFlat(8 * length), faiss.serialize_index_binary
-    index.ntotal = count
-    file.write(serialize(index)[:-8].tobytes() + np.uint64(count * length).tobytes())
-    for chunk in chunks:
-        file.write(np.ascontiguousarray(chunk, row.base).reshape(-1).view(np.uint8).data)
+def _read_ahead(folder: str, name: str) -> None:
+    """FAISS maps for random access, so a scan of a cold file would fetch it page by page."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
+            for start in range(0, os.fstat(file.fileno()).st_size, 1 << 20):
+                os.posix_fadvise(file.fileno(), start, 1 << 20, os.POSIX_FADV_WILLNEED)
 
 
-class _Mapping:
-    """Lets NumPy view an index's memory, and keeps the index alive for as long as it does."""
-
-    def __init__(self, index: Any, codes: Any) -> None:
-        self._index = index
-        self.__array_interface__ = {
-            "shape": (codes.size(),),
-            "typestr": "u1",
-            "data": (int(codes.data()), True),
-            "version": 3,
-        }
+def _flat_index(example: Array) -> Any:
+    if example.dtype == np.uint8:
+        return faiss.IndexBinaryFlat(8 * example.shape[1])
+    if example.dtype == np.float16:
+        return faiss.IndexScalarQuantizer(example.shape[1], faiss.ScalarQuantizer.QT_fp16)
+    return faiss.IndexFlatL2(example.shape[1])
 
 
-class Column:
-    """A flat index, mapped into memory. `rows` views its contents."""
+def _write_index(index: Any, file: BinaryIO) -> None:
+    failures: list[BaseException] = []
 
-    def __init__(self, folder: str, name: str, row: np.dtype[Any]) -> None:
-        self._path = os.path.join(folder, name)
-        self._row = row
-        read = faiss.read_index if _is_float(row) else faiss.read_index_binary
-        with utf8_path(folder, name) as path:
-            self._index = read(path, faiss.IO_FLAG_MMAP_IFC)
-        codes = self._index.codes if _is_float(row) else self._index.xb
-        self.rows: Array = np.frombuffer(np.asarray(_Mapping(self._index, codes)).data, row)
+    def write(data: bytes) -> int:
+        try:
+            return file.write(data)
+        except BaseException as error:  # FAISS would make a full disk, or Ctrl-C, a RuntimeError.
+            failures.append(error)
+            return len(data)
+
+    save = faiss.write_index_binary if isinstance(index, faiss.IndexBinary) else faiss.write_index
+    save(index, faiss.PyCallbackIOWriter(write))
+    if failures:
+        raise failures[0]
+
+
+def _reconstruct(index: Any, rows: Ints) -> Array:
+    if isinstance(index, faiss.IndexBinary):
+        vectors = np.empty((len(rows), index.code_size), np.uint8)
+        for place, row in enumerate(rows.tolist()):
+            vectors[place] = index.reconstruct(row)
+        return vectors
+    with one_thread():
+        return _as_written(index, index.reconstruct_batch(rows))
+
+
+def _as_written(index: Any, vectors: Array) -> Array:
+    return vectors.astype(np.float16) if isinstance(index, faiss.IndexScalarQuantizer) else vectors
+
+
+class FlatColumn:
+    """Flat indexes, mapped into memory, that each hold the next run of rows."""
+
+    def __init__(self, folder: str, seals: Sequence[Seal]) -> None:
+        self._folder, self._names = folder, [seal.name for seal in seals]
+        self._shards = [_mapped(folder, name) for name in self._names]
+        self._starts = np.cumsum([0, *(each.ntotal for each in self._shards)])
+        self._scanned = False
+
+    @staticmethod
+    def write(folder: str, name: str, count: int, chunks: Iterable[Array]) -> tuple[Seal, ...]:
+        seals, index, written = [], None, 0
+        for chunk in chunks:
+            index = index or _flat_index(chunk)
+            with one_thread():
+                index.add(chunk)
+            written += len(chunk)
+            if written == count or (index.ntotal + len(chunk)) * index.code_size > _SHARD_BYTES:
+                kind = name + (_BINARY if chunk.dtype == np.uint8 else ".faiss")
+                seals.append(write_sealed(folder, kind, lambda file: _write_index(index, file)))  # noqa: B023
+                index = None
+        return tuple(seals)
+
+    def take(self, rows: Ints) -> Array:
+        if len(self._shards) == 1 or not len(rows):
+            return _reconstruct(self._shards[0], rows)
+        order = np.argsort(rows)
+        parts = np.split(rows[order], np.searchsorted(rows[order], self._starts[1:-1]))
+        runs = zip(self._shards, parts, self._starts, strict=False)
+        found = np.concatenate([_reconstruct(a, part - at) for a, part, at in runs if len(part)])
+        return found[np.argsort(order)]
+
+    def chunks(self, wanted: Mask) -> Iterator[Array]:
+        for name, shard in zip(self._names, np.split(wanted, self._starts[1:-1]), strict=True):
+            # A mapping of its own, so that the pages which it touches leave with it.
+            index = _mapped(self._folder, name)
+            _read_ahead(self._folder, name)
+            for start in range(0, len(shard), ROWS_AT_ONCE):
+                if (part := shard[start : start + ROWS_AT_ONCE]).any():
+                    with one_thread():
+                        rows = _as_written(index, index.reconstruct_n(start, len(part)))
+                    yield rows if part.all() else rows[part]
 
     def nearest(self, query: Array, count: int, allowed: Mask | None) -> tuple[Floats, Ints]:
-        """Squared L2 or Hamming distances, and rows, of the nearest that are allowed."""
-        return search_allowed(self._index, faiss.SearchParameters(), query, count, allowed)
-
-    def chunks(self, wanted: Mask, step: int | None = None) -> Iterator[Array]:
-        """The wanted rows, a few at a time. Reading, unlike mapping, keeps memory use flat."""
-        step = step or max(1, _BYTES_AT_ONCE // self._row.itemsize)
-        with open(self._path, "rb") as file:
-            for start in range(0, len(wanted), step):
-                part = wanted[start : start + step]
-                if part.any():
-                    file.seek((start - len(self.rows)) * self._row.itemsize, os.SEEK_END)
-                    rows = np.fromfile(file, self._row, len(part))
-                    yield rows if part.all() else rows[part]
+        """Squared L2 or Hamming distances, and rows, of each shard's nearest that are allowed."""
+        if not self._scanned:
+            self._scanned = True
+            for name in self._names:
+                _read_ahead(self._folder, name)
+        distances, rows = [], []
+        for index, start in zip(self._shards, self._starts, strict=False):
+            part = None if allowed is None else allowed[start : start + index.ntotal]
+            found = search_allowed(index, faiss.SearchParameters(), query, count, part)
+            distances.append(found[0])
+            rows.append(found[1] + start)
+        return np.concatenate(distances), np.concatenate(rows)
 
 
 class Shortlist:
     """An inverted-file index of quantized vectors, which finds candidates without a full scan."""
 
     def __init__(self, folder: str, name: str) -> None:
-        with utf8_path(folder, name) as path:
-            self._index = faiss.read_index(path, faiss.IO_FLAG_MMAP_IFC)
+        self._index = _mapped(folder, name)
         self._lists = faiss.extract_index_ivf(self._index).nlist
 
     def nearest(self, query: Floats, count: int, allowed: Mask | None, reach: float) -> Ints:
@@ -112,18 +157,21 @@ class Shortlist:
         return search_allowed(self._index, parameters, query, count, allowed)[1]
 
 
-def write_shortlist(file: BinaryIO, column: Column) -> None:
-    count, dimensions = column.rows.shape
-    lists = max(1, count // _ROWS_A_LIST)
-    reduction = f"PCA{_REDUCED_TO}," if dimensions > 2 * _REDUCED_TO else ""
-    index = faiss.index_factory(dimensions, f"{reduction}IVF{lists},SQ8")
-    faiss.extract_index_ivf(index).cp.min_points_per_centroid = 1
+def write_shortlist(file: BinaryIO, column: FlatColumn, count: int, recipe: Shortlisting) -> None:
     training = np.zeros(count, bool)
     training[:: _ROWS_A_LIST // _TRAINING_ROWS_A_LIST] = True
-    index.train(np.concatenate(list(column.chunks(training))))
+    sample = np.concatenate(list(column.chunks(training)))
+    index = faiss.index_factory(
+        sample.shape[1],
+        recipe.factory.format(lists=max(1, count // _ROWS_A_LIST)),
+        faiss.METRIC_INNER_PRODUCT if recipe.inner_product else faiss.METRIC_L2,
+    )
+    faiss.extract_index_ivf(index).cp.min_points_per_centroid = 1
+    index.train(sample)
+    del sample
     for chunk in column.chunks(np.ones(count, bool)):
         index.add(chunk)
-    faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+    _write_index(index, file)
 
 
 def search_allowed(
@@ -133,7 +181,7 @@ def search_allowed(
     if allowed is not None:
         bitmap = np.packbits(allowed, bitorder="little")
         parameters.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  FAISS only borrows it.
-    with _one_thread():
+    with one_thread():
         distances, rows = index.search(query[None], min(count, index.ntotal), params=parameters)
     found = rows[0] >= 0
     return distances[0, found], rows[0, found]

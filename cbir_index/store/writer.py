@@ -3,47 +3,44 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from cbir_index.arrays import Array, Ints
-from cbir_index.extractors.description import FEATURES, Description, model_column
+from cbir_index.arrays import Ints
 from cbir_index.media.find import is_under
-from cbir_index.spaces.spaces import CLASSIC, Spaces, fit_spaces
 from cbir_index.store import segment_writing
-from cbir_index.store.entries import Batch, path_key
-from cbir_index.store.files import sync_folder
+from cbir_index.store.entries import PATHS, Batch, path_key
+from cbir_index.store.files import sync_folder, write_sealed
 from cbir_index.store.manifest import SegmentFiles, read_manifest, write_manifest
+from cbir_index.store.segment import Segment
 from cbir_index.store.snapshot import SkippedFile, Snapshot
+
+# Brings the spaces in step with the rows, before each commit. It is told if that is the last.
+Derive: TypeAlias = Callable[["Writer", bool], None]
 
 _COMMIT_SECONDS = 2.0
 _COMMIT_ROWS = 4096
 _MAX_DEAD_SHARE = 0.2
-
-
-class _Upkeep(NamedTuple):
-    refit_after: float  # changes, as a share of the size at the last fit
-    fit_sample: int
-    merge_ratio: float  # a segment joins those after it once it is at most this times their size
-
-
-# In the middle of a run, just enough is done to keep searches reasonable.
-_MIDWAY, _FINAL = _Upkeep(30, 600, 1 / 32), _Upkeep(0.05, 10_000, 4)
+# A segment joins those after it once it is at most this times their size.
+_MERGE_RATIO, _MIDWAY_MERGE_RATIO = 4, 1 / 32
 
 
 class Writer:
     """Only one exists for a collection at a time: `Store.writer` holds the lock."""
 
-    def __init__(self, folder: str, snapshot: Snapshot) -> None:
-        self._folder = folder
+    def __init__(self, snapshot: Snapshot, derive: Derive) -> None:
+        self._folder, self._derive = os.path.dirname(snapshot.folder), derive
         self._committed = snapshot.manifest
+        self._run = snapshot.manifest.generation + 1
         self._committed_at = time.monotonic()
         self._batches: list[Batch] = []
         self._dropped: list[Ints] = []
         self.snapshot = snapshot  # without what is not yet committed
         self.skipped = snapshot.skipped()
+        self.waiting = snapshot.manifest.waiting
+        self.max_dead_share = _MAX_DEAD_SHARE  # At 0, no deleted row stays in the files.
         self._stored_skipped: Mapping[str, SkippedFile] = dict(self.skipped)
 
     def __enter__(self) -> Self:
@@ -54,13 +51,16 @@ class Writer:
             if failure is None:
                 self.commit(final=True)
         finally:
-            self._sweep()
+            sweep(self._folder, self.snapshot.folder)
 
     def update(self, **fields: Any) -> None:
         """Set fields of the manifest, from the next commit on."""
-        manifest = self.snapshot.manifest._replace(**fields)
-        if manifest != self.snapshot.manifest:
-            self.snapshot = Snapshot(self._folder, manifest, self.snapshot)
+        before = self.snapshot
+        if (manifest := before.manifest._replace(**fields)) != before.manifest:
+            self.snapshot = Snapshot(self._folder, manifest, before.additions, before)
+
+    def set_segments(self, segments: Iterable[SegmentFiles], changed: int = 0) -> None:
+        self.update(segments=tuple(segments), changes=self.snapshot.manifest.changes + changed)
 
     def drop(self, image_ids: Ints) -> None:
         if len(image_ids):
@@ -73,169 +73,124 @@ class Writer:
             del self.skipped[each]
         return len(forgotten)
 
-    def append(self, batch: Batch) -> None:
-        """Add rows, and commit when enough work has gathered."""
-        if batch.paths:
-            self._batches.append(batch)
-            self.drop(batch.entries["image_id"][batch.entries["image_id"] > 0])
+    def append(self, *batches: Batch) -> None:
+        """Add whole files' rows, and commit when enough work has gathered."""
+        for batch in batches:
+            if batch.paths:
+                self._batches.append(batch)
+                self.drop(batch.entries["image_id"][batch.entries["image_id"] > 0])
         overdue = time.monotonic() - self._committed_at >= _COMMIT_SECONDS
         if overdue or sum(len(each.paths) for each in self._batches) >= _COMMIT_ROWS:
             self.commit()
 
     def commit(self, *, final: bool = False) -> None:
-        upkeep = _FINAL if final else _MIDWAY
         self._apply_drops()
-        self._write_batches()
+        while self._batches:
+            kind = self._batches[0].extractors
+            self._write([each for each in self._batches if each.extractors == kind])
+            self._batches = [each for each in self._batches if each.extractors != kind]
         self._write_skipped()
-        self._count_unembedded()
-        self._refit_if_due(upkeep, final)
+        self._derive(self, final)
         if final:
             self._publish()  # What is described is safe before a long merge starts.
-        self._merge(upkeep)
+        while self._merge(final):
+            pass
         if final:
-            self._set_segments(
-                segment_writing.with_shortlists(self.snapshot.folder, each)
-                for each in self.snapshot.segments
-            )
-            self._refresh_seals()
+            self._finish()
         self._publish()
 
-    def _sweep(self) -> None:
-        """Delete the files that the manifest does not name, such as a killed writer's."""
-        # From the disk, since an interruption may have come just after a swap.
-        named = {seal.name for seal in read_manifest(self._folder).seals()}
-        for name in set(os.listdir(self.snapshot.folder)) - named:
-            os.remove(os.path.join(self.snapshot.folder, name))
-
     def _publish(self) -> None:
+        self.update(waiting=self.waiting)
         if self.snapshot.manifest != self._committed:
             self.update(generation=self.snapshot.manifest.generation + 1)
             sync_folder(self.snapshot.folder)
             write_manifest(self._folder, self.snapshot.manifest)
             self._committed = self.snapshot.manifest
-            self._sweep()
+            sweep(self._folder, self.snapshot.folder)
         self._committed_at = time.monotonic()
 
-    def _set_segments(self, segments: Iterable[SegmentFiles], changed: int = 0) -> None:
-        changed += self.snapshot.manifest.changed_since_fit
-        self.update(segments=tuple(segments), changed_since_fit=changed)
-
     def _apply_drops(self) -> None:
-        if not self._dropped:
-            return
-        gone = self.snapshot.with_ids(np.concatenate(self._dropped))
-        parts = np.split(gone, self.snapshot.starts[1:])
-        kept = [
-            segment.files_without(part) if part.any() else segment.files
-            for segment, part in zip(self.snapshot.segments, parts, strict=False)
-            if (segment.live & ~part).any()
-        ]
-        self._set_segments(kept, int(gone.sum()))
-        self._dropped = []
+        if self._dropped:
+            gone = self.snapshot.with_ids(np.concatenate(self._dropped))
+            kept = [
+                segment.files_without(part) if part.any() else segment.files
+                for segment, part in self.snapshot.split(gone)
+                if (segment.live & ~part).any()
+            ]
+            self.set_segments(kept, int(gone.sum()))
+            self._dropped = []
 
-    def _write_batches(self) -> None:
-        if not self._batches:
-            return
-        batches, manifest = self._batches, self.snapshot.manifest
+    def _write(self, batches: Sequence[Batch]) -> None:
+        """Batches from the same extractors, as one segment."""
+        manifest = self.snapshot.manifest
         entries = np.concatenate([batch.entries for batch in batches])
         paths = [path for batch in batches for path in batch.paths]
         entries["serial"] = manifest.next_serial + np.arange(len(entries))
-        entries["image_id"] = np.where(entries["image_id"], entries["image_id"], entries["serial"])
+        new_ids = entries["serial"] - entries["frame"]
+        entries["image_id"] = np.where(entries["image_id"], entries["image_id"], new_ids)
+        entries["added"][(entries["image_id"] == new_ids) | (entries["added"] == 0)] = self._run
         entries["path_key"] = [path_key(path) for path in paths]
-        files = segment_writing.new_segment(self.snapshot.folder, entries, paths, _columns(batches))
-        self._set_segments([*manifest.segments, files], len(entries))
+        columns = {name: [each.columns[name] for each in batches] for name in batches[0].columns}
+        columns[PATHS] = [np.array([os.fsencode(path) for path in paths], object)]
+        files = segment_writing.new_segment(
+            self.snapshot.folder, entries, columns, batches[0].extractors, self._searched()
+        )
+        self.set_segments([*manifest.segments, files], len(entries))
         self.update(next_serial=manifest.next_serial + len(entries))
-        self._batches = []
+
+    def _searched(self) -> set[str]:
+        """The columns for FAISS, with those of spaces that are not in use just now."""
+        stored = (each.columns.items() for each in self.snapshot.manifest.segments)
+        return {space.column for space in self.snapshot.spaces.values()} | {
+            name for columns in stored for name, files in columns if files.kind == "faiss"
+        }
 
     def _write_skipped(self) -> None:
         if self.skipped != self._stored_skipped:
-            text = json.dumps(self.skipped).encode()
-            folder = self.snapshot.folder
-            self.update(
-                skipped=segment_writing.write_file(folder, "skipped", lambda f: f.write(text))
-            )
+            text, folder = json.dumps(self.skipped).encode(), self.snapshot.folder
+            self.update(skipped=write_sealed(folder, "skipped", lambda file: file.write(text)))
             self._stored_skipped = dict(self.skipped)
 
-    def _count_unembedded(self) -> None:
-        snapshot, bit = self.snapshot, self.snapshot.manifest.model_bit()
-        missing = snapshot.live & (snapshot.field("models") & bit == 0) if bit else False
-        self.update(unembedded=int(np.count_nonzero(missing)))
+    def _merge(self, final: bool) -> bool:
+        """Merge the first segment that is due with the later ones of its kind, if one is."""
+        segments, ratio = self.snapshot.segments, _MERGE_RATIO if final else _MIDWAY_MERGE_RATIO
+        for place, first in enumerate(segments):
+            later = [each for each in segments[place + 1 :] if _alike(each, first)]
+            dead = 1 - np.count_nonzero(first.live_items) / len(first)
+            if (final and dead > self.max_dead_share) or first.count <= ratio * sum(
+                each.count for each in later
+            ):
+                folder, searched = self.snapshot.folder, self._searched()
+                joined = segment_writing.merged(folder, [first, *later], searched)
+                self.set_segments(
+                    joined if each is first else each.files
+                    for each in segments
+                    if each not in later
+                )
+                return True
+        return False
 
-    def _refit_if_due(self, upkeep: _Upkeep, final: bool) -> None:
-        snapshot, manifest = self.snapshot, self.snapshot.manifest
-        if not snapshot.count:
-            self.update(spaces=None)
-            return
-        # A model that is being added gets its space once it has described what it can.
-        column = ""
-        if manifest.model and manifest.unembedded < (snapshot.count if final else 1):
-            column = model_column(manifest.model.fingerprint)
-        if (
-            snapshot.spaces is None
-            or (snapshot.spaces.model_column != column and (column or final))
-            or manifest.changed_since_fit > upkeep.refit_after * manifest.fitted_on
-        ):
-            spaces = fit_spaces(self._sample(column, upkeep.fit_sample), column)
-            self.update(
-                spaces=segment_writing.write_file(snapshot.folder, "spaces", spaces.save),
-                fitted_on=snapshot.count,
-                changed_since_fit=0 if final else snapshot.count,  # A rough fit does not last.
-                segments=tuple(map(segment_writing.without_projections, manifest.segments)),
-            )
-        assert self.snapshot.spaces
-        self._project(self.snapshot.spaces)
-
-    def _project(self, spaces: Spaces) -> None:
-        folder, types = self.snapshot.folder, self.snapshot.row_types
-        self._set_segments(
-            each.files
-            if CLASSIC in each.columns
-            else segment_writing.projected(folder, each, spaces, types)
-            for each in self.snapshot.segments
+    def _finish(self) -> None:
+        snapshot = self.snapshot
+        self.set_segments(
+            segment_writing.with_shortlists(snapshot.folder, each, snapshot.spaces.values())
+            for each in snapshot.segments
         )
-
-    def _sample(self, column: str, size: int) -> Description:
-        """Distinct images, chosen and ordered by content so that file order cannot matter."""
-        snapshot, types = self.snapshot, self.snapshot.row_types
-        live = np.flatnonzero(snapshot.live)
-        rows = live[np.unique(snapshot.field("key")[live], return_index=True)[1][:size]]
-        chosen = np.zeros(snapshot.rows, bool)
-        chosen[rows] = True
-        parts = list(zip(snapshot.segments, np.split(chosen, snapshot.starts[1:]), strict=False))
-        order = np.argsort(np.argsort(rows))
-        return {
-            name: np.concatenate(
-                [chunk for each, part in parts for chunk in each.chunks(name, types[name], part)]
-            )[order]
-            for name in filter(None, (FEATURES, column))
-        }
-
-    def _merge(self, upkeep: _Upkeep) -> None:
-        segments = self.snapshot.segments
-        sizes = [int(np.count_nonzero(each.live)) for each in segments]
-        for first, (segment, size) in enumerate(zip(segments, sizes, strict=True)):
-            wasteful = upkeep is _FINAL and size < (1 - _MAX_DEAD_SHARE) * len(segment)
-            if wasteful or size <= upkeep.merge_ratio * sum(sizes[first + 1 :]):
-                types = self.snapshot.row_types
-                joined = segment_writing.merged(self.snapshot.folder, segments[first:], types)
-                self._set_segments([*self.snapshot.manifest.segments[:first], joined])
-                return
-
-    def _refresh_seals(self) -> None:
-        """After a collection is copied, spare later readers from checking every file in full."""
-        seals, manifest = self.snapshot.seals, self.snapshot.manifest
-        self.update(**manifest.with_seals(seals)._asdict())
+        # After a collection is copied, spare later readers from checking every file in full.
+        seals = self.snapshot.seals
+        self.update(**self.snapshot.manifest.with_seals(lambda seal: seals[seal.name])._asdict())
+        owed = {each.name for segment in snapshot.segments for each in snapshot.owed(segment)}
+        self.update(mending=tuple(each for each in snapshot.manifest.mending if each in owed))
 
 
-def _columns(batches: Sequence[Batch]) -> dict[str, list[Array]]:
-    """The batches by column, with zeros where one lacks a model that another has."""
-    examples = {name: rows for batch in batches for name, rows in batch.columns.items()}
-    return {
-        name: [
-            batch.columns[name]
-            if name in batch.columns
-            else np.zeros((len(batch.paths), *example.shape[1:]), example.dtype)
-            for batch in batches
-        ]
-        for name, example in examples.items()
-    }
+def _alike(one: Segment, other: Segment) -> bool:
+    same_columns = one.columns.keys() == other.columns.keys()
+    return same_columns and one.files.extractors == other.files.extractors
+
+
+def sweep(folder: str, vectors: str) -> None:
+    """Delete the files that the manifest does not name, such as a killed writer's."""
+    # From the disk, since an interruption may have come just after a swap.
+    named = {seal.name for seal in read_manifest(folder).seals()}
+    for name in set(os.listdir(vectors)) - named:
+        os.remove(os.path.join(vectors, name))

@@ -47,7 +47,7 @@ def test_sql_is_current_up_to_the_last_click(indexed, library):
     [
         "delete from searches",
         "select 1; drop table searches",
-        "with x as (insert into retrievals values ('a', 1) returning *) from x",
+        "with x as (insert into skipped_files values ('a', 'b') returning *) from x",
         "with x as (copy (select 1) to '{folder}/leak.csv') select 1",
         "explain analyze copy (select 1) to '{folder}/leak.csv'",
         "copy images to '{folder}/leak.csv'",
@@ -70,7 +70,7 @@ def test_a_query_cannot_write_or_touch_files(empty, library, tmp_path, query, ou
     with pytest.raises(SqlError) as refusal:
         empty.sql(query.format(folder=tmp_path), output=output and tmp_path / output)
     assert "\n" not in str(refusal.value) and sorted(os.listdir(tmp_path)) == before
-    assert len(empty.sql("from searches")) == len(empty.sql("from retrievals")) == 1
+    assert len(empty.sql("from searches")) == len(empty.sql("from impressions")) == 1
 
 
 def test_exports(indexed, library, tmp_path):

@@ -8,6 +8,7 @@ from PIL import Image
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, StorageError, UsageError
+from cbir_index.extractors import classic
 from cbir_index.ingest import describing
 from cbir_index.media import source
 from cbir_index.workers import pools
@@ -46,7 +47,7 @@ def test_a_second_run_does_only_what_changed(indexed, library, monkeypatch):
     ids = {row["name"]: row["image_id"] for row in indexed.sql("from images")}
     read, described = (
         spy(monkeypatch, describing, "open_bytes"),
-        spy(monkeypatch, describing, "describe"),
+        spy(monkeypatch, classic, "classic_features"),
     )
     hashed = spy(monkeypatch, source, "open_bytes")
     assert counts(indexed.index(library)) == {"unchanged": 60}
@@ -82,7 +83,6 @@ def test_bad_files_are_listed_and_not_read_again_until_they_change(empty, librar
         "empty.jpg": (b"", "empty"),
         "cut.jpg": (good[:2000], "cut short"),
         "text.png": (b"hello", "not an image"),
-        "camera.NEF": (good, "RAW"),
         "new.jxl": (b"\xff\x0a" + bytes(40), "JPEG XL"),
     }
     for name, (data, _) in bad.items():
@@ -100,7 +100,7 @@ def test_bad_files_are_listed_and_not_read_again_until_they_change(empty, librar
     draw("city", 50).save(library / "cut.jpg")
     (library / "empty.jpg").unlink()
     assert empty.index(library).added == 1
-    assert len(empty.sql("from skipped_files")) == 3
+    assert len(empty.sql("from skipped_files")) == 2
 
 
 def test_suffixes_do_not_matter(empty, tmp_path):
@@ -227,7 +227,7 @@ def test_an_unreadable_folder_removes_nothing(indexed, library, monkeypatch):
 
 
 def test_a_moved_library_is_not_described_again(indexed, library, tmp_path, monkeypatch):
-    described = spy(monkeypatch, describing, "describe")
+    described = spy(monkeypatch, classic, "classic_features")
     shutil.copytree(library, tmp_path / "elsewhere", copy_function=shutil.copy)
     shutil.rmtree(library)
     assert counts(indexed.index(tmp_path / "elsewhere")) == {"moved": 60}

@@ -12,7 +12,7 @@ from cbir_index.recognition.example import make_example
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.recognizer import fit, fitted_recognizer
 from cbir_index.recognition.training import Method
-from cbir_index.store.examples import pack, unpack
+from cbir_index.store.fits import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]
 

@@ -25,7 +25,6 @@ from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.recognition import labelling, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
-from cbir_index.store import catalog
 from cbir_index.workers import pools
 
 
@@ -277,14 +276,11 @@ def test_worker_processes_find_the_same(empty, album, monkeypatch):
     assert having(empty, "sky") == ["open", "low"]
 
 
-def test_a_held_catalog_gives_a_notice_and_a_damaged_mark_is_harmless(empty, album, monkeypatch):
+def test_a_held_catalog_does_not_delay_labelling(empty, album):
     empty.index(album)
-    teach_scenery(empty, defer=True)
-    Path(empty.path, "findings.mark").write_bytes(b"\xff garbage")
-    monkeypatch.setitem(catalog.reading.__wrapped__.__kwdefaults__, "wait", 0.05)
     with duckdb.connect(str(Path(empty.path, "catalog.duckdb"))):
-        assert any("catch up later" in notice for notice in empty.index(album).notices)
-    empty.index(album)
+        teach_scenery(empty, defer=True)
+        assert empty.index(album).notices == []
     assert len(shares(empty, "sky")) == 2
 
 

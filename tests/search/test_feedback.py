@@ -7,7 +7,6 @@ from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.store import store as store_module
 
 QUERY = draw("beach", 50)
 
@@ -58,7 +57,7 @@ def test_marks_can_be_changed_and_undone(indexed, fold):
                 : expected is not None
             ]
     assert found(indexed.search(QUERY)) == found(result)
-    assert indexed.sql("from judgments") == indexed.sql("from query_profiles") == []
+    assert indexed.sql("from judgments") == indexed._store.state.rows("SELECT * FROM members") == []
 
 
 def test_a_wrong_mark_changes_nothing(indexed, library):
@@ -143,14 +142,6 @@ def test_feedback_follows_content(indexed, library, tmp_path):
     indexed.index(library)
     assert (rate_of(indexed, copy), rate_of(indexed, moved)) == ((1, 1, 1), (0, 0, 0))
     assert len(indexed.sql("from impressions")) == 20
-
-
-def test_a_long_journal_is_folded_by_searching(indexed, monkeypatch):
-    monkeypatch.setattr(store_module, "_LONG_JOURNAL_BYTES", 10_000)
-    ids = [indexed.search(QUERY, 2).search_id for _ in range(8)]
-    assert Path(indexed.path, "feedback.lookup").exists()
-    indexed.select(ids[0], 1)
-    assert indexed.search(QUERY, 2).hits[0].selection_rate == 1 / 8
 
 
 def test_clicks_help_new_queries_on_real_photos(real_data, empty):

@@ -1,9 +1,10 @@
 import pytest
 from draw_samples import draw
 
+from cbir_index import Collection
 from cbir_index.errors import CbirError, UsageError
+from cbir_index.extractors import classic
 from cbir_index.extractors.models import Model
-from cbir_index.ingest import describing
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def test_adding_a_model_describes_only_what_is_missing(indexed, library, embedde
     images = indexed.sql("from images order by path")
 
     with monkeypatch.context() as patch:
-        patch.delattr(describing, "describe")
+        patch.delattr(classic, "classic_features")
         assert indexed.index(library / "beach", model="fast").unchanged == 10
     assert len(embedded) == 60 and indexed.sql("from images order by path") == images
     after = indexed.search(query, 9)
@@ -51,15 +52,21 @@ def test_changing_the_model_and_back(indexed, library, embedded):
     assert embedded == [] and [hit.path for hit in again.hits] == [hit.path for hit in first.hits]
 
 
-def test_images_that_the_model_cannot_reach_stay_searchable(indexed, library, tmp_path):
+def test_images_that_the_model_cannot_reach_do_not_spoil_the_others(indexed, library, tmp_path):
     (library / "city").rename(tmp_path / "away")
-    assert "could not read 10" in indexed.index(library / "beach", model="fast").notices[0]
-    result = indexed.search(draw("city", 50))
-    assert result.method == "classic" and "/city/" in result.hits[0].path and result.notices
-    assert len(indexed.search(draw("city", 50), 60, method="learned").hits) == 60
+    assert "10 images still wait" in indexed.index(library / "beach", model="fast").notices[0]
+    result = indexed.search(draw("forest", 50), 60)
+    assert result.method == "learned" and "10 of 60 images are left out" in result.notices[0]
+    only = Collection(tmp_path / "only")
+    only.index(library, model="fast")
+    assert len(result.hits) == 50 and {hit.path for hit in result.hits[:10]} == {
+        hit.path for hit in only.search(draw("forest", 50), 10).hits
+    }
+    assert "/city/" in indexed.search(draw("city", 50), method="classic").hits[0].path
     (tmp_path / "away").rename(library / "city")
     indexed.index(library)
-    assert indexed.search(draw("city", 50)).method == "learned"
+    result = indexed.search(draw("city", 50))
+    assert (result.method, result.notices) == ("learned", []) and "/city/" in result.hits[0].path
 
 
 def test_a_model_on_a_few_images(empty, library):

@@ -1,18 +1,28 @@
 """Collections as released versions wrote them. Never regenerate one; add the next format's."""
 
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+import pytest
 from draw_samples import draw
+from faults import contents, disk_full_at, flip_bit, read_only
 
 from cbir_index import Collection
+from cbir_index.errors import DamageError, StorageError
+
+
+def unpack(name, folder):
+    subprocess.run(
+        ["tar", "-xf", Path(__file__).parent / f"{name}.tar.xz", "-C", folder], check=True
+    )
+    return Collection(folder / name)
 
 
 def test_format_1_opens_whole(tmp_path):
     # Three drawn pictures, an example, a folded selection and a rejection still in the journal.
-    archive = Path(__file__).parent / "format-1.tar.xz"
-    subprocess.run(["tar", "-xf", archive, "-C", tmp_path], check=True)
-    collection = Collection(tmp_path / "format-1")
+    collection = unpack("format-1", tmp_path)
     assert collection.check().problems == []
     for method in ("classic", "color", "shape"):
         hit = collection.search(draw("forest", 1), method=method, record=False).hits[0]
@@ -33,3 +43,110 @@ def test_format_1_opens_whole(tmp_path):
     ]
     assert collection.recognize(draw("beach", 1)).grid[0] == ["sky"] * 6
     assert collection.search(has="sky").hits[0].path == "/photos/beach.png"
+
+
+@pytest.fixture
+def old(tmp_path):
+    """42 drawn pictures with inverted files. `fast` has described all but the seven forests.
+
+    It has a deleted row, an example, a dismissal, and three searches: one folded, its refinement,
+    and one from the shell with an undone mark.
+    """
+    return unpack("format-1-model", tmp_path)
+
+
+def names(result):
+    return [hit.path.removeprefix("/photos/").removesuffix(".png") for hit in result.hits]
+
+
+def assert_whole(collection):
+    marks = "select search_id, rank, relevant from judgments natural join impressions order by all"
+    assert collection.sql_table(marks)[1] == [
+        ("1000", 4, True),
+        ("15198", 3, True),
+        ("8096", 2, False),
+    ]
+    assert [each.label for each in collection.labels()] == ["sky"]
+    assert len(collection._store.state.rows("SELECT * FROM dismissed_pairs")) == 1
+    assert collection.info().images == 42 and collection.check().problems == []
+
+
+def test_format_1_with_a_model_opens_whole(old):
+    steps = []
+    info = Collection(old.path, progress=lambda *step: steps.append(step)).info()
+    assert (info.format, info.model, info.default_method) == (2, "fast", "learned")
+    assert steps[0][:2] == ("Upgrading the collection", 0) and steps[-1][1] == steps[-1][2]
+    assert_whole(old)
+    assert not list(Path(old.path).glob("journal*")) + list(
+        Path(old.path).glob("*/*.entries.faiss")
+    )
+
+    # As the release that wrote it answers.
+    query = "/photos/mountains/2.png"
+    classic = old.search(query, 4, method="classic", record=False)
+    assert names(classic) == [f"mountains/{each}" for each in "1305"]
+    assert [round(hit.score, 3) for hit in classic.hits] == [0.817, 0.809, 0.807, 0.804]
+    assert names(old.search(query, 2, method="paper", record=False)) == ["city/2", "sunset/1"]
+    learned = old.search(query, 60, record=False)
+    assert names(learned)[:2] == ["mountains/0", "mountains/1"]
+    assert len(learned.hits) == 34 and "7 of 42" in learned.notices[0]
+    assert names(old.search(has="sky", k=2)) == ["beach/4", "beach/1"]
+
+    assert old.select("last", 1)[0].search_id == "15198"
+    refined = old.search(refine="8096", k=60)
+    assert int(refined.search_id) > 15198 and names(refined)[0] == "sunset/1"
+    assert not {"sunset/5", "sunset/0"} & set(names(refined))
+
+
+KILLED = """
+import os, sys
+from cbir_index import Collection
+left = int(sys.argv[2])
+def audit(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove") and (left := left - 1) < 0:
+        os._exit(9)
+sys.addaudithook(audit)
+Collection(sys.argv[1]).info()
+"""
+
+
+@pytest.mark.parametrize("changes", [3, 30, 75, 80, 95])
+def test_an_upgrade_survives_a_kill(old, changes):
+    assert subprocess.run([sys.executable, "-c", KILLED, old.path, str(changes)]).returncode == 9
+    assert_whole(old)
+    assert not Path(old.path, "journal.log").exists()
+
+
+@pytest.mark.parametrize("room", [1000, 200_000])
+def test_an_upgrade_on_a_full_disk_changes_nothing(old, room):
+    before = contents(old.path)
+    with disk_full_at(room), pytest.raises(StorageError, match="free some space"):
+        old.info()
+    assert contents(old.path) == before
+    assert_whole(old)
+
+
+def test_a_read_only_one_is_refused_with_the_command_that_upgrades_a_copy(old, tmp_path, cbir):
+    with read_only(old.path):
+        with pytest.raises(StorageError, match=f"cbir upgrade NEW_FOLDER -c {old.path}"):
+            old.search(has="sky")
+        assert cbir("upgrade", tmp_path / "new", "-c", old.path).status == 0
+    shutil.rmtree(old.path)
+    assert_whole(Collection(tmp_path / "new"))
+
+
+@pytest.mark.parametrize("name", ["journal.log", "manifest.json", "vectors/*.color.faiss"])
+def test_a_damaged_one_is_upgraded_by_a_repair(old, name):
+    flip_bit(next(Path(old.path).glob(name)), 1200)
+    with pytest.raises(DamageError):
+        old.info()
+    report = old.check(repair=True)
+    assert report.ok == ("color" not in name) and old.info().images == 42
+    assert len(old.sql("from judgments")) == 3 and len(old.labels()) == 1
+
+
+def test_a_damaged_catalog_is_kept_and_the_journal_gives_the_marks(old):
+    Path(old.path, "catalog.duckdb").write_bytes(damaged := bytes(5000))
+    assert old.check(repair=True).ok and len(old.sql("from judgments")) == 3
+    assert next(Path(old.path).glob("damaged-*")).read_bytes() == damaged

@@ -1,0 +1,100 @@
+"""Running each extractor on the indexed items that it has not covered, in whatever folder."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from cbir_index.arrays import Ints
+from cbir_index.extractors.extractor import Extractor
+from cbir_index.ingest.describing import describe_files
+from cbir_index.store.entries import Batch
+from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.writer import Writer
+from cbir_index.workers.crew import Crew
+
+
+def backfill(writer: Writer, crew: Crew) -> list[str]:
+    """Returns notices of the work that is still owed."""
+    writer.commit()
+    # A file that has changed keeps none of its columns, so a second round gives it the others.
+    if _one_round(writer, crew):
+        _one_round(writer, crew)
+    return owed_work(writer.snapshot)
+
+
+def owed_work(snapshot: Snapshot) -> list[str]:
+    counts: Counter[str] = Counter()
+    for segment in snapshot.segments:
+        if owed := snapshot.owed(segment):
+            counts[", ".join(each.name for each in owed)] += segment.count
+    return [
+        f"{count} images still wait for {names}; run `cbir index` once their files can be read"
+        for names, count in counts.items()
+    ]
+
+
+def stored_batches(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Ints, Batch]]:
+    """What the extractors made of these files, beside each item's place in `rows`."""
+    for segment, places, local in snapshot.by_segment(rows):
+        owners, items = segment.items_of(local)
+        extractors = segment.files.extractors
+        names = [name for each in extractors.values() for name in each.columns]
+        columns = {name: segment.columns[name].take(items) for name in names}
+        owners = np.flatnonzero(places)[owners]
+        paths = snapshot.paths(rows[owners])
+        yield owners, Batch(segment.entries[items], paths, columns, extractors)
+
+
+def _one_round(writer: Writer, crew: Crew) -> bool:
+    before = writer.snapshot
+    groups: dict[tuple[Extractor, ...], list[Ints]] = {}
+    for segment, start in zip(before.segments, before.starts, strict=False):
+        if owed := before.owed(segment):
+            groups.setdefault(tuple(owed), []).append(np.flatnonzero(segment.live) + start)
+    changed = False
+    for extractors, parts in groups.items():
+        rows = newest_first(before, np.concatenate(parts))
+        row_of = dict(zip(before.paths(rows), rows.tolist(), strict=True))
+        work = partial(describe_files, extractors=extractors)
+        for new, _ in crew.map("Completing images", work, [*filter(os.path.exists, row_of)]):
+            joined, alone = _joined(
+                before, np.array([row_of[each] for each in new.paths], int), new
+            )
+            changed |= bool(alone.paths)
+            writer.append(*joined, alone)
+    if groups:
+        writer.commit()
+    return changed
+
+
+def newest_first(snapshot: Snapshot, rows: Ints) -> Ints:
+    """By the time of capture, or of the last change where there is none."""
+    taken = snapshot.facts(rows)["taken_at"]
+    modified = (snapshot.entries(rows)["modified_ns"] // 10**9).astype("M8[s]")
+    return rows[np.argsort(np.where(np.isnat(taken), modified, taken), kind="stable")[::-1]]
+
+
+def _joined(snapshot: Snapshot, rows: Ints, new: Batch) -> tuple[Sequence[Batch], Batch]:
+    """The new columns beside the stored ones; and alone, for files that no longer match those."""
+    indexed, firsts = snapshot.entries(rows), np.flatnonzero(new.entries["frame"] == 0)
+    for name in ("image_id", "added", "bytes", "modified_ns"):
+        new.entries[name] = indexed[name]
+    lengths = np.diff(firsts, append=len(rows))
+    joined, alone = [], np.ones(len(rows), bool)
+    for owners, old in stored_batches(snapshot, rows[firsts]):
+        places = (firsts[owners] + old.entries["frame"]).clip(max=len(rows) - 1)
+        theirs, ours = old.entries, new.entries[places]
+        same = (theirs["hash"] == ours["hash"]) & np.isclose(theirs["at"], ours["at"], 0, 0, True)
+        whole = (np.bincount(owners, same)[owners] == lengths[owners]) & (
+            np.bincount(owners)[owners] == lengths[owners]
+        )
+        kept, added = old.take(np.flatnonzero(whole)), new.take(places[whole])
+        extractors = kept.extractors | added.extractors
+        both = kept.columns | added.columns
+        columns = {name: both[name] for each in extractors.values() for name in each.columns}
+        joined.append(Batch(kept.entries, kept.paths, columns, extractors))
+        alone[places[whole]] = False
+    return joined, new.take(np.flatnonzero(alone))

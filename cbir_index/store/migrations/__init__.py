@@ -1,0 +1,88 @@
+"""Upgrading a collection of an older format.
+
+A step writes new files beside the old ones, which it only reads. Swapping the manifest is its
+commit, so a kill or a full disk leaves the old format whole.
+"""
+
+import os
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from cbir_index.errors import DamageError, StorageError, UsageError
+from cbir_index.store import layout
+from cbir_index.store.files import remove, sync_folder
+from cbir_index.store.manifest import FORMAT, Manifest, decoded, read_document, write_manifest
+from cbir_index.store.migrations import format_1
+from cbir_index.store.writer import sweep
+
+if TYPE_CHECKING:
+    from cbir_index.store.store import Store
+
+# By the format that it reads. A step gets the old folder, its manifest's contents, the store to
+# fill, and a list for notes if it is to keep what it can of damaged files.
+STEPS: dict[int, Callable[[str, dict[str, Any], "Store", list[str] | None], Manifest]] = {
+    1: format_1.migrate
+}
+_WAIT_SECONDS = 3600  # for another process that is upgrading
+
+
+def upgrade(store: "Store", notes: list[str] | None = None) -> None:
+    if not os.access(store.folder, os.W_OK):
+        raise StorageError(
+            f"{store.folder} has an older format and is read-only; upgrade a copy with "
+            f"`cbir upgrade NEW_FOLDER -c {shlex.quote(store.folder)}`"
+        )
+    with store.writer_lock(_WAIT_SECONDS):
+        number, contents = _document(store.folder, notes)
+        if number < FORMAT:
+            manifest = _run_step(number, store.folder, contents, store, notes)
+        else:
+            manifest = decoded(contents)
+        if manifest.obsolete:
+            sweep(store.folder, store.path(layout.VECTORS))
+            remove(*map(store.path, manifest.obsolete))
+            write_manifest(store.folder, manifest._replace(obsolete=()))
+    with suppress(StorageError):  # It is made again whenever it is needed.
+        store.flush()
+
+
+def upgrade_copy(source: "Store", target: "Store") -> None:
+    source.require()
+    number, contents = read_document(source.folder)
+    if number == FORMAT:
+        raise UsageError(f"{source.folder} has the current format; to copy it, copy its folder")
+    if target.exists():
+        raise UsageError(f"there is already a collection at {target.folder}; name a new folder")
+    with target.new_folder():
+        _run_step(number, source.folder, contents, target, None)
+    target.manifest()
+
+
+def _document(folder: str, notes: list[str] | None) -> tuple[int, dict[str, Any]]:
+    try:
+        return read_document(folder)
+    except DamageError:
+        if notes is None:
+            raise
+        return read_document(folder, layout.MANIFEST_COPY)
+
+
+def _run_step(
+    number: int, folder: str, contents: dict[str, Any], store: "Store", notes: list[str] | None
+) -> Manifest:
+    vectors = store.path(layout.VECTORS)
+    old = str(contents)
+    try:
+        manifest = STEPS[number](folder, contents, store, notes)
+        store.release()
+        sync_folder(vectors)
+    except BaseException:
+        # An attempt that failed must not fill the disk, and a killed one's files go with it.
+        remove(*(os.path.join(vectors, name) for name in os.listdir(vectors) if name not in old))
+        for database in store.databases:
+            database.delete()
+        raise
+    write_manifest(store.folder, manifest)
+    return manifest

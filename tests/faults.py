@@ -1,0 +1,58 @@
+"""Ways for a drive to fail."""
+
+import os
+import resource
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+
+def zero_the_middle(path):
+    """Keeps the size and the modification time, as a careless tool might."""
+    status, data = path.stat(), bytearray(path.read_bytes())
+    middle = slice(len(data) // 4, 3 * len(data) // 4)
+    data[middle] = bytes(len(data[middle]))
+    path.write_bytes(data)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+DAMAGE = {
+    "missing": Path.unlink,
+    "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "altered": zero_the_middle,
+}
+
+
+def flip_bit(path, place):
+    data = bytearray(path.read_bytes())
+    data[place] ^= 1
+    path.write_bytes(data)
+
+
+def contents(folder):
+    return {each: each.read_bytes() for each in Path(folder).rglob("*") if each.is_file()}
+
+
+@contextmanager
+def disk_full_at(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@contextmanager
+def read_only(folder):
+    """Permissions do not bind root, so this answers for them, and checks that nothing changed."""
+    before, access = contents(folder), os.access
+
+    def may(path, mode):
+        return access(path, mode) and not (mode & os.W_OK and str(path).startswith(str(folder)))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "access", may)
+        yield
+    assert contents(folder) == before
