@@ -6,8 +6,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
+from cbir_index.analysis import schema as analysis_schema
+from cbir_index.analysis.datasets import DataSets, Folders
 from cbir_index.analysis.service import Analysing
 from cbir_index.arguments import as_list
 from cbir_index.browsing.service import Browsing
@@ -24,8 +26,9 @@ from cbir_index.records import (
     IndexReport,
     Info,
     Judgment,
-    Measurement,
+    Measurements,
     SearchResult,
+    SearchResults,
 )
 from cbir_index.search import marking
 from cbir_index.search.filters import Filters, Place, When, parse_date, parse_place
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
+    from cbir_index.analysis.records import AttachReport, Flags, Members, VectorFile, Vectors
     from cbir_index.analysis.report import Report
     from cbir_index.browsing.listing import Folder, IndexedImage, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
@@ -56,7 +60,7 @@ if TYPE_CHECKING:
     from cbir_index.spaces.space import Space
     from cbir_index.store.user_sql import Parameters
 
-_TABLES = (EXAMPLE_TABLES, FINDING_TABLES, copies_schema.TABLES)
+_TABLES = (EXAMPLE_TABLES, FINDING_TABLES, copies_schema.TABLES, analysis_schema.TABLES)
 
 
 class Collection:
@@ -85,8 +89,14 @@ class Collection:
         self._teaching = Teaching(store, progress)
         self._copies = Copies(store, progress, self.index)
         self._browsing = Browsing(store, progress)
+        self._data_sets = DataSets(store)
         self._searching = Searching(
-            store, Methods(methods), source, self._teaching.label_scores, self._copies.search
+            store,
+            Methods(methods),
+            source,
+            self._teaching.label_scores,
+            self._copies.search,
+            self._data_sets.attached.of_images,
         )
         self._analysing = Analysing(store, self._searching)
 
@@ -128,6 +138,8 @@ class Collection:
         report = index(
             self._store, roots, model=model, exclude=as_list(exclude), scheduler=scheduler
         )
+        if report.added or report.updated:
+            self._data_sets.attached.follow_files()
         return replace(report, notices=report.notices + self._teaching.catch_up())
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
@@ -171,7 +183,17 @@ class Collection:
 
     # Searching and marking
 
+    @overload
     def search(
+        self, images: Any, k: int = 20, *, each: Literal[True], **options: Any
+    ) -> SearchResults: ...
+
+    @overload
+    def search(
+        self, images: Any = None, k: int = 20, *, each: Literal[False] = False, **options: Any
+    ) -> SearchResult: ...
+
+    def search(  # type: ignore[misc]
         self,
         images: QuerySource | Sequence[QuerySource] | None = None,
         k: int = 20,
@@ -194,13 +216,14 @@ class Collection:
         refine: str | None = None,
         feedback: bool = True,
         record: bool = True,
-    ) -> SearchResult:
+        each: bool = False,
+    ) -> SearchResult | SearchResults:
         """The k images most like one image or several, or like a `vector`.
 
         `in_folder` indexes what is new in a folder, and searches it alone. `under`, `where`, `has`,
         `after`, `before` and `near` narrow the search, and also work without a query. `refine`
         repeats an earlier search with what was marked on it. `feedback=False` ranks as if nothing
-        had been clicked, and `record=False` leaves no trace.
+        had been clicked, and `record=False` leaves no trace. `each` is `search_many`.
         """
         if in_folder is not None and under:
             raise UsageError("--in already limits the search to its folder; leave out --under")
@@ -228,15 +251,22 @@ class Collection:
             feedback=feedback,
             record=record,
         )
-        self._searching.check(request, before_indexing=in_folder is not None)
+        self._searching.check(request, each=each, before_indexing=in_folder is not None)
         notices = [] if in_folder is None else self.index(in_folder).messages()
-        return self._searching.search(request, notices)
+        if not each:
+            return self._searching.search(request, notices)
+        from cbir_index.search.batch import search_each
 
-    def search_many(
-        self, queries: Iterable[ImageSource | Sequence[ImageSource]], k: int = 20, **options: Any
-    ) -> list[SearchResult]:
-        """One result for each query, in order. The options are those of `search`."""
-        return [self.search(query, k, **options) for query in queries]
+        return search_each(self._searching, request, notices, partial(getattr, self, "_searching"))
+
+    def search_many(self, queries: Iterable[Any], k: int = 20, **options: Any) -> SearchResults:
+        """One result for each query, in order, on all cores. The options are those of `search`.
+
+        A query is an image, a list of images or a vector, and a folder gives one for each image
+        under it. One that cannot be read gets an `error`, and the others go on.
+        """
+        several = isinstance(queries, Iterable) and not isinstance(queries, str | bytes)
+        return self.search(list(queries) if several else [queries], k, each=True, **options)
 
     def select(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
         """Mark hits of a search, given by path or rank, as relevant. Doing it twice counts once."""
@@ -418,26 +448,81 @@ class Collection:
         *,
         qrels: PathLike | None = None,
         queries: int | None = None,
+        per_query: bool = False,
+        save_qrels: PathLike | None = None,
+        trec: bool = False,
         feedback: bool = False,
         shape: str | None = None,
         min_shape: float | None = None,
         exhaustive: bool = False,
-    ) -> list[Measurement]:
-        """Precision and recall at each k (20 and 100 by default), and mAP@100, for each method.
+    ) -> Measurements:
+        """Precision, recall and nDCG at each k (20 and 100 by default), mAP@100 and MRR@100.
 
-        Relevance comes from folder names, or from a `qrels` CSV file. `queries` takes a sample of
-        that size. Nothing is recorded.
+        Relevance comes from folder names, or from a `qrels` file. `queries` takes a sample of that
+        size. Later methods get a `p_value` against the first. `save_qrels` writes the judgments in
+        TREC's format, and `trec` keeps the lines of a run in `.run`. Nothing is recorded.
         """
         return self._analysing.evaluate(
             method,
             k,
             qrels=qrels,
             queries=queries,
+            per_query=per_query,
+            save_qrels=save_qrels,
+            trec=trec,
             feedback=feedback,
             shape=shape,
             min_shape=min_shape,
             exhaustive=exhaustive,
         )
+
+    # Data sets
+
+    @overload
+    def vectors(self, space: str | None = None, *, under: Folders = None) -> Vectors: ...
+
+    @overload
+    def vectors(
+        self, space: str | None = None, *, output: PathLike, under: Folders = None
+    ) -> VectorFile: ...
+
+    def vectors(
+        self, space: str | None = None, *, output: PathLike | None = None, under: Folders = None
+    ) -> Vectors | VectorFile:
+        """Each image's vector in a space, by default that of `search`, with its id and path.
+
+        The space "model" is the model's raw output. With `output`, a .parquet or .npz file, the
+        vectors are streamed there.
+        """
+        return self._data_sets.vectors(space, output, under)
+
+    def attach(
+        self,
+        file: PathLike | None = None,
+        key: str | None = None,
+        *,
+        drop: str | Sequence[str] | None = None,
+    ) -> AttachReport:
+        """Join the columns of a CSV or Parquet file to the images that its column `key` names.
+
+        Without a file, it lists the attached columns, after taking off those in `drop`.
+        """
+        return self._data_sets.attach(file, key, drop)
+
+    def audit(
+        self, *, by: str = "folder", under: Folders = None, html: PathLike | None = None
+    ) -> Flags:
+        """Probably mislabelled, stray, blurred and blank images, the surest of each kind first.
+
+        Labels come `by` "folder" or by an attached column; "none" checks no labels.
+        """
+        return self._data_sets.audit(by, under, html)
+
+    def clusters(
+        self, n: int | None = None, *, under: Folders = None, html: PathLike | None = None
+    ) -> Members:
+        """Every image with its group, of `n`. A collection with words names the groups."""
+        return self._data_sets.clusters(n, under, html)
 
     # Browsing
 

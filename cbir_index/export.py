@@ -21,6 +21,8 @@ def plain(value: Any) -> Any:
     """A value in the types that strict JSON has."""
     if value is None or isinstance(value, str | int):
         return value
+    if type(value) is float:  # much faster than the general test
+        return value if math.isfinite(value) else None
     if isinstance(value, Number):
         return float(value) if math.isfinite(value) else None  # type: ignore[arg-type]
     if is_dataclass(value):
@@ -68,12 +70,20 @@ def check_suffix(name: str, *suffixes: str) -> str:
     return name
 
 
+def check_output(path: str | os.PathLike[str], *suffixes: str) -> str:
+    """The absolute path of a file to be written. A wrong one should fail before long work."""
+    target = os.path.abspath(os.path.expanduser(path))
+    check_suffix(os.path.basename(target), *suffixes)
+    if not os.path.exists(os.path.dirname(target)):
+        raise CbirError(f"cannot write {target}: no such file or directory")
+    return target
+
+
 @contextmanager
 def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
     """A path to write to, whose file replaces `path` once it is whole."""
-    target = os.path.abspath(os.path.expanduser(path))
+    target = check_output(path, *suffixes)
     folder, name = os.path.split(target)
-    check_suffix(name, *suffixes)
     draft = os.path.join(folder, f".{os.urandom(8).hex()}{os.path.splitext(name)[1]}")
     try:
         open(draft, "x").close()

@@ -1,8 +1,9 @@
 """The results that `Collection` returns. Their fields are the keys of the JSON output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height in the upright, full-size image
 
@@ -47,6 +48,12 @@ class Hit:
     width: int = 0
     height: int = 0
     bytes: int = 0
+    attached: dict[str, Any] = field(default_factory=dict, hash=False)  # the user's own columns
+
+    def _repr_html_(self) -> str:
+        from cbir_index.pages.hits import hit_html
+
+        return hit_html(self)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,22 @@ class SearchResult:
     method: str
     hits: list[Hit]
     notices: list[str]
+    query: str = field(default="", compare=False)  # as the log names it
+    error: str | None = None  # in a batch: why this query failed
+
+    def _repr_html_(self) -> str:
+        return SearchResults([self])._repr_html_()
+
+
+class SearchResults(list[SearchResult]):
+    """A batch. Its `notices` are about no single query."""
+
+    notices: Sequence[str] = ()
+
+    def _repr_html_(self) -> str:
+        from cbir_index.pages.hits import results_html
+
+        return results_html(self)
 
 
 @dataclass(frozen=True)
@@ -74,6 +97,12 @@ class Measurement:
     method: str
     metric: str
     value: float
+    p_value: float | None = None  # of a paired t-test against the first method
+    query: str | None = None  # None for the mean over all queries
+
+
+class Measurements(list[Measurement]):
+    run: Sequence[str] = ()  # with `trec=True`: the lines of the method's TREC run
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING
 
 from cbir_index.arguments import as_list
 from cbir_index.errors import UsageError
+from cbir_index.export import check_output, output_file
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.records import Measurement
+from cbir_index.records import Measurements
 from cbir_index.search.request import check_k, shape_rule
 from cbir_index.search.service import Searching
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
     from cbir_index.analysis.report import Report
+
+_QRELS_SUFFIXES = ".qrels", ".txt"
 
 
 class Analysing:
@@ -36,33 +39,50 @@ class Analysing:
         *,
         qrels: PathLike | None = None,
         queries: int | None = None,
+        per_query: bool = False,
+        save_qrels: PathLike | None = None,
+        trec: bool = False,
         feedback: bool = False,
         shape: str | None = None,
         min_shape: float | None = None,
         exhaustive: bool = False,
-    ) -> list[Measurement]:
-        from cbir_index.analysis import evaluation
+    ) -> Measurements:
+        from cbir_index.analysis.evaluation import Trial, by_query, means
+        from cbir_index.analysis.topics import topics_from_folders, topics_from_qrels
 
         cutoffs = sorted({check_k(each) for each in as_list(k) or (20, 100)})
-        rule, snapshot = shape_rule(shape, min_shape), self._store.snapshot()
-        known = self._searching.methods
-        methods = [known.ready(snapshot, each).name for each in as_list(method or "")]
+        store, rule, snapshot = self._store, shape_rule(shape, min_shape), self._store.snapshot()
+        ready = (self._searching.methods.ready(snapshot, each) for each in as_list(method or ""))
+        methods = {each.name: each for each in ready}
         if queries is not None and queries < 1:
             raise UsageError(f"the number of queries must be at least 1, not {queries}")
-        judged = None if qrels is None else evaluation.topics_from_qrels(snapshot, absolute(qrels))
-        measurements = []
-        for each in dict.fromkeys(methods):
-            topics = judged or evaluation.topics_from_folders(snapshot, known.by_name[each])
-            generation = snapshot.manifest.generation
-            trial = evaluation.Trial(
-                self._store.folder,
-                self._store.additions,
-                generation,
-                known.by_name[each],
-                rule,
-                cutoffs,
-                exhaustive,
-                feedback,
+        if trec and len(methods) > 1:
+            raise UsageError("a TREC run is of one method; give --method once")
+        saved = save_qrels and check_output(save_qrels, *_QRELS_SUFFIXES)
+        if qrels is None:  # A paired test needs the same queries for every method.
+            columns = (snapshot.spaces[each.space].column for each in methods.values())
+            judged = topics_from_folders(snapshot, snapshot.covered(*columns))
+        elif saved and absolute(saved) == absolute(qrels):
+            raise UsageError("--save-qrels would replace the judgments; name another file")
+        else:
+            judged = topics_from_qrels(snapshot, absolute(qrels))
+        judged = judged._replace(topics=judged.topics[:queries])
+        index = store.folder, store.additions, snapshot.manifest.generation
+        outcomes = {
+            name: Trial(*index, each, rule, cutoffs, exhaustive, feedback, trec).run(
+                judged.topics, self._progress
             )
-            measurements += evaluation.measure(trial, topics[:queries], self._progress)
-        return measurements
+            for name, each in methods.items()
+        }
+        if saved:
+            with (
+                output_file(saved, *_QRELS_SUFFIXES) as draft,
+                open(draft, "w", encoding="utf-8") as file,
+            ):
+                file.writelines(line + "\n" for line in judged.qrels_lines(snapshot))
+        measured = Measurements(by_query(outcomes, judged.topics) if per_query else means(outcomes))
+        if trec:
+            [(name, scored)] = outcomes.items()
+            rankings = [each.ranking for each in scored if each.ranking]
+            measured.run = list(judged.run_lines(snapshot, rankings, name))
+        return measured

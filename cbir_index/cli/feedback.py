@@ -1,4 +1,4 @@
-"""`cbir select`, `reject`, `sql`, `report` and `evaluate`."""
+"""`cbir select`, `reject`, `sql` and `report`."""
 
 from typing import Annotated
 
@@ -6,11 +6,8 @@ import typer
 
 from cbir_index.cli.options import (
     CollectionOption,
-    ExhaustiveOption,
     FormatOption,
     HtmlOption,
-    MinShapeOption,
-    ShapeOption,
     open_collection,
 )
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
@@ -119,42 +116,3 @@ def report(
         print_rows(["table", "row", "column", "value"], cells, kind)
     else:
         print_records(summary.most_selected, ["path"], kind)
-
-
-def evaluate(
-    method: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A method to score. May be repeated.")
-    ] = None,
-    k: Annotated[
-        list[int] | None, typer.Option("-k", help="A cutoff. May be repeated. Default: 20, 100.")
-    ] = None,
-    qrels: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A CSV of query,image,relevance. Default: folder names."),
-    ] = None,
-    queries: Annotated[
-        int | None, typer.Option(metavar="N", help="Use only this many queries.")
-    ] = None,
-    feedback: Annotated[bool, typer.Option("--feedback", help="Rank with the clicks.")] = False,
-    shape: ShapeOption = "matched",
-    min_shape: MinShapeOption = 0.6,
-    exhaustive: ExhaustiveOption = False,
-    collection: CollectionOption = None,
-    kind: FormatOption = "table",
-) -> None:
-    """Measure precision, recall and mAP@100 on labelled images.
-
-    Example: cbir evaluate --method paper --method classic -k 20
-    """
-    with open_collection(collection) as images:
-        measurements = images.evaluate(
-            method,
-            k,
-            qrels=qrels,
-            queries=queries,
-            feedback=feedback,
-            shape=shape,
-            min_shape=min_shape,
-            exhaustive=exhaustive,
-        )
-    print_records(measurements, ["method", "metric", "value"], kind)

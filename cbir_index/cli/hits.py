@@ -1,9 +1,10 @@
 """A search's hits in the chosen format."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cbir_index.cli.options import Format
-from cbir_index.cli.output import print_records
+from cbir_index.cli.options import RunFormat
+from cbir_index.cli.output import print_json, print_lines, print_records
 
 if TYPE_CHECKING:
     from cbir_index.records import Hit, SearchResult
@@ -11,27 +12,49 @@ if TYPE_CHECKING:
 _PAPER_COLUMNS = ["shape_agreement", "color_distance", "selection_rate"]
 _PAPER_METHODS = ("paper", "color", "shape")
 _LATER_COLUMNS = ["similarity", "missing", "at", "taken_at", "width", "height", "bytes"]
+_OWN_NAMES = {"taken", "size", "note", "query", "search_id"}  # beside the fields of a hit
 
 
-def print_hits(result: "SearchResult", kind: Format) -> None:
-    copies = ["copy", "box"] if result.method == "copies" else []
-    if kind != "table":
-        columns = ["rank", "score", *_PAPER_COLUMNS, *copies, "path", *_LATER_COLUMNS]
-        print_records(result.hits, columns, kind, document=result)
+def print_hits(results: Sequence["SearchResult"], kind: RunFormat, *, batch: bool = False) -> None:
+    """The rows of a `batch` name their query."""
+    if kind == "json":
+        print_json(results[0])
         return
-    rows = [vars(hit) | _for_reading(hit) for hit in result.hits]
-    measures = {"meaning": ["score"]} | dict.fromkeys(_PAPER_METHODS, _PAPER_COLUMNS)
-    optional = [
-        "taken",
-        "size",
-        "similarity",
-        *measures.get(result.method, []),
-        *copies,
-        "at",
-        "note",
+    if kind == "trec":
+        print_lines(line for result in results for line in _run_lines(result))
+        return
+    method = results[0].method if results else ""
+    copies = ["copy", "box"] if method == "copies" else []
+    rows = [
+        vars(hit) | _attached(hit) | {"query": result.query, "search_id": result.search_id}
+        for result in results
+        for hit in result.hits
     ]
-    shown = [name for name in optional if any(row[name] is not None for row in rows)]
-    print_records(rows, ["rank", *shown, "path"], kind)
+    hits = [hit for result in results for hit in result.hits]
+    attached = list(_attached(hits[0])) if hits else []
+    if kind != "table":
+        columns = ["rank", "score", *_PAPER_COLUMNS, *copies, "path", *_LATER_COLUMNS, *attached]
+        print_records(rows, ["query", "search_id"] * batch + columns, kind)
+        return
+    rows = [row | _for_reading(hit) for row, hit in zip(rows, hits, strict=True)]
+    measures = {"meaning": ["score"]} | dict.fromkeys(_PAPER_METHODS, _PAPER_COLUMNS)
+    optional = ["taken", "size", "similarity", *measures.get(method, []), *copies, "at", "note"]
+    shown = [name for name in optional + attached if any(row[name] is not None for row in rows)]
+    print_records(rows, ["query"] * batch + ["rank", *shown, "path"], kind)
+
+
+def _attached(hit: "Hit") -> dict[str, Any]:
+    return {
+        "attached_" * (name in _OWN_NAMES or name in vars(hit)) + name: value
+        for name, value in hit.attached.items()
+    }
+
+
+def _run_lines(result: "SearchResult") -> Iterator[str]:
+    from cbir_index.analysis import trec
+
+    hits = [(trec.encode_id(hit.path), hit.score) for hit in result.hits]
+    return trec.run_lines(trec.query_id(result.query), hits, result.method)
 
 
 def _for_reading(hit: "Hit") -> dict[str, Any]:

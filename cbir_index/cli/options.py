@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cbir_index.records import Box
 
 Format: TypeAlias = Literal["table", "json", "csv", "paths"]
+RunFormat: TypeAlias = Literal["table", "json", "csv", "paths", "trec"]
 
 
 def _check_page_name(name: str | None) -> str | None:
@@ -31,6 +32,9 @@ CollectionOption = Annotated[
     ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+RunFormatOption = Annotated[
+    RunFormat, typer.Option("--format", help="How to print the results. trec gives a run.")
+]
 BoxOption = Annotated[
     str | None,
     typer.Option(metavar="X,Y,W,H", help="Use only this part, in pixels of the upright image."),

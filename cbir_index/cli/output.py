@@ -26,6 +26,10 @@ def print_json(document: Any) -> None:
     print(json.dumps(plain(document), indent=2))
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(line + "\n" for line in lines)
+
+
 def print_records(
     records: Iterable[Any], columns: Sequence[str], kind: Format, *, document: Any = None
 ) -> None:
@@ -41,7 +45,7 @@ def print_records(
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Format) -> None:
     """Each row is printed as it comes, so any number of them may."""
     if kind == "json":
-        _print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
+        print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
     elif kind == "csv":
         write_csv(sys.stdout, columns, rows)
     elif kind == "paths":
@@ -50,10 +54,11 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Form
         _print_table(columns, iter(rows))
 
 
-def _print_json_list(documents: Iterable[Any]) -> None:
+def print_json_list(documents: Iterable[Any], *, indent: int | None = 2) -> None:
+    """Without `indent`, each is one line, which is several times faster."""
     opening = "[\n"
     for each in documents:
-        print(opening + textwrap.indent(json.dumps(plain(each), indent=2), "  "), end="")
+        print(opening + textwrap.indent(json.dumps(plain(each), indent=indent), "  "), end="")
         opening = ",\n"
     print("[]" if opening == "[\n" else "\n]")
 

@@ -1,7 +1,9 @@
 """`cbir search`."""
 
+import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -10,9 +12,9 @@ from cbir_index.cli.options import (
     BoxOption,
     CollectionOption,
     ExhaustiveOption,
-    FormatOption,
     HtmlOption,
     MinShapeOption,
+    RunFormatOption,
     ShapeOption,
     open_collection,
     parse_box,
@@ -78,10 +80,14 @@ def search(
         str | None,
         typer.Option(metavar="SEARCH_ID", help="Search again from what was marked; or `last`."),
     ] = None,
+    each: Annotated[
+        bool,
+        typer.Option("--each", help="Make each image, or each one under a folder, its own query."),
+    ] = False,
     html: HtmlOption = None,
     thumbnails: Annotated[bool, typer.Option(help="Show pictures if the terminal can.")] = True,
     collection: CollectionOption = None,
-    kind: FormatOption = "table",
+    kind: RunFormatOption = "table",
 ) -> None:
     """Find the images most like one image or several.
 
@@ -90,13 +96,18 @@ def search(
     region, names = parse_box(box), images or []
     if names.count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
+    if each and not names:
+        raise UsageError("--each needs images or folders; name some")
+    if not each and (named := next(filter(os.path.isdir, names), None)):
+        raise UsageError(f"{named} is a folder; add --each to search for each image, or use --in")
     listing = has or after or before or near  # These read stdin only for a `-`.
     piped = not (names or listing or refine or sys.stdin is None or sys.stdin.isatty())
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in names else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
     with open_collection(collection) as pictures:
-        result = pictures.search(
+        search: Callable[..., Any] = pictures.search  # Its result depends on `each`.
+        result = search(
             queries,
             k,
             method=method,
@@ -116,9 +127,15 @@ def search(
             refine=refine,
             feedback=feedback,
             record=record,
+            each=each,
         )
+    if each:
+        from cbir_index.cli.batches import print_batch
+
+        print_batch(result, kind, html)
+        return
     if html:
-        from cbir_index.search.page import write_contact_sheet
+        from cbir_index.pages.hits import write_contact_sheet
 
         write_contact_sheet(html, result, queries, region)
     if kind == "table" and thumbnails:
@@ -126,7 +143,7 @@ def search(
 
         show_thumbnails(result.hits)
     if result.hits or kind != "table":
-        print_hits(result, kind)
+        print_hits([result], kind)
     notify(*result.notices)
     if not result.hits:
         notify("No copy was found." if copies else "No image matches.")

@@ -26,6 +26,7 @@ class Card(NamedTuple):
     title: str
     lines: Sequence[str] = ()
     box: Box | None = None
+    at: float | None = None  # seconds into a video
 
 
 class _Thumbnail(NamedTuple):
@@ -34,7 +35,7 @@ class _Thumbnail(NamedTuple):
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path inside the package, such as "search/page.html"."""
+    """`template` is a path inside the package, such as "copies/page.html"."""
     return _TEMPLATES.get_template(template).render(values)
 
 
@@ -51,7 +52,8 @@ def _with_thumbnails(cards: Sequence[Card], side: int) -> list[tuple[Card, _Thum
 
 def _thumbnail(card: Card, side: int) -> _Thumbnail:
     try:
-        jpeg = encode_jpeg(load_picture(card.image, side=side, box=card.box).pixels)
+        picture = load_picture(card.image, side=side, box=card.box, at=card.at, previews=True)
+        jpeg = encode_jpeg(picture.pixels)
     except ImageError as error:
         return _Thumbnail(None, error.reason)
     return _Thumbnail("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())

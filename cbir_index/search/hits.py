@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -17,7 +18,12 @@ from cbir_index.store.feedback import Feedback
 HIT_FIELDS = frozenset(each.name for each in fields(Hit))
 
 
-def make_hits(search: Search, ranking: Ranking, feedback: Feedback) -> list[Hit]:
+def make_hits(
+    search: Search,
+    ranking: Ranking,
+    feedback: Feedback,
+    attached: Callable[[list[int]], list[dict[str, Any]]] | None = None,
+) -> list[Hit]:
     snapshot, rows = search.snapshot, ranking.rows
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
     columns: dict[str, Any] = {
@@ -31,6 +37,8 @@ def make_hits(search: Search, ranking: Ranking, feedback: Feedback) -> list[Hit]
         **{name: entries[name].tolist() for name in ("image_id", "width", "height", "bytes")},
         **{name: each.tolist() for name, each in ranking.fields.items() if name in HIT_FIELDS},
     }
+    if attached:
+        columns["attached"] = attached(entries["image_id"].tolist())
     images = search.query.images
     measured = snapshot.has(COLOR, rows) & bool(images)
     measured &= all(image.column(snapshot, COLOR) is not None for image in images)

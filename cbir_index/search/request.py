@@ -40,6 +40,12 @@ class Request(NamedTuple):
             filters=Filters(**earlier.filters | self.filters.given()),
         )
 
+    def check_batch(self) -> None:
+        """Each of the images is to be a query, so the options must suit one."""
+        if self.refine is not None or self.vector is not None:
+            raise UsageError("--each takes its queries as images; leave out --refine or the vector")
+        self._replace(images=[b""]).check()
+
     def check(self) -> None:
         check_k(self.k)
         shape_rule(self.shape, self.min_shape)

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cbir_index.arrays import Floats, Mask
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box, SearchResult
 from cbir_index.search.filters import Filters, LabelScores
@@ -31,6 +33,8 @@ from cbir_index.store.store import Store
 from cbir_index.text import encodable
 
 COPIES = "copies"
+HTTP = "http"  # the source of the web page, where several images always mean one query
+_ONE_QUERY = "the {} images are one query; --each, or `search_many`, makes a query of each"
 
 
 class Plan(NamedTuple):
@@ -49,31 +53,52 @@ class Searching:
         source: str,
         label_scores: LabelScores,
         find_copies: Callable[[Scope, ImageSource, Box | None], Ranking],
+        attached: Callable[[list[int]], list[dict[str, Any]]],
     ) -> None:
-        self.methods, self._store, self._source = methods, store, source
+        self.methods, self.store, self._source = methods, store, source
         self._label_scores, self._find_copies = label_scores, find_copies
+        self._attached = attached
 
-    def check(self, request: Request, *, before_indexing: bool) -> None:
-        request.check()
+    def check(self, request: Request, *, each: bool, before_indexing: bool) -> None:
+        request.check_batch() if each else request.check()
         if request.method:
             self.methods.check(request.method)
-        for source in request.images if before_indexing else ():
+        for source in request.images if before_indexing and not each else ():
             if not isinstance(source, int):  # A mistyped query should fail before a long run.
                 content_hash(source)
 
     def search(self, request: Request, notices: list[str]) -> SearchResult:
         started = time.perf_counter()
-        snapshot, marks = self._store.snapshot(), self._store.feedback()
+        snapshot, marks = self.store.snapshot(), self.store.feedback()
         plan = self.plan(snapshot, request, marks)
         ranking = plan.method.rank(plan.search)
-        hits = make_hits(plan.search, ranking, marks)
-        search_id = self._record(plan, ranking, started) if request.record else None
-        return SearchResult(search_id, plan.method.name, hits, notices + _notices(plan))
+        result, search_id = self.result(plan, ranking, marks), None
+        if request.record:
+            logged = self.logged(plan, ranking, time.perf_counter() - started)
+            search_id = str(self.store.log.record(logged))
+        if len(request.images) > 1 and self._source != HTTP:
+            notices = [*notices, _ONE_QUERY.format(len(request.images))]
+        return replace(result, search_id=search_id, notices=notices + result.notices)
+
+    def result(self, plan: Plan, ranking: Ranking, marks: Feedback) -> SearchResult:
+        hits = make_hits(plan.search, ranking, marks, self._attached)
+        return SearchResult(None, plan.method.name, hits, _notices(plan), _name(plan))
+
+    def prepare(self, snapshot: Snapshot, request: Request) -> tuple[str, Mask | None]:
+        """What the queries of a batch share: the method's name, and the files that may be hits."""
+        method = self.methods.ready(snapshot, CLASSIC if request.copies else request.method)
+        allowed = request.filters.narrow(self.store, snapshot, self._label_scores)[0]
+        return COPIES if request.copies else method.name, allowed
 
     def plan(
-        self, snapshot: Snapshot, request: Request, marks: Feedback, query: Query | None = None
+        self,
+        snapshot: Snapshot,
+        request: Request,
+        marks: Feedback,
+        query: Query | None = None,
+        narrowed: tuple[Mask | None, Floats | None] | None = None,
     ) -> Plan:
-        lineage = [] if request.refine is None else list(self._store.log.lineage(request.refine))
+        lineage = [] if request.refine is None else list(self.store.log.lineage(request.refine))
         if lineage:
             request = request.continuing(lineage[0], list(self.methods.by_name))
         method = self.methods.choose(snapshot, CLASSIC if request.copies else request.method)
@@ -83,7 +108,9 @@ class Searching:
             query = _query(snapshot, request, lineage, method.space)
         if query.is_empty:
             query = query._replace(labels=request.filters.has)
-        allowed, label_scores = request.filters.narrow(self._store, snapshot, self._label_scores)
+        allowed, label_scores = narrowed or request.filters.narrow(
+            self.store, snapshot, self._label_scores
+        )
         search = Search(
             snapshot,
             int(request.k),
@@ -110,7 +137,7 @@ class Searching:
         request = Request(k=k, refine=logged.refines, feedback=feedback)
         request = request.continuing(logged, list(self.methods.by_name))
         query = load_query(snapshot, logged.details, self.methods.by_name[logged.method].space)
-        plan = self.plan(snapshot, request, self._store.feedback(before=logged), query)
+        plan = self.plan(snapshot, request, self.store.feedback(before=logged), query)
         return plan.method.rank(plan.search)
 
     def _copies(self, request: Request, query: Query) -> Method:
@@ -120,7 +147,7 @@ class Searching:
             COPIES, "", [lambda search, _: self._find_copies(search, source, request.box)]
         )
 
-    def _record(self, plan: Plan, ranking: Ranking, started: float) -> str:
+    def logged(self, plan: Plan, ranking: Ranking, seconds: float) -> LoggedSearch:
         request, method, query, search, refined = plan
         entries, hits = search.snapshot.entries(ranking.rows), np.empty(len(ranking.rows), HIT)
         hits["image_id"], hits["hash"] = entries["image_id"], entries["hash"]
@@ -128,25 +155,27 @@ class Searching:
         # Where the query's neighbours are not known, its marks serve it alone.
         profile = (search.query is query and search.profile) or [(query.key, 1.0)]
         shown = {name: ranking.fields[name].tolist() for name in HIT_FIELDS & ranking.fields.keys()}
-        names = query.names + [f"has:{each}" for each in request.filters.has]
-        logged = LoggedSearch(
+        return LoggedSearch(
             search_id=None,
             visit=refined and (refined.visit or refined.search_id),
             refines=refined and refined.search_id,
             at=time.time(),
             source=self._source,
             method=method.name,
-            query=encodable(" + ".join(names)),
+            query=encodable(_name(plan)),
             query_hash=query.content_hash,
             text=None,
             k=search.k,
-            latency_ms=round(1000 * (time.perf_counter() - started), 3),
+            latency_ms=round(1000 * seconds, 3),
             feedback=request.feedback,
             filters=request.filters.given(),
             hits=hits,
             details=save_query(query) | {"rule": search.rule, "profile": profile, "fields": shown},
         )
-        return str(self._store.log.record(logged))
+
+
+def _name(plan: Plan) -> str:
+    return " + ".join(plan.query.names + [f"has:{each}" for each in plan.request.filters.has])
 
 
 def _query(snapshot: Snapshot, request: Request, lineage: list[LoggedSearch], space: str) -> Query:

@@ -80,8 +80,11 @@ class Log:
         self._state = state
 
     def record(self, search: LoggedSearch) -> int:
+        return self.record_all([search])[0]
+
+    def record_all(self, searches: Sequence[LoggedSearch]) -> list[int]:
         with self._state.writing(SEARCHES, durable=False) as transaction:
-            return insert_search(transaction, search)
+            return [insert_search(transaction, each) for each in searches]
 
     def where(self, condition: str, *parameters: Any) -> list[LoggedSearch]:
         rows = self._state.rows(f"SELECT {_COLUMNS} FROM searches WHERE {condition}", parameters)

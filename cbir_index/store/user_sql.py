@@ -35,8 +35,9 @@ def stream_query(
 
 
 def matching_ids(connection: Connection, condition: str) -> Ints:
-    """The ids of the rows of `images` that meet a condition."""
-    query = f"SELECT image_id FROM images WHERE (\n{condition}\n)"
+    """The ids of the images that meet a condition, which may name attached columns."""
+    source = "images LEFT JOIN attached USING (image_id)"
+    query = f"SELECT image_id FROM {source} WHERE (\n{condition}\n)"
     columns = _confined(connection, query, lambda text: connection.execute(text).fetchnumpy())
     return np.asarray(columns["image_id"])
 

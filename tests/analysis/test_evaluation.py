@@ -5,7 +5,7 @@ import pytest
 from draw_samples import draw
 
 from cbir_index.analysis import evaluation
-from cbir_index.analysis.evaluation import average_precision
+from cbir_index.analysis.metrics import average_precision
 from cbir_index.errors import CbirError
 from cbir_index.workers import pools
 
@@ -35,7 +35,7 @@ def scored(indexed, library):
 
 
 def test_average_precision_by_hand():
-    assert average_precision(np.array([1, 0, 1, 0], bool), 3, k=100) == pytest.approx(
+    assert average_precision(np.array([1, 0, 1, 0]), np.ones(3), k=100) == pytest.approx(
         (1 + 2 / 3) / 3
     )
 

@@ -1,0 +1,106 @@
+"""What `vectors`, `attach`, `audit` and `clusters` return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from cbir_index.arrays import Array, Floats, Ints
+
+MISLABELLED, OUTLIER, BLURRED, BLANK = PROBLEMS = "mislabelled", "outlier", "blurred", "blank"
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """A row for each image, and for each indexed frame of a video, whose time is `at`."""
+
+    space: str
+    image_ids: Ints
+    paths: list[str] = field(repr=False)
+    vectors: Array
+    at: Floats
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    """What `vectors` wrote to `path`."""
+
+    path: str
+    space: str
+    rows: int
+    dimensions: int
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A row of an attached file. In Parquet, `line` is the row's number."""
+
+    line: int
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AttachReport:
+    """`attached` counts images, `columns` gives SQL types, and `clashing` gives new names."""
+
+    attached: int = 0
+    key: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    unmatched: list[LeftOut] = field(default_factory=list)
+    ambiguous: list[LeftOut] = field(default_factory=list)
+    clashing: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`score` is 0.5 for a barely flagged image, and nears 1 for a sure one."""
+
+    path: str
+    problem: str
+    score: float
+    suggestion: str | None  # the label that a mislabelled image should have
+    label: str | None  # the one that it has
+    image_id: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """An image in a cluster. `similarity` is its cosine with the cluster's centre."""
+
+    cluster: int
+    path: str
+    name: str | None  # of the cluster, in a collection with words
+    similarity: float
+    image_id: int
+
+
+Row = TypeVar("Row")
+
+
+class Noted(list[Row]):
+    def __init__(self, rows: Iterable[Row] = (), notices: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.notices = list(notices)
+
+
+class Flags(Noted[Flag]):
+    """By problem, and the surest first."""
+
+    def _repr_html_(self) -> str:
+        from cbir_index.analysis.galleries import flag_sections
+        from cbir_index.pages.gallery import notebook_html
+
+        return notebook_html(flag_sections(self))
+
+
+class Members(Noted[Member]):
+    """The largest cluster first, and in each its most typical images."""
+
+    def _repr_html_(self) -> str:
+        from cbir_index.analysis.galleries import cluster_sections
+        from cbir_index.pages.gallery import notebook_html
+
+        return notebook_html(cluster_sections(self))

@@ -1,0 +1,27 @@
+"""What `cbir search --each` prints."""
+
+import typer
+
+from cbir_index.cli.hits import print_hits
+from cbir_index.cli.options import RunFormat
+from cbir_index.cli.output import notify, print_json_list
+from cbir_index.records import SearchResults
+
+
+def print_batch(results: SearchResults, kind: RunFormat, html: str | None) -> None:
+    """A failed query is named on stderr. The command fails only if every query has."""
+    if html:
+        from cbir_index.pages.hits import write_batch_sheet
+
+        write_batch_sheet(html, results)
+    if kind == "json":
+        print_json_list(results, indent=None)
+    else:
+        print_hits(results, kind, batch=True)
+    failed = [each for each in results if each.error]
+    notify(*results.notices, *dict.fromkeys(note for each in results for note in each.notices))
+    notify(*(f"failed: {each.error}" for each in failed))
+    if failed or kind == "table":
+        notify(f"Searched for {len(results) - len(failed):,} of {len(results):,} queries.")
+    if len(failed) == len(results):
+        raise typer.Exit(1)

@@ -1,0 +1,66 @@
+import duckdb
+import numpy as np
+import pytest
+
+from cbir_index.errors import CbirError
+from cbir_index.store import vector_files
+
+
+@pytest.mark.parametrize("space", [None, "color", "codes"])
+def test_files_hold_what_python_gets(indexed, library, cbir, tmp_path, monkeypatch, space):
+    monkeypatch.setattr(vector_files.Export, "block_rows", 25)
+    indexed.remove(library / "city/city-1.jpg")
+    found, chosen = indexed.vectors(space), ["--space", space] if space else []
+    assert (
+        sorted(zip(found.image_ids, found.paths, strict=True))
+        == indexed.sql_table("select image_id, path from images order by 1")[1]
+    )
+    folder = tmp_path / "out [1]"
+    folder.mkdir()
+    for name in ("all.npz", "all.parquet"):
+        assert (
+            cbir("vectors", "--output", folder / name, *chosen, "--format", "json").json["rows"]
+            == 59
+        )
+    assert len(list(folder.iterdir())) == 2
+    with np.load(folder / "all.npz") as arrays:
+        assert list(arrays) == ["image_ids", "paths", "vectors"]
+        assert all(np.array_equal(arrays[name], getattr(found, name)) for name in arrays)
+    columns = duckdb.read_parquet(
+        str((folder / "all.parquet").rename(tmp_path / "a.parquet"))
+    ).fetchnumpy()
+    assert list(columns) == ["image_id", "path", "vector"]
+    assert list(columns["path"]) == found.paths and (columns["image_id"] == found.image_ids).all()
+    assert np.array_equal(np.stack(columns["vector"]), found.vectors)
+
+
+def test_an_exported_vector_finds_its_image_at_the_plain_cosine(indexed):
+    found = indexed.vectors()
+    hits = indexed.search(vector=found.vectors[7]).hits
+    assert hits[0].path == found.paths[7]
+    cosines = dict(zip(found.paths, found.vectors @ found.vectors[7], strict=True))
+    assert [hit.similarity for hit in hits] == pytest.approx(
+        [cosines[x.path] for x in hits], abs=1e-5
+    )
+    for vector in (found.vectors[7][1:], found.vectors[7] * np.nan):
+        with pytest.raises(CbirError, match=r"shape|NaN"):
+            indexed.search(vector=vector)
+
+
+def test_a_model_s_raw_output(empty, library):
+    empty.index(library / "city", model="fast")
+    raw = empty.vectors("model")
+    assert (raw.vectors.shape, raw.vectors.dtype) == ((10, 960), np.float32)
+    assert empty.vectors().space == "learned"
+    assert empty.search(vector=raw.vectors[3]).hits[0].path == raw.paths[3]
+
+
+def test_wrong_requests_name_the_fix(indexed, cbir, tmp_path):
+    for arguments, message in (
+        (["--output", tmp_path / "a.jpg"], ".parquet or .npz"),
+        (["--output", tmp_path / "no/a.npz"], "cannot write"),
+        (["--output", tmp_path / "a.npz", "--space", "model"], "--model"),
+        (["--output", tmp_path / "a.npz", "--under", tmp_path / "no"], "no indexed image"),
+    ):
+        outcome = cbir("vectors", *arguments)
+        assert outcome.status and message in outcome.err
