@@ -18,12 +18,11 @@ SAMPLE = 2048  # images that `isolation` compares with
 UNUSUAL = 2.5  # deviations from the median, from which an image is flagged
 
 _SHRINKAGE = 0.2
-_PLAIN_MISFIT = 0.6  # in cosine: by so much, another label's centre is nearer than its own
 _RIVALS = 3  # other labels that an image is compared with
 _EXAMPLES_A_LABEL = 128
 _NEAREST_EXAMPLES = 3
 _CENTRE_SHARE = 0.6  # of a fit; the rest comes from the nearest examples
-_RIVAL_WEIGHT = 0.7
+_RIVAL_WEIGHT = 0.6
 _AT_HOME = 0.85
 _LEAST_SKILL = 0.25  # of the way from chance to naming every label rightly
 _MEDIAN_TO_DEVIATION = 1.4826
@@ -65,8 +64,8 @@ def label_fits(vectors: Floats, labels: Ints) -> Fits:
     An image is always left out of its own label, so that it cannot vouch for itself.
     """
     members = _groups(labels)
-    vectors = _discriminant(vectors, labels, members)
-    sums = _sums(vectors, members)
+    vectors = _discriminant(vectors, members)
+    sums = np.stack([vectors[rows].sum(axis=0) for rows in members])
     likely = nearest_among(unit_length(sums), vectors, min(_RIVALS + 1, len(members)))[1]
     # Each image's own label comes first, and then its rivals.
     others = np.argsort(likely == labels[:, None], axis=1, kind="stable")[:, :-1]
@@ -97,22 +96,14 @@ def _groups(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
-def _sums(vectors: Floats, members: list[Ints]) -> Floats:
-    return np.stack([vectors[rows].sum(axis=0) for rows in members])
-
-
-def _discriminant(vectors: Floats, labels: Ints, members: list[Ints]) -> Floats:
+def _discriminant(vectors: Floats, members: list[Ints]) -> Floats:
     """Shrink the directions in which images of one label differ, as Fisher's discriminant does."""
     count, width = vectors.shape
-    # One mislabelled image would shrink the very direction that gives it away.
-    centres = unit_length(_sums(vectors, members))
-    nearest = nearest_among(centres, vectors, 1)[0][:, 0]
-    agrees = np.einsum("ij,ij->i", vectors, centres[labels]) > nearest - _PLAIN_MISFIT
     scatter = np.zeros((width, width))
     for rows in members:
-        if len(trusted := vectors[rows[agrees[rows]]]):
-            offsets = trusted - trusted.mean(axis=0)
-            scatter += offsets.T @ offsets
+        # At its full length, a stray's offset would shrink the very direction that gives it away.
+        offsets = unit_length(vectors[rows] - vectors[rows].mean(axis=0))
+        scatter += offsets.T @ offsets
     variances, directions = np.linalg.eigh(scatter / count)
     shrinkage = _SHRINKAGE + (width / count) ** 2  # Few images say little about many directions.
     scale = np.sqrt(variances.clip(min=0) + shrinkage * variances.mean() + 1e-9)
