@@ -209,3 +209,15 @@ def test_quality_on_real_photos(real_data, empty):
         if each.metric == "precision@20"
     )
     assert classic > 0.25 and classic > 2 * paper
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_column_in_many_files_gives_the_same_hits(indexed, library, tmp_path, method, monkeypatch):
+    monkeypatch.setattr("cbir_index.store.vectors._SHARD_BYTES", 1)
+    (split := Collection(tmp_path / "split")).index(library)
+    assert len(list(tmp_path.glob("split/vectors/*.color.faiss"))) > 3
+    for options in ({}, {"under": library / "city"}):
+        ours, theirs = (
+            each.search(draw("city", 50), 5, method=method, **options) for each in (split, indexed)
+        )
+        assert [hit.path for hit in ours.hits] == [hit.path for hit in theirs.hits]

@@ -101,7 +101,7 @@ def test_a_full_disk_loses_nothing(used, library, room):
 
 def test_a_second_indexer_says_why_not(indexed, library, monkeypatch):
     monkeypatch.setattr(store_module, "_WRITER_WAIT_SECONDS", 0.05)
-    with indexed._store.writer(), pytest.raises(BusyError, match="another run"):
+    with indexed._store.writer_lock(), pytest.raises(BusyError, match="another run"):
         Collection(indexed.path).index(library)
 
 
