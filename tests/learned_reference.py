@@ -7,8 +7,17 @@ import numpy as np
 from cbir_index.arrays import unit_length
 
 REFERENCE_FILE = Path(__file__).parent / "extractors" / "learned_reference.npz"
-# Agreement with timm and Transformers. `best` is quantized and its original is not.
-LEAST_COSINE = {"fast": 0.9999, "best": 0.97}
+# Agreement with timm and Transformers. All but `fast` are quantized, and the originals are not.
+LEAST_COSINE = {"fast": 0.9999, "best": 0.97, "words-fast": 0.98, "words-best": 0.98, "text": 0.995}
+LEAST_PATCH_COSINE = LEAST_COSINE | {"words-fast": 0.9, "words-best": 0.9}
+PHRASES = [
+    "dog on a beach",
+    "a red t-shirt, size 42",
+    "schneemänner im vorgarten",
+    "海辺で遊ぶ子供たち",
+    "समुद्र तट पर कुत्ता",
+    "закат 🌅 𓃠 ꙮ",
+]
 
 
 def draw_picture():

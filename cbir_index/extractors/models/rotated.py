@@ -23,6 +23,10 @@ def rotation(width: int) -> Array:
     return (basis * (places > 0)).astype(np.float32)
 
 
+class Exact(Affine):
+    """A product that `RotatedEncoder.read` leaves in float."""
+
+
 class RotatedEncoder(Encoder):
     """Its layers take and give tokens that are multiplied by `rotation`."""
 
@@ -41,8 +45,10 @@ class RotatedEncoder(Encoder):
         return Affine(weight, norm.bias @ product.weight + product.bias)
 
     def read(self, x: str, norm: Affine, *products: Affine) -> list[str]:
-        add = self.graph.add
-        levels = add("QuantizeLinear", self.standardize(x), _STEP, _ZERO)
+        add, x = self.graph.add, self.standardize(x)
+        if any(isinstance(each, Exact) for each in products):
+            return [self.dense(x, self.absorb(norm, each)) for each in products]
+        levels = add("QuantizeLinear", x, _STEP, _ZERO)
 
         def dense(product: Affine) -> str:
             matrix, steps = product.quantized()

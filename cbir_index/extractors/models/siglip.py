@@ -2,7 +2,7 @@
 
 from cbir_index.arrays import Array
 from cbir_index.extractors.models.graph import Graph
-from cbir_index.extractors.models.rotated import RotatedEncoder
+from cbir_index.extractors.models.rotated import Exact, RotatedEncoder
 from cbir_index.extractors.models.transformer import Affine, Layer
 from cbir_index.extractors.models.weights import Weights
 
@@ -31,5 +31,7 @@ def encode(
     for number in range(_LAYERS):
         block = f"{tower}.encoder.layers.{number}"
         layer = Layer(*(Affine.read(weights, f"{block}.{part}") for part in _PARTS))
+        if number == 0:  # Rounding this one product does more harm than rounding all the others.
+            layer = layer._replace(hidden=Exact(*layer.hidden))
         x = encoder.layer(x, layer, kept=kept if number == _LAYERS - 1 else None)
     return encoder.standardize(x)

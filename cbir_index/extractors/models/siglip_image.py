@@ -20,7 +20,7 @@ _TRAINED_GRID = 14
 # Rows and columns where the model keeps notes on the whole picture, whatever the patch shows: these
 # tokens draw up to half of all attention. A smaller grid gets them as extra tokens, and takes the
 # middle positions as they are. Interpolated positions lose both, and much accuracy with them.
-_REGISTERS = np.array([(0, 1), (0, 13), (2, 0), (2, 13), (3, 13), (10, 13), (11, 13)])
+REGISTERS = np.array([(0, 1), (0, 13), (2, 0), (2, 13), (3, 13), (10, 13), (11, 13)])
 
 
 def build(weights: Weights, recipe: Recipe) -> list[bytes]:
@@ -49,10 +49,10 @@ def _tokens(graph: Graph, weights: Weights, grid: int, rotation: Array) -> str:
     if grid != _TRAINED_GRID:
         middle = (_TRAINED_GRID - grid) // 2 + np.arange(grid)
         places = np.r_[
-            (middle[:, None] * _TRAINED_GRID + middle).ravel(), _REGISTERS @ [_TRAINED_GRID, 1]
+            (middle[:, None] * _TRAINED_GRID + middle).ravel(), REGISTERS @ [_TRAINED_GRID, 1]
         ]
         positions = positions[places]
-        beneath = np.rint(_REGISTERS * (grid - 1) / (_TRAINED_GRID - 1)).astype(np.int64)
+        beneath = np.rint(REGISTERS * (grid - 1) / (_TRAINED_GRID - 1)).astype(np.int64)
         x = graph.add("Gather", x, np.r_[: grid * grid, beneath @ [grid, 1]], axis=1)
     return graph.add("Add", x, (positions + bias) @ rotation)
 
