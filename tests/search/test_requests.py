@@ -106,8 +106,12 @@ def test_an_image_that_is_away_is_searched_by_its_stored_description(indexed, li
 def test_similarity_is_the_plain_cosine_whatever_is_marked(indexed, library):
     snapshot, query = indexed._store.snapshot(), str(library / "city/city-1.jpg")
     first = indexed.search(query, 59)
-    vectors = snapshot.take("classic", snapshot.rows_of_paths([query] + [h.path for h in first.hits]))
-    assert [hit.similarity for hit in first.hits] == pytest.approx(vectors[1:] @ vectors[0], abs=1e-6)
+    vectors = snapshot.take(
+        "classic", snapshot.rows_of_paths([query] + [h.path for h in first.hits])
+    )
+    assert [hit.similarity for hit in first.hits] == pytest.approx(
+        vectors[1:] @ vectors[0], abs=1e-6
+    )
     least = sorted(hit.similarity for hit in first.hits)[-5]
     above = [hit.path for hit in first.hits if hit.similarity >= least]
     assert [hit.path for hit in indexed.search(query, min_similarity=least).hits] == above

@@ -212,7 +212,9 @@ def test_quality_on_real_photos(real_data, empty):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_column_in_many_files_gives_the_same_hits(indexed, library, tmp_path, method, monkeypatch):
+def test_a_column_in_many_files_gives_the_same_hits(
+    indexed, library, tmp_path, method, monkeypatch
+):
     monkeypatch.setattr("cbir_index.store.vectors._SHARD_BYTES", 1)
     (split := Collection(tmp_path / "split")).index(library)
     assert len(list(tmp_path.glob("split/vectors/*.color.faiss"))) > 3
