@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
@@ -43,6 +42,7 @@ from cbir_index.store.store import Store
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from contextlib import AbstractContextManager
+    from threading import Event
 
     from numpy.typing import ArrayLike
 
@@ -125,27 +125,44 @@ class Collection:
         *folders: PathLike | Sequence[PathLike],
         model: PathLike | None = None,
         exclude: str | Sequence[str] = (),
+        include: str | Sequence[str] = (),
         scheduler: str | None = None,
+        watch: bool | Event = False,
+        on_report: Callable[[IndexReport], object] | None = None,
     ) -> IndexReport:
-        """Bring the collection up to date with these folders, creating it if need be.
+        """Bring the collection up to date with these folders, or with all that it remembers.
 
-        `model` is "fast", "best", an ONNX file or "none"; the collection remembers it. `exclude`
-        takes globs, and `scheduler` the address of a Dask scheduler.
+        It is created if need be. `model` is "fast", "best", an ONNX file or "none", and is
+        remembered. So are the globs in `exclude`, until `include` takes them back. `scheduler` is
+        the address of a Dask scheduler.
+
+        `watch` goes on to apply each change: for good, or until that event is set. `on_report`
+        hears of the first run and of each change, and the last report is returned.
         """
-        from cbir_index.ingest.service import index
+        from cbir_index.ingest.service import Indexing
 
         roots = [absolute(folder) for each in folders for folder in as_list(each)]
-        report = index(
-            self._store, roots, model=model, exclude=as_list(exclude), scheduler=scheduler
+        indexing = Indexing(
+            self._store, roots, self._after_indexing, as_list(exclude), as_list(include), scheduler
         )
+        return indexing.prepare(model=model).run(watch, on_report)
+
+    def _index_to_search(self, folder: PathLike) -> list[str]:
+        """As `index`, but what was removed stays out."""
+        from cbir_index.ingest.service import Indexing
+
+        indexing = Indexing(self._store, [absolute(folder)], self._after_indexing, restores=False)
+        return indexing.prepare().run().messages()
+
+    def _after_indexing(self, report: IndexReport) -> list[str]:
         if report.added or report.updated:
             self._data_sets.attached.follow_files()
-        return replace(report, notices=report.notices + self._teaching.catch_up())
+        return self._teaching.catch_up()
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
         """Drop files or folders from the index, and return how many images left.
 
-        The files stay on disk. Their feedback is kept for when they are indexed again, unless
+        They stay on disk, and out until `index` names them. Their feedback is kept for then, unless
         `purge` erases their paths, descriptions and log rows from the collection's files.
         """
         from cbir_index.ingest.removing import remove
@@ -209,6 +226,7 @@ class Collection:
         before: When | None = None,
         near: Place | None = None,
         min_similarity: float | None = None,
+        companions: bool = False,
         shape: str | None = None,
         min_shape: float | None = None,
         exhaustive: bool = False,
@@ -235,6 +253,7 @@ class Collection:
             before=parse_date(before, "--before"),
             near=parse_place(near) or (),
             min_similarity=None if min_similarity is None else float(min_similarity),
+            companions=bool(companions) or None,
         )
         request = Request(
             images=as_list(images),
@@ -252,7 +271,7 @@ class Collection:
             record=record,
         )
         self._searching.check(request, each=each, before_indexing=in_folder is not None)
-        notices = [] if in_folder is None else self.index(in_folder).messages()
+        notices = [] if in_folder is None else self._index_to_search(in_folder)
         if not each:
             return self._searching.search(request, notices)
         from cbir_index.search.batch import search_each

@@ -1,5 +1,6 @@
 """The results that `Collection` returns. Their fields are the keys of the JSON output."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,11 +8,22 @@ from typing import Any, TypeAlias
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height in the upright, full-size image
 
+_MOST_LISTED = 10
+
 
 @dataclass(frozen=True)
 class Skipped:
     path: str
     reason: str
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    """`kind` is one that the `extra` would read, a reason for leaving paths out, or a suffix."""
+
+    kind: str
+    count: int
+    extra: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,9 +35,21 @@ class IndexReport:
     unchanged: int
     skipped: list[Skipped]
     notices: list[str]
+    retagged: int = 0  # files whose metadata alone was read again
+    passed_over: list[PassedOver] = field(default_factory=list)
+
+    @property
+    def changed(self) -> bool:
+        return any((self.added, self.updated, self.moved, self.removed, self.retagged))
 
     def messages(self) -> list[str]:
-        return [f"skipped {each.path}: {each.reason}" for each in self.skipped] + self.notices
+        """Many files that lack an extra for the same reason share a line."""
+        counts, lines = Counter(each.reason for each in self.skipped), []
+        for each in self.skipped:
+            many = counts[each.reason] > _MOST_LISTED and "pip install" in each.reason
+            what = f"{counts[each.reason]:,} files" if many else each.path
+            lines.append(f"skipped {what}: {each.reason}")
+        return [*dict.fromkeys(lines), *self.notices]
 
 
 @dataclass(frozen=True)

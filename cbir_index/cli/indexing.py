@@ -1,46 +1,106 @@
 """`cbir index`, `remove`, `info`, `check` and `upgrade`."""
 
+import json
+import sys
+import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from cbir_index.cli.options import CollectionOption, FormatOption, open_collection
+from cbir_index.cli.options import CollectionOption, Format, FormatOption, open_collection
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
 from cbir_index.errors import CbirError, DamageError
+from cbir_index.export import plain
+from cbir_index.records import IndexReport, PassedOver
 
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
+_MOST_KINDS = 12
 
 
 def index(
-    folders: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="Folders of images.")],
+    folders: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FOLDER]...", help="Default: all that have been indexed."),
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(metavar="fast|best|FILE.onnx|none", help="A model, which is remembered."),
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Leave out these files and folders.")
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Leave out these files and folders, from now on."),
     ] = None,
+    include: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Take back an earlier --exclude.")
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on applying changes, until Ctrl-C.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Describe images on this Dask cluster.")
     ] = None,
     collection: CollectionOption = None,
     kind: FormatOption = "table",
 ) -> None:
-    """Add new and changed images to the collection, and drop deleted ones.
+    """Add new and changed pictures to the collection, and drop deleted ones.
 
     Example: cbir index ~/Pictures --model fast --exclude 'Screenshot*'
     """
-    with open_collection(collection) as images:
-        report = images.index(folders, model=model, exclude=exclude or (), scheduler=scheduler)
-        hint = report.added and model is None and images.info().model is None
-    notify(*report.messages())
-    if hint:
-        notify("Tip: `--model fast` finds like subjects far better (needs the [models] extra).")
-    if kind == "paths":
-        print_records(report.skipped, ["path"], kind)
-    else:
-        counts = vars(report) | {"skipped": len(report.skipped)}
-        print_records([counts], [*_COUNTS, "skipped"], kind, document=report)
+    printer = _ReportPrinter(kind, watching=watch)
+    # Ctrl-C is how a watch ends.
+    with suppress(*[KeyboardInterrupt] * watch), open_collection(collection) as images:
+        report = images.index(
+            folders or (),
+            model=model,
+            exclude=exclude or (),
+            include=include or (),
+            scheduler=scheduler,
+            watch=watch,
+            on_report=printer.show,
+        )
+        if report.added and model is None and images.info().model is None:
+            notify("Tip: `--model fast` finds like subjects far better (needs the [models] extra).")
+
+
+class _ReportPrinter:
+    """A watch prints a line for each change: in JSON, a whole document."""
+
+    def __init__(self, kind: Format, *, watching: bool) -> None:
+        self._kind, self._watching, self._first = kind, watching, True
+
+    def show(self, report: IndexReport) -> None:
+        notify(*report.messages())
+        counts = {name: getattr(report, name) for name in _COUNTS}
+        counts["skipped"] = len(report.skipped)
+        if self._kind == "paths":
+            print_records(report.skipped, ["path"], self._kind)
+        elif self._watching and self._kind == "json":
+            print(json.dumps(plain(report)))
+        elif self._first:
+            print_records([counts], list(counts), self._kind, document=report)
+        elif self._kind == "csv":
+            print(*counts.values(), sep=",")
+        else:
+            news = counts | {"unchanged": 0, "retagged": report.retagged}
+            print(time.strftime("%X"), ", ".join(f"{n:,} {name}" for name, n in news.items() if n))
+        sys.stdout.flush()
+        if self._first:
+            notify(*_summary(report), *["Watching for changes; Ctrl-C ends."] * self._watching)
+        self._first = False
+
+
+def _summary(report: IndexReport) -> list[str]:
+    lines = [f"Read the metadata of {report.retagged:,} files again."] if report.retagged else []
+    kinds = report.passed_over
+    if rest := sum(each.count for each in kinds[_MOST_KINDS:]):
+        kinds = [*kinds[:_MOST_KINDS], PassedOver("others", rest)]
+    if kinds:
+        lines.append(f"Passed over: {', '.join(f'{each.count:,} {each.kind}' for each in kinds)}.")
+    if readable := [each for each in kinds if each.extra]:
+        names = " and ".join(each.kind for each in readable)
+        lines.append(f"`pip install 'cbir-index[{readable[0].extra}]'` would read {names}.")
+    return lines
 
 
 def remove(
@@ -51,7 +111,7 @@ def remove(
     collection: CollectionOption = None,
     kind: FormatOption = "table",
 ) -> None:
-    """Drop images from the collection until they are indexed again. No file is deleted.
+    """Drop images from the collection until `index` names them again. No file is deleted.
 
     Example: cbir remove ~/Pictures/receipts
     """

@@ -66,6 +66,10 @@ def search(
     min_similarity: Annotated[
         float | None, typer.Option(metavar="X", help="Only hits with at least this similarity.")
     ] = None,
+    companions: Annotated[
+        bool,
+        typer.Option("--companions", help="Also a RAW or a Live Photo's clip beside its still."),
+    ] = False,
     shape: ShapeOption = None,
     min_shape: MinShapeOption = None,
     exhaustive: ExhaustiveOption = False,
@@ -120,6 +124,7 @@ def search(
             before=before,
             near=near,
             min_similarity=min_similarity,
+            companions=companions,
             shape=shape,
             min_shape=min_shape,
             exhaustive=exhaustive,

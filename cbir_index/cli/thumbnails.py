@@ -56,7 +56,7 @@ def show_thumbnails(hits: Sequence[Hit]) -> None:
         strip = np.zeros((_TILE, _TILE * len(row), 4), np.uint8)
         for place, hit in enumerate(row):
             try:
-                pixels = load_picture(hit.path, side=_TILE - 8).pixels
+                pixels = load_picture(hit.path, side=_TILE - 8, at=hit.at, previews=True).pixels
             except ImageError:
                 continue  # Its tile stays blank.
             height, width = pixels.shape[:2]

@@ -11,9 +11,11 @@ from cbir_index.errors import UsageError
 
 if TYPE_CHECKING:
     from cbir_index.images.decode import Picture
+    from cbir_index.media.metadata import Metadata
 
 # By name, a row for each item; or one item's rows. An array of objects holds `bytes` of any length.
 Columns: TypeAlias = dict[str, Array]
+Tagged: TypeAlias = "tuple[Metadata, int]"  # with the stamp of the sidecars that were read
 Shared = TypeVar("Shared")
 
 
@@ -24,6 +26,7 @@ class Item:
     picture: "Picture"
     path: str | None = None
     at: float | None = None
+    tagged: "Tagged | None" = None  # of a file that is being indexed
     _shared: dict[object, Any] = field(default_factory=dict)
 
     @property

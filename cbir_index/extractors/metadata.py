@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cbir_index.extractors.extractor import Columns, Extractor, Item
+from cbir_index.extractors.extractor import Columns, Extractor, Item, Tagged
 
 FACTS = "facts"  # what searches filter by, without DuckDB
 DETAILS = "details"  # a JSON object of the `FIELDS` that a file has
+SIDECARS = "sidecars"  # the stamp of those that were read
+_READ_AGAIN = -1  # a stamp that no sidecars have
 
 FACT = np.dtype([("taken_at", "<M8[s]"), ("latitude", "<f8"), ("longitude", "<f8")])
 NO_FACTS = np.array((None, np.nan, np.nan), FACT)
@@ -37,8 +39,16 @@ def metadata_columns(files: Sequence[Mapping[str, Any]]) -> Columns:
     }
 
 
+def tagged_columns(files: Sequence[Tagged]) -> Columns:
+    stamps = [stamp if metadata.complete else _READ_AGAIN for metadata, stamp in files]
+    columns = metadata_columns([vars(metadata) for metadata, _ in files])
+    return columns | {SIDECARS: np.array(stamps, np.int64)}
+
+
 def _describe(items: Sequence[Item]) -> Columns:
-    return metadata_columns([{"taken_at": item.picture.taken_at} for item in items])
+    from cbir_index.media.metadata import Metadata
+
+    return tagged_columns([item.tagged or (Metadata(item.picture.taken_at), 0) for item in items])
 
 
-METADATA = Extractor("metadata", 1, (FACTS, DETAILS), _describe)
+METADATA = Extractor("metadata", 2, (FACTS, DETAILS, SIDECARS), _describe)

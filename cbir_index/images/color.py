@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from cbir_index.images.light import HDR_TRANSFERS, needs_conversion, relit
-from cbir_index.media.decoders.base import Colors
+from cbir_index.images.light import needs_conversion, relit
+from cbir_index.media.decoders.base import HDR_TRANSFERS, Colors
 from cbir_index.media.decoders.deep import value_range
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cbir_index.arrays import Array, Pixels
-from cbir_index.media.decoders.base import Colors
+from cbir_index.media.decoders.base import HDR_TRANSFERS, Colors
 
-_LINEAR, _PQ, _HLG = 8, 16, 18
-HDR_TRANSFERS = (_PQ, _HLG)
+_LINEAR = 8
+_PQ, _HLG = HDR_TRANSFERS
 
 # Linear light in BT.2020 and in Display P3, to that in sRGB.
 _TO_SRGB = {
@@ -14,6 +14,7 @@ _TO_SRGB = {
     12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],
 }
 _BT2020_LUMINANCE = (0.2627, 0.6780, 0.0593)
+_SRGB_LUMINANCE = (0.2126, 0.7152, 0.0722)
 _WHITE_NITS = 203  # of paper white in HDR, by ITU-R BT.2408
 _KNEE = 0.5  # Light below this share of white is kept, and highlights are pressed in above it.
 _BRIGHTEST = 99.5  # a percentile, so that a few glints do not dim the whole
@@ -55,7 +56,7 @@ def _light(signal: Array, colors: Colors) -> Array:
 
 def _with_highlights_pressed(light: Array) -> Array:
     """Reinhard's curve from the knee to the picture's own peak. One without highlights is kept."""
-    brightest = light.max(axis=2, keepdims=True).clip(1e-6)
+    brightest = (light @ np.array(_SRGB_LUMINANCE, np.float32))[..., None].clip(1e-6)
     if (peak := float(np.percentile(brightest, _BRIGHTEST))) <= 1:
         return light
     over, most = (brightest - _KNEE).clip(0) / (1 - _KNEE), (peak - _KNEE) / (1 - _KNEE)

@@ -4,25 +4,73 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.extractors.extractor import Extractor
-from cbir_index.ingest.describing import describe_files
-from cbir_index.store.entries import Batch
+from cbir_index.extractors.metadata import METADATA, SIDECARS
+from cbir_index.ingest.describing import Source, describe_files, tag_files
+from cbir_index.media.find import Scan
+from cbir_index.media.sidecars import Beside, beside
+from cbir_index.store.entries import Batch, extracted_by
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.writer import Writer
 from cbir_index.workers.crew import Crew
 
 
-def backfill(writer: Writer, crew: Crew) -> list[str]:
-    """Returns notices of the work that is still owed."""
+class Backfilled(NamedTuple):
+    retagged: int  # files whose metadata alone was read again
+    notices: list[str]  # of damaged sidecars, and of the work that is still owed
+
+
+def backfill(writer: Writer, crew: Crew, scan: Scan | None = None) -> Backfilled:
+    """`scan` tells whose sidecars have changed."""
     writer.commit()
+    retagged, notices = _retag(writer, crew, scan or Scan())
     # A file that has changed keeps none of its columns, so a second round gives it the others.
     if _one_round(writer, crew):
+        notices += _retag(writer, crew, Scan()).notices
         _one_round(writer, crew)
-    return owed_work(writer.snapshot)
+    return Backfilled(retagged, notices + owed_work(writer.snapshot))
+
+
+def _retag(writer: Writer, crew: Crew, scan: Scan) -> Backfilled:
+    """Read metadata alone, which decodes no picture."""
+    before = writer.snapshot
+    owing = [METADATA in before.owed(each) for each in before.segments]
+    owed = np.flatnonzero(before.live & np.repeat(np.array(owing, bool), np.diff(before.starts)))
+    paths = before.paths(newest_first(before, owed))
+    sidecars = beside(path for path in paths if path not in scan.files) | scan.sidecars
+    paths = [*dict.fromkeys([*filter(os.path.exists, paths), *_with_other_sidecars(before, scan)])]
+    sources = [Source(path, sidecars.get(path, Beside())) for path in paths]
+    count, notices = 0, []
+    for done, columns, problems in crew.map("Reading metadata", tag_files, sources):
+        count += len(done)
+        notices += problems
+        for owners, batch in stored_batches(before, before.rows_of_paths(done)):
+            batch.columns.update({name: rows[owners] for name, rows in columns.items()})
+            writer.append(batch._replace(extractors=batch.extractors | extracted_by([METADATA])))
+    if sources:
+        writer.commit()
+    return Backfilled(count, notices)
+
+
+def _with_other_sidecars(snapshot: Snapshot, scan: Scan) -> list[str]:
+    """The files of a scan whose sidecars are not those that were read."""
+    if not scan.files:
+        return []
+    rows = np.flatnonzero(snapshot.covered(SIDECARS))
+    stamps = snapshot.take_or(SIDECARS, rows, np.array(0))
+    read = dict(zip(snapshot.paths(rows[stamps != 0]), stamps[stamps != 0].tolist(), strict=True))
+    changed = [
+        path
+        for path in read.keys() | scan.sidecars.keys()
+        if path in scan.files and read.get(path, 0) != scan.sidecars.get(path, Beside()).stamp
+    ]
+    found = snapshot.rows_of_paths(changed)
+    return snapshot.paths(np.sort(found[found >= 0]))
 
 
 def owed_work(snapshot: Snapshot) -> list[str]:
@@ -52,14 +100,14 @@ def _one_round(writer: Writer, crew: Crew) -> bool:
     before = writer.snapshot
     groups: dict[tuple[Extractor, ...], list[Ints]] = {}
     for segment, start in zip(before.segments, before.starts, strict=False):
-        if owed := before.owed(segment):
+        if owed := [each for each in before.owed(segment) if each is not METADATA]:
             groups.setdefault(tuple(owed), []).append(np.flatnonzero(segment.live) + start)
     changed = False
     for extractors, parts in groups.items():
         rows = newest_first(before, np.concatenate(parts))
         row_of = dict(zip(before.paths(rows), rows.tolist(), strict=True))
         work = partial(describe_files, extractors=extractors)
-        for new, _ in crew.map("Completing images", work, [*filter(os.path.exists, row_of)]):
+        for new, *_ in crew.map("Completing images", work, [*filter(os.path.exists, row_of)]):
             joined, alone = _joined(
                 before, np.array([row_of[each] for each in new.paths], int), new
             )

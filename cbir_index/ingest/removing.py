@@ -8,7 +8,8 @@ import numpy as np
 from cbir_index.arrays import Mask
 from cbir_index.errors import NotFoundError
 from cbir_index.ingest.fitting import derive_spaces
-from cbir_index.media.find import is_under
+from cbir_index.ingest.remembered import load_exclusions, save_exclusions
+from cbir_index.media.paths import is_under
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.store.erasing import purge_log
 from cbir_index.store.snapshot import Snapshot
@@ -19,6 +20,7 @@ from cbir_index.store.tables import Purged
 def remove(store: Store, paths: Sequence[PathLike], *, purge: bool) -> int:
     """A purge also takes paths that have left the index already, since the log may name them."""
     targets: list[str] = []
+    kept_out: list[str] = []
     with store.writer(derive_spaces) as writer:
         snapshot, manifest = writer.snapshot, writer.snapshot.manifest
         gone = np.zeros(snapshot.rows, bool)
@@ -30,10 +32,12 @@ def remove(store: Store, paths: Sequence[PathLike], *, purge: bool) -> int:
                 raise NotFoundError(f"{target} is not in the collection; nothing was removed")
             gone |= inside
             targets += reached
+            kept_out += _to_keep_out(snapshot, inside, reached)
 
         def stays(path: str) -> bool:
             return not any(is_under(path, target) for target in targets)
 
+        save_exclusions(store, load_exclusions(store).removing(kept_out))
         writer.drop(snapshot.field("image_id")[gone])
         writer.update(folders=tuple(filter(stays, manifest.folders)))
         if purge:
@@ -47,6 +51,13 @@ def remove(store: Store, paths: Sequence[PathLike], *, purge: bool) -> int:
             writer.max_dead_share = 0
     store.scrub() if purge else store.flush()
     return int(gone.sum())
+
+
+def _to_keep_out(snapshot: Snapshot, inside: Mask, places: list[str]) -> list[str]:
+    """Clearing out a folder whose images have all gone does not bar its future ones."""
+    files = snapshot.paths(np.flatnonzero(inside))
+    emptied = files and os.path.isdir(places[0]) and not any(map(os.path.lexists, files))
+    return files if emptied else places
 
 
 def _purged(snapshot: Snapshot, gone: Mask, targets: list[str]) -> Purged:

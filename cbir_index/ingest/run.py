@@ -6,35 +6,42 @@ from functools import partial
 
 import numpy as np
 
-from cbir_index.errors import NotFoundError
+from cbir_index.errors import ImageError, NotFoundError
+from cbir_index.ingest.absence import mount_points
 from cbir_index.ingest.backfill import backfill, stored_batches
-from cbir_index.ingest.describing import describe_files, hash_files
-from cbir_index.ingest.plan import Plan, is_deleted, make_plan
-from cbir_index.media.find import is_under
+from cbir_index.ingest.describing import Source, describe_files, hash_files
+from cbir_index.ingest.plan import Job, Plan, changed_within, make_plan
+from cbir_index.ingest.skipping import SkipRule, count_passed_over
+from cbir_index.media.paths import is_deleted, is_under, lineage
+from cbir_index.media.sidecars import Beside
 from cbir_index.records import IndexReport, Skipped
 from cbir_index.store.entries import Batch
-from cbir_index.store.snapshot import SkippedFile
 from cbir_index.store.writer import Writer
 from cbir_index.workers.crew import Crew
 
 _REUSED_AT_ONCE = 1024
+_PATIENCE_SECONDS = 10  # of a watch, with a file that cannot be read and may yet grow
 
 
 class IndexRun:
-    def __init__(self, writer: Writer, crew: Crew) -> None:
-        self._writer, self._crew = writer, crew
+    def __init__(self, writer: Writer, crew: Crew, job: Job) -> None:
+        self._writer, self._crew, self._job, self._rule = writer, crew, job, SkipRule()
+        self.unfinished: list[str] = []  # files that a watch is to come back to
+        if not job.reported:
+            self._refuse_unknown_folders()
 
-    def run(self, folders: Sequence[str], *, exclude: Sequence[str]) -> IndexReport:
+    def run(self) -> IndexReport:
         writer = self._writer
         plan = make_plan(
-            writer.snapshot, folders, exclude=exclude, skipped=writer.skipped, hash_all=self._hash
+            writer.snapshot, self._job, skipped=writer.skipped, rule=self._rule, hash_all=self._hash
         )
-        self._refuse_unknown_folders(plan, folders)
-        self._note_folders(plan, folders)
+        self.unfinished = plan.unfinished
+        self._note_folders(plan)
         writer.drop(np.array(list(plan.gone), np.int64))
         self._reuse(plan)
         self._describe(plan)
-        plan.notices += backfill(writer, self._crew)
+        retagged, notices = backfill(writer, self._crew, plan.scan)
+        self._forget_vacated_folders(plan)
         skipped = [
             Skipped(path, each.reason)
             for path, each in sorted(writer.skipped.items())
@@ -47,29 +54,46 @@ class IndexRun:
             removed=plan.counts["removed"],
             unchanged=plan.counts["unchanged"],
             skipped=skipped,
-            notices=plan.notices,
+            notices=list(dict.fromkeys(plan.notices + notices)),
+            retagged=retagged,
+            passed_over=count_passed_over(plan.scan, skipped),
         )
 
-    def _refuse_unknown_folders(self, plan: Plan, folders: Sequence[str]) -> None:
+    def _refuse_unknown_folders(self) -> None:
         """A missing folder that the collection never held is a typing mistake."""
-        manifest = self._writer.snapshot.manifest
-        for folder in filter(is_deleted, folders):
-            if not any(is_under(path, folder) for path in (*manifest.folders, *plan.indexed)):
+        snapshot = self._writer.snapshot
+        for folder in filter(is_deleted, self._job.paths):
+            remembered = any(is_under(each, folder) for each in snapshot.manifest.folders)
+            if not remembered and not snapshot.at_or_under([folder]).any():
                 raise NotFoundError(f"there is no folder {folder}; check its spelling")
 
-    def _note_folders(self, plan: Plan, folders: Sequence[str]) -> None:
-        writer, manifest, scan = self._writer, self._writer.snapshot.manifest, plan.scan
+    def _note_folders(self, plan: Plan) -> None:
+        writer, scan = self._writer, plan.scan
+        named = [] if self._job.reported else filter(os.path.isdir, self._job.paths)
+        folders = {plan.renamed.get(each, each) for each in writer.snapshot.manifest.folders}
         writer.update(
-            folders=tuple(sorted({*manifest.folders, *filter(os.path.isdir, folders)})),
+            folders=tuple(
+                sorted(folders.union(each for each in named if each not in scan.excluded))
+            ),
             links=tuple(sorted(plan.links.items())),
-            mounts=tuple(sorted({*manifest.mounts, *scan.mounts})),
+            mounts=mount_points(plan, writer.snapshot),
         )
-        out_of_reach = tuple(os.path.join(path, "") for path in scan.unseen)
         for path in writer.skipped.keys() - scan.files.keys():
-            if any(is_under(path, root) for root in scan.roots) and not path.startswith(
-                out_of_reach
-            ):
+            out_of_reach = scan.unseen.keys() & set(lineage(os.path.dirname(path)))
+            if plan.covers(path) and not out_of_reach:
                 del writer.skipped[path]
+
+    def _forget_vacated_folders(self, plan: Plan) -> None:
+        """Those that are gone, and whose images have all been dropped or have moved."""
+        snapshot = self._writer.snapshot
+        if plan.counts["moved"] or plan.counts["removed"]:
+            kept = (
+                each
+                for each in snapshot.manifest.folders
+                if not is_deleted(each)
+                or snapshot.at_or_under(snapshot.manifest.reach([each])).any()
+            )
+            self._writer.update(folders=tuple(kept))
 
     def _hash(self, paths: Sequence[str]) -> dict[str, str]:
         batches = self._crew.map("Looking for moved files", hash_files, paths)
@@ -88,9 +112,11 @@ class IndexRun:
         """The newest first, so that a long run is soon of use."""
         writer, files = self._writer, plan.scan.files
         paths = sorted(plan.to_describe, key=lambda path: -files[path].modified_ns)
+        sources = [Source(path, plan.scan.sidecars.get(path, Beside())) for path in paths]
         work = partial(describe_files, extractors=writer.snapshot.extractors)
         writer.waiting = len(paths)
-        for batch, failures in self._crew.map("Describing images", work, paths):
+        for batch, failures, notices in self._crew.map("Describing images", work, sources):
+            plan.notices += notices
             ids = [
                 plan.indexed[each].image_id if each in plan.indexed else 0 for each in batch.paths
             ]
@@ -98,11 +124,11 @@ class IndexRun:
             own = batch.entries["image_id"][batch.entries["frame"] == 0]
             plan.counts.update("updated" if image_id else "added" for image_id in own)
             for path, error in failures.items():
-                self._skip(plan, path, error.reason, passing=error.passing)
+                self._skip(plan, path, error)
             writer.waiting -= len(own) + len(failures)
             self._append(plan, batch)
-        for path in self._crew.crashed:
-            self._skip(plan, path, "it crashed the worker that read it", passing=False)
+        for path, _ in self._crew.crashed:
+            self._skip(plan, path, ImageError("it crashed the worker that read it"))
         writer.waiting = 0
 
     def _append(self, plan: Plan, batch: Batch) -> None:
@@ -114,12 +140,12 @@ class IndexRun:
             self._writer.skipped.pop(path, None)
         self._writer.append(batch)
 
-    def _skip(self, plan: Plan, path: str, reason: str, *, passing: bool) -> None:
-        """After a `passing` fault, such as a drive that dropped out, the file is tried again."""
+    def _skip(self, plan: Plan, path: str, error: ImageError) -> None:
         state = plan.scan.files[path]
-        self._writer.skipped[path] = SkippedFile(
-            reason, state.bytes, 0 if passing else state.changed_ns
-        )
-        if path in plan.indexed and not passing:
+        if self._job.watching and changed_within(state, _PATIENCE_SECONDS):
+            plan.unfinished.append(path)
+            return
+        self._writer.skipped[path] = self._rule.record(error, state)
+        if path in plan.indexed and not error.passing:
             self._writer.drop(np.array([plan.indexed[path].image_id]))
             plan.counts["removed"] += 1

@@ -1,14 +1,20 @@
 """`index`."""
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from threading import Event
+from typing import Any
 
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.learned import choose_model
+from cbir_index.ingest import remembered
 from cbir_index.ingest.fitting import derive_spaces
-from cbir_index.ingest.plan import is_deleted
+from cbir_index.ingest.plan import Job
 from cbir_index.ingest.run import IndexRun
+from cbir_index.media.exclusions import Exclusions
+from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.source import PathLike
 from cbir_index.records import IndexReport
 from cbir_index.store.store import Store
@@ -17,28 +23,107 @@ from cbir_index.workers.crew import Crew
 NO_MODEL = "none"
 
 
-def index(
-    store: Store,
-    roots: Sequence[str],
-    *,
-    model: PathLike | None,
-    exclude: Sequence[str],
-    scheduler: str | None,
-) -> IndexReport:
-    if not roots:
-        raise UsageError("name at least one folder to index")
-    if not store.exists() and (missing := list(filter(is_deleted, roots))):
-        raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
-    choices = {"model": None if model == NO_MODEL else choose_model(model)} if model else {}
-    store.create()
-    with store.writer(derive_spaces) as writer, ExitStack() as stack:
-        before, cluster = writer.snapshot.manifest, None
-        if scheduler:
-            from cbir_index.workers.cluster import cluster_pool
+class _Stopped(Exception):
+    """A watch was told to stop in the middle of a run."""
 
-            cluster = stack.enter_context(cluster_pool(scheduler, [*filter(os.path.exists, roots)]))
-        writer.update(**choices)
-        report = IndexRun(writer, Crew(store.progress, cluster)).run(roots, exclude=exclude)
-    if writer.snapshot.manifest != before:
-        store.flush()
-    return report
+
+@dataclass
+class Indexing:
+    """One call of `index`: a single run, or the many of a watch."""
+
+    store: Store
+    roots: Sequence[str]  # none for all the remembered folders
+    after_run: Callable[[IndexReport], list[str]]  # returns notices
+    exclude: Sequence[str] = ()
+    include: Sequence[str] = ()
+    scheduler: str | None = None
+    restores: bool = True  # whether naming a path that was removed brings it back
+    _choices: dict[str, Any] = field(default_factory=dict)
+    _stop: Event | None = None
+
+    def prepare(self, *, model: PathLike | None = None) -> "Indexing":
+        """Everything that can be refused is, before the collection is created."""
+        self.roots = remembered.as_they_are_now(self.roots)
+        if not self.store.exists():
+            if not self.roots:
+                raise UsageError("there is no collection to update; name a folder to index")
+            if missing := list(filter(is_deleted, self.roots)):
+                raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
+        Exclusions().excluding([*self.exclude, *self.include])
+        if model:
+            self._choices["model"] = None if model == NO_MODEL else choose_model(model)
+        self.store.create()
+        return self
+
+    def run(
+        self, watch: bool | Event = False, on_report: Callable[[IndexReport], object] | None = None
+    ) -> IndexReport:
+        report = IndexReport(0, 0, 0, 0, 0, [], [])
+        with suppress(_Stopped):
+            for report in self._watched(watch) if watch else [self._run(None)[0]]:
+                if on_report:
+                    on_report(report)
+        return report
+
+    def _watched(self, watch: bool | Event) -> Iterator[IndexReport]:
+        from cbir_index.ingest.watching import Watch
+
+        self._stop = watch if isinstance(watch, Event) else Event()
+        return Watch(self._run, self._places, self.store.folder, self._stop).reports()
+
+    def _folders(self) -> list[str]:
+        return [*self.roots] or remembered.to_update(self.store.manifest().folders)
+
+    def _places(self) -> list[str]:
+        manifest = self.store.manifest()
+        folders = manifest.reach([*self.roots] or manifest.folders)
+        mounts = [each for each in manifest.mounts if any(is_under(each, f) for f in folders)]
+        return [*dict.fromkeys([*folders, *mounts])]
+
+    def _run(self, changes: Sequence[str] | None) -> tuple[IndexReport, list[str]]:
+        with self.store.writer(derive_spaces) as writer, ExitStack() as stack:
+            before, cluster = writer.snapshot.manifest, None
+            paths = self._folders() if changes is None else self._real(changes)
+            if self.scheduler:
+                from cbir_index.workers.cluster import cluster_pool
+
+                present = [*filter(os.path.exists, self._folders())]
+                cluster = stack.enter_context(cluster_pool(self.scheduler, present))
+            exclusions, notices = self._exclusions()
+            writer.update(**self._choices)
+            job = Job(paths, exclusions, watching=bool(self._stop), reported=changes is not None)
+            run = IndexRun(writer, Crew(self._progress, cluster), job)
+            remembered.save_exclusions(self.store, exclusions)
+            # They are said once. A watch must not undo what other commands do later.
+            self.exclude, self.include, self.restores, self._choices = (), (), False, {}
+            report = run.run()
+        if writer.snapshot.manifest != before:
+            self.store.flush()
+        if not paths and changes is None:
+            notices.append("the collection has no folders; name one to index")
+        return replace(
+            report, notices=[*report.notices, *notices, *self.after_run(report)]
+        ), run.unfinished
+
+    def _real(self, changes: Sequence[str]) -> list[str]:
+        """The outermost of the paths, as a walk names them. The system reports through links."""
+        real = {
+            os.path.join(os.path.realpath(os.path.dirname(each)), os.path.basename(each))
+            for each in changes
+        }
+        return sorted(each for each in real if real.isdisjoint([*lineage(each)][1:]))
+
+    def _exclusions(self) -> tuple[Exclusions, list[str]]:
+        exclusions, notices = remembered.load_exclusions(self.store), []
+        for pattern in self.include:
+            before, exclusions = exclusions, exclusions.including(pattern)
+            if exclusions == before:
+                listed = ", ".join(exclusions.patterns) or "none"
+                notices.append(f"{pattern} was not excluded; the patterns are: {listed}")
+        exclusions = exclusions.excluding(self.exclude)
+        return exclusions.naming(self.roots) if self.restores else exclusions, notices
+
+    def _progress(self, step: str, done: int, total: int) -> None:
+        if self._stop and self._stop.is_set():
+            raise _Stopped
+        self.store.progress(step, done, total)

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 HEADER_BYTES = 400  # enough for three packets of a transport stream
-RAW_REASON = "camera RAW needs the media extra"
 
 
 class Kind(NamedTuple):
@@ -15,6 +14,11 @@ class Kind(NamedTuple):
     suffixes: str
     signature: bytes
     library: str | None = None
+
+    @property
+    def without_extra(self) -> str:
+        """Why such a file is skipped, if the library is not installed."""
+        return f"{self.name} needs the media extra; run `pip install 'cbir-index[media]'`"
 
 
 # FFmpeg is told the container. Left to guess, it would follow a playlist to other files and hosts.

@@ -44,6 +44,7 @@ class Metadata:
     caption: str | None = None
     duration: float | None = None  # seconds; None for a still
     problems: tuple[str, ...] = ()  # a line for each sidecar that could not be read
+    complete: bool = True  # False if one of them may be read another time
 
 
 _NOTHING = Metadata()
@@ -63,7 +64,7 @@ def combine(embedded: Mapping[str, Statement], sidecars: Sequence[str] = ()) -> 
     """What the file says of itself, by source, with what its sidecars say."""
     if not embedded and not sidecars:
         return _NOTHING
-    said, problems = dict(embedded), []
+    said, problems, complete = dict(embedded), [], True
     for path in sidecars:
         source, parse = _SIDECAR_READERS.get(os.path.splitext(path)[1].lower(), (None, None))
         if source and parse and source not in said:
@@ -71,6 +72,7 @@ def combine(embedded: Mapping[str, Statement], sidecars: Sequence[str] = ()) -> 
                 said[source] = parse(_sidecar_bytes(path))
             except ImageError as error:
                 problems.append(f"cannot read the sidecar {path}: {error.reason}")
+                complete &= not error.passing
             except (ValueError, RecursionError) as error:
                 problems.append(f"the sidecar {path} is damaged ({error}), and was ignored")
 
@@ -94,6 +96,7 @@ def combine(embedded: Mapping[str, Statement], sidecars: Sequence[str] = ()) -> 
         caption=first("caption", _WRITTEN),
         duration=first("duration", _RECORDED),
         problems=tuple(problems),
+        complete=complete,
     )
 
 

@@ -29,6 +29,12 @@ def may_accompany(path: str) -> bool:
     return is_raw(path) or suffix_of(path) in _LIVE_CLIPS
 
 
+def still_paths(companion: str) -> list[str]:
+    """Where its still would be."""
+    stem = os.path.splitext(companion)[0]
+    return [stem + each for suffix in _CAMERA_STILLS for each in (suffix, suffix.upper())]
+
+
 def accompanies(companion: Shot, still: Shot) -> bool:
     """Cameras use their numbers again, so the times must agree too, where both are known."""
     if not may_accompany(companion.path) or shot_name(companion.path) != shot_name(still.path):

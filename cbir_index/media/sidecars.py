@@ -2,7 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from cbir_index.text import composed
 
@@ -15,6 +18,13 @@ _TAKEOUT_EDITED = re.compile(r"-(edited|bearbeitet|modifié|editado|modificato|b
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
 
 
+class Beside(NamedTuple):
+    """A file's sidecars. The `stamp` changes when any of them does, and is 0 if there are none."""
+
+    paths: tuple[str, ...] = ()
+    stamp: int = 0
+
+
 def is_sidecar(name: str) -> bool:
     return name.lower().endswith(SIDECAR_SUFFIXES)
 
@@ -24,6 +34,13 @@ class Sidecars:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = {_key(name): name for name in sorted(filter(is_sidecar, names))}
+
+    @classmethod
+    def in_folder(cls, folder: str) -> "Sidecars":
+        try:
+            return cls(os.listdir(folder or os.curdir))
+        except OSError:
+            return cls(())
 
     def __bool__(self) -> bool:
         return bool(self._names)
@@ -39,11 +56,29 @@ class Sidecars:
 def sidecars_of(path: str) -> list[str]:
     """The paths of a file's sidecars. For many files of one folder, `Sidecars` is faster."""
     folder, name = os.path.split(path)
-    try:
-        names = Sidecars(os.listdir(folder or os.curdir)).of(name)
-    except OSError:
-        return []
-    return [os.path.join(folder, each) for each in names]
+    return [os.path.join(folder, each) for each in Sidecars.in_folder(folder).of(name)]
+
+
+def beside(paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None) -> dict[str, Beside]:
+    """For those of many files that have sidecars. `listed` spares listing some folders again."""
+    folders, found = dict(listed or {}), {}
+    for path in paths:
+        folder, _, name = path.rpartition(os.sep)
+        if (sidecars := folders.get(folder)) is None:
+            sidecars = folders[folder] = Sidecars.in_folder(folder + os.sep)
+        if sidecars and (names := sidecars.of(name)):
+            found[path] = _stamped(folder + os.sep + each for each in names)
+    return found
+
+
+def _stamped(sidecars: Iterable[str]) -> Beside:
+    states = {}
+    for path in sidecars:
+        with suppress(OSError):
+            status = os.stat(path)
+            # Tools that keep a file's modification time cannot keep its status-change time.
+            states[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return Beside(tuple(states), 1 + zlib.crc32(ascii(states).encode()) if states else 0)
 
 
 def _key(name: str) -> str:

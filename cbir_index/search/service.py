@@ -121,6 +121,7 @@ class Searching:
             query=query,
             rule=shape_rule(request.shape, request.min_shape),
             min_similarity=request.filters.min_similarity,
+            companions=bool(request.filters.companions or request.copies),
         )
         if lineage:
             _refine(search, method, marks, lineage)

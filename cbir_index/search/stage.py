@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from cbir_index.arrays import Floats
 from cbir_index.errors import UsageError
 from cbir_index.formulas.retrieval import MIN_SHAPE
+from cbir_index.search.companions import one_for_each_shot
 from cbir_index.search.evidence import Evidence, Examples, Profile
 from cbir_index.search.one_core import one_core
 from cbir_index.search.query import Query
@@ -24,6 +25,7 @@ class Search(Scope):
     space: str = ""  # the method's
     rule: ShapeRule = field(default_factory=ShapeRule)
     min_similarity: float | None = None
+    companions: bool = False
 
     # What stages leave for those after them.
     targets: Floats | None = None  # the query's vectors in the space
@@ -52,6 +54,18 @@ class Method(NamedTuple):
         search.space = self.space
         if not search.snapshot.count:
             return Ranking()
+        asked = search.k
+        try:
+            while True:
+                files = self._files(search)
+                shots = files if search.companions else one_for_each_shot(search, files)
+                if len(shots.rows) >= asked or len(files.rows) < search.k:
+                    return shots.take(slice(asked))
+                search.k = 2 * search.k + 2  # Two files of one shot have taken a place each.
+        finally:
+            search.k = asked
+
+    def _files(self, search: Search) -> Ranking:
         with one_core():
             ranking = through(self.stages, search, Ranking())
         if search.min_similarity is not None and len(ranking.rows):

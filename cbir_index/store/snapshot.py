@@ -30,6 +30,7 @@ class SkippedFile(NamedTuple):
     reason: str
     bytes: int
     changed_ns: int  # the status-change time, which moves with permissions too
+    decoders: str = ""  # the version of those that refused it
 
 
 class Additions(NamedTuple):

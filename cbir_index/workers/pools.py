@@ -1,15 +1,19 @@
 """Running a batch function over files: on threads, on processes or on Dask, behind one `map`."""
 
+import multiprocessing
 import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
+from cbir_index.errors import CbirError
 from cbir_index.media.budget import DECODING, MemoryBudget
 
 Item = TypeVar("Item")
@@ -18,6 +22,7 @@ Result = TypeVar("Result")
 PROCESSES_FROM = 300  # items; fewer would not repay starting the processes
 _BATCH_SECONDS = 0.25  # long enough to hide the hand-over, short enough to lose little in a crash
 _MAX_BATCH = 256
+_SAFE_PATH, _ENVIRONMENT_LOCK = "PYTHONSAFEPATH", threading.Lock()
 _WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
     # glibc would give each image's arrays back to the system, and fault them in again for the next.
@@ -50,9 +55,12 @@ class Pool:
         return futures.ThreadPoolExecutor(self.workers)
 
 
+@cache
 def core_count() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)  # macOS has none
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    """Within the process's affinity and a container's quota."""
+    import loky
+
+    return loky.cpu_count()
 
 
 def map_batches(
@@ -102,7 +110,18 @@ def _isolate(
         try:
             yield single, ended.result()
         except pool.crash:
+            _require_sound_workers(pool, function)
             crashed(single[0])
+
+
+def _require_sound_workers(pool: Pool, function: Callable[[Sequence[Item]], Result]) -> None:
+    """Workers that die with nothing to read are no file's fault."""
+    [ended] = pool.wait([pool.submit(function, [])])
+    if isinstance(ended.exception(), pool.crash):
+        raise CbirError(
+            f"worker processes cannot start ({str(ended.exception()).splitlines()[0]}); check the "
+            "installation, and that memory is free"
+        )
 
 
 class _Processes(Pool):
@@ -115,11 +134,12 @@ class _Processes(Pool):
         # Workers start here and inherit the mask, so Ctrl-C is only ever the parent's to handle.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            return super().submit(function, items)
+            with _without_current_folder():
+                return super().submit(function, items)
         except futures.BrokenExecutor:
             self.close()
             self._executor = self._start()
-            return super().submit(function, items)
+            return self.submit(function, items)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -130,14 +150,28 @@ class _Processes(Pool):
         import loky
 
         context = loky.backend.get_context()
-        self._budget = MemoryBudget(context)
-        return loky.ProcessPoolExecutor(
-            self.workers,
-            context=context,
-            initializer=_start_worker,
-            initargs=(self._budget, os.getpid()),
-            env=_WORKER_ENVIRONMENT,
-        )
+        with _without_current_folder():
+            self._budget = MemoryBudget(context)
+            return loky.ProcessPoolExecutor(
+                self.workers,
+                context=context,
+                initializer=_start_worker,
+                initargs=(self._budget, os.getpid()),
+                env=_WORKER_ENVIRONMENT,
+            )
+
+
+@contextmanager
+def _without_current_folder() -> Iterator[None]:
+    """A new Python would import a `random.py` from there. loky's helpers take no `env`."""
+    with _ENVIRONMENT_LOCK:
+        before = os.environ.get(_SAFE_PATH)
+        os.environ[_SAFE_PATH] = "1"
+        try:
+            yield
+        finally:
+            del os.environ[_SAFE_PATH]
+            os.environ.update({} if before is None else {_SAFE_PATH: before})
 
 
 def _start_worker(budget: MemoryBudget, parent: int) -> None:
@@ -148,13 +182,16 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd metadata, without the file's name
     DECODING.adopt(budget)
 
 
 @contextmanager
 def local_pool(items: int) -> Iterator[Pool]:
     """All cores of this machine, in the way that suits so many items."""
-    pool = _Processes() if items >= PROCESSES_FROM else Pool()
+    # A worker of `multiprocessing.Pool` is a daemon, and may have no children.
+    may_have_children = not multiprocessing.current_process().daemon
+    pool = _Processes() if items >= PROCESSES_FROM and may_have_children else Pool()
     try:
         yield pool
     finally:

@@ -156,7 +156,7 @@ def test_a_linked_folder_counts_as_under_its_link(empty, library, tmp_path):
     (library / "city").symlink_to((library / "city").rename(tmp_path / "elsewhere"))
     assert len(empty.search(draw("city", 0), 100, in_folder=library).hits) == 60
     assert counts(empty.index(library, exclude="city")) == {"removed": 10, "unchanged": 50}
-    assert empty.index(library).added == 10
+    assert empty.index(library, include="city").added == 10
     (library / "city").unlink()
     assert counts(empty.index(library)) == {"removed": 10, "unchanged": 50}
 
@@ -245,14 +245,15 @@ def test_only_named_folders_lose_images(indexed, library):
     assert counts(indexed.index(library / "beach")) == {"unchanged": 10}
 
 
-def test_remove_lasts_until_the_next_run(indexed, library):
+def test_remove_lasts_until_index_names_the_path(indexed, library):
     with pytest.raises(NotFoundError, match="nothing was removed"):
         indexed.remove(library / "city", library / "cit")
     assert indexed.remove(library / "city", library / "beach/beach-1.jpg") == 11
     assert len(paths(indexed)) == len(indexed.search(draw("city", 0), 100).hits) == 49
     assert indexed.remove(library) == 49
     assert indexed.search(draw("city", 0)).hits == []
-    assert indexed.index(library).added == 60
+    assert indexed.index(library).added == 49
+    assert indexed.index(library / "city", library / "beach/beach-1.jpg").added == 11
 
 
 def test_mistakes_create_nothing(empty, library, tmp_path):

@@ -1,8 +1,9 @@
 """One decoder for each kind of file in `formats.KINDS`: from a stream to frames and metadata."""
 
 import os
+import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from typing import BinaryIO
 
@@ -15,7 +16,7 @@ from cbir_index.media.decoders.base import Media, too_many_pixels
 from cbir_index.media.formats import Kind
 from cbir_index.media.source import PathLike, open_bytes
 
-NEEDS_EXTRA = "needs the media extra; run `pip install 'cbir-index[media]'`"
+_VERSION = 1  # Raise it when a decoder or a limit comes to accept more.
 
 
 @contextmanager
@@ -39,6 +40,23 @@ def count_frames(source: PathLike | bytes) -> int:
     name = "" if isinstance(source, bytes) else os.fspath(source)
     with open_bytes(source) as stream, open_media(stream, name) as media:
         return media.count_frames()
+
+
+def is_installed(kind: Kind) -> bool:
+    with suppress(ImageError):
+        return bool(_decoder(kind))
+    return False
+
+
+def decoders_version() -> str:
+    """Changes whenever a file that was refused might now be read."""
+    from importlib import metadata
+
+    versions = [str(_VERSION)]
+    for package in ("cbir-index", "pillow", "pillow-heif", *(k.library for k in formats.KINDS)):
+        with suppress(metadata.PackageNotFoundError):
+            versions += [metadata.version(package)] if package else []
+    return f"{zlib.crc32(' '.join(versions).encode()):08x}"
 
 
 def _kind_of(stream: BinaryIO, name: str) -> Kind:
@@ -66,4 +84,4 @@ def _decoder(kind: Kind) -> type[Media]:
     except ImportError as error:
         if not kind.library:
             raise
-        raise ImageError(f"{kind.name} {NEEDS_EXTRA}") from error
+        raise ImageError(kind.without_extra, passing=True) from error

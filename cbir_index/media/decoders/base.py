@@ -17,6 +17,8 @@ from cbir_index.media.tags.statement import Statement
 
 Size: TypeAlias = tuple[int, int]  # width and height
 
+HDR_TRANSFERS = (16, 18)  # PQ and HLG
+
 
 class Turn(NamedTuple):
     """What makes a stored picture upright: whether it is transposed, and then flipped."""

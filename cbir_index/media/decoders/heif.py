@@ -4,11 +4,21 @@ import io
 from collections.abc import Iterator
 from functools import cached_property
 
-from PIL import ImageFile
+import cv2
+import numpy as np
+from PIL import Image, ImageFile
 
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import Box, boxes, find_box, size_of
-from cbir_index.media.decoders.base import Colors, Frame, Turn, Wanted, check_size, turn_of
+from cbir_index.media.decoders.base import (
+    HDR_TRANSFERS,
+    Colors,
+    Frame,
+    Turn,
+    Wanted,
+    check_size,
+    turn_of,
+)
 from cbir_index.media.decoders.plain import PillowMedia
 
 _VERSION_AND_FLAGS = 4  # bytes at the start of a "full" box
@@ -39,8 +49,19 @@ class Heif(PillowMedia):
         if _PHONE_THUMBNAIL < max(least) <= _PHONE_THUMBNAIL * 4 / 3:  # near enough for a grid
             least = least[0] * 3 // 4, least[1] * 3 // 4
         previewed = wanted.previews and image.draft(None, least)
+        if image.format == "HEIF" and colors.transfer in HDR_TRANSFERS and not previewed:
+            return Frame(self._rounded_to_eight_bits(), size, turn_of(image), colors)
         self.load()
         return Frame(image, size if previewed else image.size, turn_of(image), colors)
+
+    def _rounded_to_eight_bits(self) -> Image.Image:
+        """libheif would cut the low bits off, which tints a picture whose curve is so steep."""
+        import pillow_heif
+
+        self.make_room(self.image.size, 16)
+        self.stream.seek(0)
+        values = np.asarray(pillow_heif.open_heif(self.stream, convert_hdr_to_8bit=False))
+        return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / np.iinfo(values.dtype).max))
 
     @cached_property
     def _meta(self) -> dict[bytes, Box]:

@@ -1,0 +1,94 @@
+import av
+import numpy as np
+import pytest
+from draw_samples import draw
+from media_samples import write_video
+from PIL import Image, ImageOps
+
+from cbir_index.errors import ImageError
+from cbir_index.images.decode import load_picture, pictures_to_index
+from cbir_index.media.decoders import count_frames, open_media
+from cbir_index.media.decoders.video_selection import MOST_FRAMES
+from cbir_index.media.metadata import read_metadata
+from cbir_index.media.source import open_bytes
+
+SCENES = [draw(name, 1, (160, 96)) for name in ("beach", "city", "forest", "sunset")]
+
+
+def indexed_frames(path):
+    with open_bytes(path) as stream, open_media(stream, str(path)) as media:
+        return pictures_to_index(media)
+
+
+def error_of(picture, image):
+    return np.abs(picture.pixels.astype(int) - np.asarray(image)).mean()
+
+
+def slides(scenes=SCENES, frames=15):
+    return [scene for scene in scenes for _ in range(frames)]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("every-second.mp4", {"g": 5}),
+        ("one-key-frame.mp4", {"g": 999, "sc_threshold": 0}),
+        ("all-key-frames.mov", {"g": 1}),
+        ("a.mkv", {}),
+        ("a.webm", {"codec": "libvpx", "crf": 4, "b": 10**6}),
+        ("a.avi", {"codec": "mpeg4", "qmax": 3}),
+        ("a.mts", {"g": 10}),
+        ("a.mpg", {"codec": "mpeg2video", "rate": 25, "qmax": 3}),
+    ],
+)
+def test_each_scene_is_indexed_once_and_can_be_shown(tmp_path, name, options):
+    write_video(path := tmp_path / name, slides(frames=3 * options.get("rate", 5)), **options)
+    frames = indexed_frames(path)
+    assert [int(frame.at // 3) for frame in frames] == [0, 1, 2, 3]
+    for frame, scene in zip(frames, SCENES, strict=True):
+        assert error_of(frame, scene) < 5
+        shown = load_picture(path, at=frame.at)
+        assert shown.at == frame.at and error_of(shown, scene) < 5
+    assert error_of(load_picture(path, at=999), SCENES[-1]) < 5
+    assert read_metadata(path).duration == pytest.approx(12, abs=0.5)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_rotation(tmp_path, rotation, mirrored):
+    stored = (ImageOps.mirror(SCENES[0]) if mirrored else SCENES[0]).rotate(-rotation, expand=True)
+    write_video(path := tmp_path / "a.mp4", [stored] * 3, rotation=rotation, mirrored=mirrored)
+    for picture in (*indexed_frames(path), load_picture(path)):
+        assert (picture.width, picture.height) == (160, 96) and error_of(picture, SCENES[0]) < 5
+
+
+def test_black_frames_and_repeats_are_left_out(tmp_path):
+    black = Image.new("RGB", (160, 96))
+    write_video(path := tmp_path / "a.mp4", slides([black, *SCENES[:2], SCENES[0]]))
+    assert [int(frame.at // 3) for frame in indexed_frames(path)] == [1, 2]
+    write_video(path, [black] * 20)
+    assert len(indexed_frames(path)) == 1 and count_frames(path) == 20
+
+
+def test_a_long_video_has_a_bounded_number_of_frames_from_all_of_it(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (900, 32, 32, 3), np.uint8)
+    write_video(path := tmp_path / "a.mp4", noise, rate=1, codec="mpeg4", threads=1)
+    times = [frame.at for frame in indexed_frames(path)]
+    assert MOST_FRAMES // 2 <= len(times) <= MOST_FRAMES
+    assert np.diff([0, *times, 900]).max() < 30
+
+
+def test_what_cannot_be_played_is_refused_with_its_cause(tmp_path):
+    write_video(path := tmp_path / "a.mp4", slides())
+    with pytest.raises(ImageError, match="cut short"):
+        load_picture(path.read_bytes()[:3000])
+    with av.open(str(sound := tmp_path / "sound.mp4"), "w") as file:
+        track = file.add_stream("aac", rate=8000)
+        samples = av.AudioFrame.from_ndarray(np.zeros((1, 4096), "f4"), "fltp", "mono")
+        samples.sample_rate = 8000
+        file.mux([*track.encode(samples), *track.encode()])
+    with pytest.raises(ImageError, match="sound only"):
+        load_picture(sound)
+    (playlist := tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+    with pytest.raises(ImageError, match="not a video"):
+        load_picture(playlist)
