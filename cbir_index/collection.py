@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
     from cbir_index.analysis.records import AttachReport, Flags, Members, VectorFile, Vectors
     from cbir_index.analysis.report import Report
-    from cbir_index.browsing.listing import Folder, IndexedImage, Page
+    from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import Comparison, Listed
     from cbir_index.errors import ImageError
@@ -120,6 +120,10 @@ class Collection:
 
     # Keeping the index
 
+    def create(self) -> None:
+        """Make an empty collection, unless there is one."""
+        self._store.create()
+
     def index(
         self,
         *folders: PathLike | Sequence[PathLike],
@@ -157,6 +161,8 @@ class Collection:
     def _after_indexing(self, report: IndexReport) -> list[str]:
         if report.added or report.updated:
             self._data_sets.attached.follow_files()
+        if report.removed or report.updated:
+            self._browsing.drop_stale_thumbnails()
         return self._teaching.catch_up()
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
@@ -167,7 +173,9 @@ class Collection:
         """
         from cbir_index.ingest.removing import remove
 
-        return remove(self._store, [path for each in paths for path in as_list(each)], purge=purge)
+        count = remove(self._store, [path for each in paths for path in as_list(each)], purge=purge)
+        self._browsing.drop_stale_thumbnails()
+        return count
 
     def info(self) -> Info:
         from cbir_index.ingest.inspecting import info
@@ -553,13 +561,31 @@ class Collection:
         return self._browsing.folder(folder_id)
 
     def browse(
-        self, folder_id: str | None = None, *, offset: int = 0, limit: int = 100, every: int = 1
+        self,
+        folder_id: str | None = None,
+        *,
+        by: str = "name",
+        offset: int = 0,
+        limit: int = 100,
+        every: int = 1,
+        start_at: int | None = None,
     ) -> Page:
-        """Some of the images in one of `folders()`, or in all, by folder and then by name.
+        """Some of the images in one of `folders()`, or in all: by folder and name, or by "date".
 
-        `every=10` takes each tenth, for an overview.
+        `every=10` takes each tenth, for an overview. `start_at` is the id of an image, whose place
+        becomes the offset if it is among them.
         """
-        return self._browsing.browse(folder_id, offset=offset, limit=limit, every=every)
+        return self._browsing.browse(
+            folder_id, by=by, offset=offset, limit=limit, every=every, start_at=start_at
+        )
+
+    def timeline(self, folder_id: str | None = None) -> list[Month]:
+        """How many images each month has: the newest first, and the undated last."""
+        return self._browsing.timeline(folder_id)
+
+    def cameras(self) -> list[str]:
+        """The cameras that the images name, the most used first."""
+        return self._browsing.cameras()
 
     def image(self, image_id: int) -> IndexedImage:
         return self._browsing.image(image_id)
@@ -568,9 +594,14 @@ class Collection:
         """The indexed images among these paths, which are spelled as in results."""
         return self._browsing.images_at(paths)
 
-    def thumbnail(self, image: int | ImageSource, *, side: int = 320) -> bytes:
-        """An image, or the one with this id, as an upright sRGB JPEG of at most `side` pixels."""
-        return self._browsing.thumbnail(image, side=side)
+    def thumbnail(
+        self, image: int | ImageSource, *, side: int = 320, at: float | None = None
+    ) -> bytes:
+        """An image, or the one with this id, as an upright sRGB JPEG of at most `side` pixels.
+
+        `at` is seconds into a video. Small ones that are asked for by id are kept in the collection.
+        """
+        return self._browsing.thumbnail(image, side=side, at=at)
 
     def recorded_search(self, search_id: str) -> RecordedSearch:
         """An earlier search's hits that are still indexed, and its marks. Nothing is recorded."""

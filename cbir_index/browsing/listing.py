@@ -1,7 +1,13 @@
-"""The images of one snapshot by id and by folder. Nothing here asks the file system."""
+"""The images of one snapshot by id, by folder and by date. Nothing here asks the file system."""
 
+import json
+import math
 import os
-from collections import defaultdict
+import re
+import threading
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -9,10 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Ints
+from cbir_index.arrays import Array, Ints
 from cbir_index.errors import NotFoundError
+from cbir_index.extractors.metadata import DETAILS
 from cbir_index.store.entries import path_key
 from cbir_index.store.snapshot import Snapshot
+
+_SHOWN_DETAILS = ("camera", "lens", "rating", "keywords", "caption", "duration")
+_DIGITS = re.compile(r"[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,15 @@ class IndexedImage:
     height: int
     bytes: int
     taken_at: datetime | None
+    folder_id: str
+    latitude: float | None
+    longitude: float | None
+    camera: str | None = None
+    lens: str | None = None
+    rating: int | None = None
+    keywords: Sequence[str] = ()
+    caption: str | None = None
+    duration: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,14 @@ class Page:
     images: list[IndexedImage]
 
 
+@dataclass(frozen=True)
+class Month:
+    """`month` is such as "2021-06", or None for the images that have no date."""
+
+    month: str | None
+    images: int
+
+
 class _Tree(NamedTuple):
     rows: Ints  # in an order that keeps each folder and its sub-folders together
     folders: dict[str, tuple[Folder, int]]  # by id, each beside its start in `rows`
@@ -51,18 +78,34 @@ class _Tree(NamedTuple):
 class Listing:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        self._building = threading.Lock()  # A page asks for its folders and its images at once.
+        self._built: _Tree | None = None
 
     def images(self, rows: Ints) -> list[IndexedImage]:
-        entries = self.snapshot.entries(rows)
-        fields = zip(
-            entries["image_id"].tolist(),
-            self.snapshot.paths(rows),
-            entries["hash"].astype(str).tolist(),
-            *(entries[name].tolist() for name in ("width", "height", "bytes")),
-            self.snapshot.facts(rows)["taken_at"].tolist(),
-            strict=True,
+        entries, paths = self.snapshot.entries(rows), self.snapshot.paths(rows)
+        columns = (
+            entries[["image_id", "hash", "width", "height", "bytes"]].tolist(),
+            paths,
+            self.snapshot.facts(rows)[["taken_at", "latitude", "longitude"]].tolist(),
+            self.snapshot.details(rows),
         )
-        return [IndexedImage(*values) for values in fields]
+        return [
+            IndexedImage(
+                image_id,
+                path,
+                digest.decode(),
+                width,
+                height,
+                size,
+                taken_at,
+                _id(os.path.dirname(path)),
+                *((None, None) if math.isnan(place[0]) else place),
+                **{name: details[name] for name in _SHOWN_DETAILS if name in details},
+            )
+            for (image_id, digest, width, height, size), path, (taken_at, *place), details in zip(
+                *columns, strict=True
+            )
+        ]
 
     def row_of(self, image_id: int) -> int | None:
         ids, rows = self._by_id
@@ -79,12 +122,41 @@ class Listing:
             raise NotFoundError("the collection has no such folder; choose one from its list")
         return self._tree.folders[folder_id]
 
-    def page(self, folder_id: str | None, offset: int, limit: int, every: int) -> Page:
+    def ordered(self, folder_id: str | None, *, by_date: bool) -> Ints:
+        """A folder's rows, by folder and name, or with the newest first and the undated last."""
         rows = self._tree.rows
+        places = self._newest_first if by_date else np.arange(len(rows))
         if folder_id is not None:
             folder, start = self.folder(folder_id)
-            rows = rows[start : start + folder.images]
-        return Page(len(rows), offset, self.images(rows[offset::every][:limit]))
+            places = places[(places >= start) & (places < start + folder.images)]
+        return rows[places]
+
+    def months(self, folder_id: str | None) -> list[Month]:
+        dates = self._dates[self.ordered(folder_id, by_date=True)].astype("M8[M]")
+        starts = np.sort(np.unique(dates.view(np.int64), return_index=True)[1])
+        counts = np.diff(starts, append=len(dates)).tolist()
+        return [
+            Month(None if np.isnat(month) else str(month), count)
+            for month, count in zip(dates[starts], counts, strict=True)
+        ]
+
+    @cached_property
+    def cameras(self) -> list[str]:
+        rows, counts = np.flatnonzero(self.snapshot.live), Counter[str]()
+        # Most files say the same as many others, so each text is read once.
+        texts = Counter(self.snapshot.take_or(DETAILS, rows, np.array(b"{}", object)))
+        for text, count in texts.items():
+            counts[json.loads(text).get("camera")] += count
+        return [camera for camera, _ in counts.most_common() if camera]
+
+    @cached_property
+    def _dates(self) -> Array:
+        return self.snapshot.all_facts["taken_at"]
+
+    @cached_property
+    def _newest_first(self) -> Ints:
+        # A missing date is the least integer, so `~` puts it last without overflowing.
+        return np.argsort(~self._dates[self._tree.rows].view(np.int64), kind="stable")
 
     @cached_property
     def _by_id(self) -> tuple[Ints, Ints]:
@@ -93,13 +165,18 @@ class Listing:
         order = np.argsort(ids)
         return ids[order], rows[order]
 
-    @cached_property
+    @property
     def _tree(self) -> _Tree:
+        with self._building:
+            self._built = self._built or self._build_tree()
+            return self._built
+
+    def _build_tree(self) -> _Tree:
         live = np.flatnonzero(self.snapshot.live)
         files: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for path, row in zip(self.snapshot.paths(live), live.tolist(), strict=True):
             folder, _, name = path.rpartition(os.sep)
-            files[folder or os.sep].append((name.casefold(), row))
+            files[folder or os.sep].append((natural_key(name), row))
         children: dict[str, set[str]] = defaultdict(set)
         for folder in files:
             while folder != (parent := os.path.dirname(folder)):
@@ -119,7 +196,7 @@ class Listing:
             path, above = waiting.pop()
             visited.append((path, above, len(rows)))
             rows += [row for _, row in sorted(files.get(path, ()))]
-            below = sorted(children[path], key=lambda each: (each.casefold(), each), reverse=True)
+            below = sorted(children[path], key=lambda each: (natural_key(each), each), reverse=True)
             waiting += [(first_fork(each), path) for each in below]
         counts = {path: len(files.get(path, ())) for path, _, _ in visited}
         for path, above, _ in reversed(visited[1:]):
@@ -129,6 +206,17 @@ class Listing:
             for path, above, start in visited
         }
         return _Tree(np.array(rows, np.int64), folders)
+
+
+def natural_key(name: str) -> str:
+    """Sorts "2" before "10", "a.jpg" before "a copy.jpg", and "É" beside "e"."""
+    plain = unicodedata.normalize("NFKD", name).casefold().replace(".", "\0")
+    return _DIGITS.sub(_with_length, plain)
+
+
+def _with_length(digits: re.Match[str]) -> str:
+    number = digits[0].lstrip("0")
+    return f"0{chr(len(number) + 1)}{number}"
 
 
 def _id(folder: str) -> str:

@@ -1,20 +1,25 @@
 """A recorded search read back from the log: its hits, its marks, and why a hit is one."""
 
+import math
+import os
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from cbir_index.arrays import Array
-from cbir_index.browsing.listing import Listing
 from cbir_index.errors import NotFoundError
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import unpack_edges
-from cbir_index.records import Hit
+from cbir_index.records import Box, Hit
 from cbir_index.search.hits import make_hits
 from cbir_index.search.marking import Mark, current_rows
 from cbir_index.search.query import Query, image_of_row, load_query
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search, ShapeRule
+from cbir_index.store.entries import content_key
+from cbir_index.store.log import LoggedSearch
+from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 
@@ -24,6 +29,26 @@ class RecordedHit:
     image_id: int
     path: str
     score: float
+    missing: bool
+    at: float | None
+    likely: bool | None
+    copy: str | None
+
+
+@dataclass(frozen=True)
+class RecordedImage:
+    """A query's image. `image_id` is None unless it is in the collection now."""
+
+    image_id: int | None
+    content_hash: str
+    path: str | None
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class RecordedQuery:
+    images: list[RecordedImage]
+    filters: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,6 +61,7 @@ class RecordedSearch:
     refines: str | None
     hits: list[RecordedHit]
     marks: list[Mark]
+    query: RecordedQuery
 
 
 @dataclass(frozen=True)
@@ -53,7 +79,7 @@ class Explanation:
     query_traits: list[Traits]
 
 
-def read_search(store: Store, listing: Listing, search_id: str) -> RecordedSearch:
+def read_search(store: Store, search_id: str) -> RecordedSearch:
     searches = list(store.log.lineage(search_id))
     marks = {
         image_id: Mark(
@@ -65,18 +91,53 @@ def read_search(store: Store, listing: Listing, search_id: str) -> RecordedSearc
         for each in reversed(searches)
         for image_id, relevant in store.log.marks(each.search_id).items()
     }
-    search = searches[0]
-    ids, scores = search.hits["image_id"].tolist(), search.hits["score"].tolist()
-    rows = {place: row for place, row in enumerate(map(listing.row_of, ids)) if row is not None}
-    paths = listing.snapshot.paths(np.array(list(rows.values()), np.int64))
-    hits = [
-        RecordedHit(place + 1, ids[place], path, scores[place])
-        for place, path in zip(rows, paths, strict=True)
-    ]
-    refines = None if search.refines is None else str(search.refines)
+    search, snapshot = searches[0], store.snapshot()
+    images = [_image(snapshot, each) for each in search.details.get("images", ())]
     return RecordedSearch(
-        str(search.search_id), search.method, search.k, refines, hits, list(marks.values())
+        search_id=str(search.search_id),
+        method=search.method,
+        k=search.k,
+        refines=None if search.refines is None else str(search.refines),
+        hits=_hits(snapshot, search),
+        marks=list(marks.values()),
+        query=RecordedQuery(images, search.filters),
     )
+
+
+def _hits(snapshot: Snapshot, search: LoggedSearch) -> list[RecordedHit]:
+    """Those that are still indexed, and are still the picture that was found."""
+    rows, fields = current_rows(snapshot, search), search.details.get("fields", {})
+    places = np.flatnonzero(rows >= 0)
+    places = places[snapshot.entries(rows[places])["image_id"] == search.hits["image_id"][places]]
+    found = zip(
+        places.tolist(),
+        snapshot.paths(rows[places]),
+        search.hits[["image_id", "score", "at"]][places].tolist(),
+        strict=True,
+    )
+    return [
+        RecordedHit(
+            rank=place + 1,
+            image_id=image_id,
+            path=path,
+            score=score,
+            missing=not os.path.exists(path),
+            at=None if math.isnan(at) else round(at, 3),
+            **{
+                name: fields[name][place] if name in fields else None for name in ("likely", "copy")
+            },
+        )
+        for place, path, (image_id, score, at) in found
+    ]
+
+
+def _image(snapshot: Snapshot, saved: dict[str, Any]) -> RecordedImage:
+    """Found by its path, or else by its content. With a box, the hash is not the file's."""
+    box, same = saved.get("box"), snapshot.find([content_key(saved["hash"])])[1]
+    named = snapshot.rows_of_paths([saved["path"]] if saved["path"] else [])
+    rows = np.concatenate([named[named >= 0 if box else np.isin(named, same)], same])
+    image_id = int(snapshot.entries(rows[:1])["image_id"][0]) if len(rows) else None
+    return RecordedImage(image_id, saved["hash"], saved["path"], box and tuple(box))
 
 
 def explain(store: Store, search_id: str, rank: int) -> Explanation:
