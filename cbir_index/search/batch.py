@@ -17,6 +17,7 @@ from cbir_index.media.source import absolute
 from cbir_index.records import SearchResult, SearchResults
 from cbir_index.search.request import Request
 from cbir_index.search.service import Plan, Searching
+from cbir_index.search.similarity import look_up_together, nearest
 from cbir_index.store.log import LoggedSearch
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, core_count, local_pool, map_batches
@@ -26,6 +27,7 @@ _Answer: TypeAlias = tuple[SearchResult, LoggedSearch | None]
 
 _OWN_FAULTS = (ImageError, NotFoundError, UsageError)
 _AT_ONCE = 64  # queries that go through each step together, while its data are in the CPU's cache
+_SCANNED_TOGETHER_FROM = 8
 _LOGGED_AT_ONCE = 500  # so that no other writer waits long
 _reopened: dict[bytes, Searching] = {}  # in a worker process, which ends with its batch
 
@@ -68,19 +70,21 @@ class _Job:
                 answers[number] = self.failure(query, str(plan))
             else:
                 plans[number] = plan
-        rankings = {}
+        _scan_together(list(plans.values()))
+        ranked = {}
         for number, query in queries:
             try:
                 if plan := plans.get(number):
-                    rankings[number] = plan.method.rank(plan.search)
+                    ranked[number] = plan, plan.method.rank(plan.search)
             except ImageError as error:  # `copies` reads the query's pixels only now.
                 answers[number] = self.failure(query, str(error))
-        results = {key: searching.result(plans[key], each, marks) for key, each in rankings.items()}
+        results = searching.results(list(ranked.values()), marks)
         seconds = (time.perf_counter() - started) / len(queries)
-        for number, result in results.items():
-            plan, ranking = plans[number], rankings[number]
-            logged = searching.logged(plan, ranking, seconds) if self.request.record else None
-            answers[number] = result, logged
+        for (number, each), result in zip(ranked.items(), results, strict=True):
+            answers[number] = (
+                result,
+                searching.logged(*each, seconds) if self.request.record else None,
+            )
         return answers
 
     def failure(self, query: Any, error: str) -> _Answer:
@@ -138,6 +142,18 @@ def _answers(
         for _, answers in map_batches(pool, job.in_worker, queries, crashed=crashed.append):
             yield answers
     yield {number: job.failure(query, "it crashed the decoder") for number, query in crashed}
+
+
+def _scan_together(plans: list[Plan]) -> None:
+    plain = [
+        plan
+        for plan in plans
+        if plan.method.stages[0] is nearest
+        and len(plan.query.images) == 1
+        and not plan.search.exhaustive
+    ]
+    if len(plain) >= _SCANNED_TOGETHER_FROM:
+        look_up_together([plan.search for plan in plain], plain[0].method.space)
 
 
 def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> list[SearchResult]:

@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from cbir_index.arrays import Ints
 from cbir_index.extractors.paper import COLOR
 from cbir_index.records import Hit
 from cbir_index.search.paper import color_distances, shape_agreements
@@ -16,36 +17,52 @@ from cbir_index.search.stage import Search
 from cbir_index.store.feedback import Feedback
 
 HIT_FIELDS = frozenset(each.name for each in fields(Hit))
+# The user's own columns for each of some image ids.
+AttachedTo: TypeAlias = Callable[[list[int]], list[dict[str, Any]]]
 
 
 def make_hits(
-    search: Search,
-    ranking: Ranking,
-    feedback: Feedback,
-    attached: Callable[[list[int]], list[dict[str, Any]]] | None = None,
+    search: Search, ranking: Ranking, feedback: Feedback, attached: AttachedTo | None = None
 ) -> list[Hit]:
-    snapshot, rows = search.snapshot, ranking.rows
+    return next(hits_of_all([(search, ranking)], feedback, attached))
+
+
+def hits_of_all(
+    ranked: Sequence[tuple[Search, Ranking]], feedback: Feedback, attached: AttachedTo | None
+) -> Iterator[list[Hit]]:
+    """For one search or more on one snapshot. What is known of the files is looked up once."""
+    snapshot, rows = ranked[0][0].snapshot, np.concatenate([each.rows for _, each in ranked])
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
-    columns: dict[str, Any] = {
-        "rank": range(1, len(rows) + 1),
+    of_files: dict[str, Any] = {
         "path": paths,
-        "score": ranking.scores.tolist(),
         "selection_rate": feedback.selection_rates(entries["key"]).tolist(),
         "missing": [not os.path.exists(path) for path in paths],
         "at": [None if math.isnan(at) else round(at, 3) for at in entries["at"].tolist()],
         "taken_at": snapshot.facts(rows)["taken_at"].tolist(),
         **{name: entries[name].tolist() for name in ("image_id", "width", "height", "bytes")},
-        **{name: each.tolist() for name, each in ranking.fields.items() if name in HIT_FIELDS},
     }
     if attached:
-        columns["attached"] = attached(entries["image_id"].tolist())
-    images = search.query.images
+        of_files["attached"] = attached(of_files["image_id"])
+    start = 0
+    for search, ranking in ranked:
+        part = slice(start, start := start + len(ranking.rows))
+        columns = {
+            "rank": range(1, len(ranking.rows) + 1),
+            "score": ranking.scores.tolist(),
+            **{name: values[part] for name, values in of_files.items()},
+            **{name: each.tolist() for name, each in ranking.fields.items() if name in HIT_FIELDS},
+            **_paper_measures(search, ranking.rows),
+        }
+        values = zip(*columns.values(), strict=True)
+        yield [Hit(**dict(zip(columns, each, strict=True))) for each in values]
+
+
+def _paper_measures(search: Search, rows: Ints) -> dict[str, Any]:
+    snapshot, images, columns = search.snapshot, search.query.images, {}
     measured = snapshot.has(COLOR, rows) & bool(images)
     measured &= all(image.column(snapshot, COLOR) is not None for image in images)
     for name, formula in ("shape_agreement", shape_agreements), ("color_distance", color_distances):
         columns[name] = np.full(len(rows), None)
         if measured.any():
             columns[name][measured] = formula(search, rows[measured])
-    return [
-        Hit(**dict(zip(columns, each, strict=True))) for each in zip(*columns.values(), strict=True)
-    ]
+    return columns

@@ -1,9 +1,9 @@
 """From a request to a result. Searches and the replay both plan and rank here."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cbir_index.arrays import Floats, Mask
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box, SearchResult
 from cbir_index.search.filters import Filters, LabelScores
-from cbir_index.search.hits import HIT_FIELDS, make_hits
+from cbir_index.search.hits import HIT_FIELDS, AttachedTo, hits_of_all
 from cbir_index.search.listing import BY_DATE, by_labels
 from cbir_index.search.methods import Methods
 from cbir_index.search.query import (
@@ -53,7 +53,7 @@ class Searching:
         source: str,
         label_scores: LabelScores,
         find_copies: Callable[[Scope, ImageSource, Box | None], Ranking],
-        attached: Callable[[list[int]], list[dict[str, Any]]],
+        attached: AttachedTo,
     ) -> None:
         self.methods, self.store, self._source = methods, store, source
         self._label_scores, self._find_copies = label_scores, find_copies
@@ -72,7 +72,7 @@ class Searching:
         snapshot, marks = self.store.snapshot(), self.store.feedback()
         plan = self.plan(snapshot, request, marks)
         ranking = plan.method.rank(plan.search)
-        result, search_id = self.result(plan, ranking, marks), None
+        [result], search_id = self.results([(plan, ranking)], marks), None
         if request.record:
             logged = self.logged(plan, ranking, time.perf_counter() - started)
             search_id = str(self.store.log.record(logged))
@@ -80,9 +80,14 @@ class Searching:
             notices = [*notices, _ONE_QUERY.format(len(request.images))]
         return replace(result, search_id=search_id, notices=notices + result.notices)
 
-    def result(self, plan: Plan, ranking: Ranking, marks: Feedback) -> SearchResult:
-        hits = make_hits(plan.search, ranking, marks, self._attached)
-        return SearchResult(None, plan.method.name, hits, _notices(plan), _name(plan))
+    def results(
+        self, ranked: Sequence[tuple[Plan, Ranking]], marks: Feedback
+    ) -> list[SearchResult]:
+        hits = hits_of_all([(plan.search, each) for plan, each in ranked], marks, self._attached)
+        return [
+            SearchResult(None, plan.method.name, next(hits), _notices(plan), _name(plan))
+            for plan, _ in ranked
+        ]
 
     def prepare(self, snapshot: Snapshot, request: Request) -> tuple[str, Mask | None]:
         """What the queries of a batch share: the method's name, and the files that may be hits."""

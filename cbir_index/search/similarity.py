@@ -1,15 +1,19 @@
 """The stages that rank by nearness in a space. Between them, a row stands for its content."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.search import graph
 from cbir_index.search.click_metric import click_metric
 from cbir_index.search.evidence import drawn_together, query_profile
+from cbir_index.search.one_core import one_core
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 
 GRAPH_NODES = 400  # fixed, so that a short list of hits is the start of a longer one
+_SPARE = 20  # candidates, since copies share a node
 _SEEDS = 6
 _TWIN_SIMILARITY = 0.8
 
@@ -25,13 +29,37 @@ def nearest(search: Search, _: Ranking) -> Ranking:
     snapshot, query = search.snapshot, search.query
     if search.targets is None:
         search.targets = query.vectors(snapshot, search.column).astype(np.float32)
-    search.aims, wanted = search.targets, max(GRAPH_NODES, search.k) + 20
-    found = [search.candidates(search.space, target, wanted)[0] for target in search.targets]
+    search.aims, wanted = search.targets, max(GRAPH_NODES, search.k) + _SPARE
+    if search.found is not None and len(search.found) >= wanted + len(search.left_out):
+        found = [search.found[: wanted + len(search.left_out)]]
+    else:
+        found = [search.candidates(search.space, target, wanted)[0] for target in search.targets]
     ranking = pooled(
         search, np.concatenate([*found, snapshot.find_in(search.column, query.keys)[1]])
     )
     search.profile = query_profile(query.key, ranking.fields["key"][:GRAPH_NODES])
     return ranking
+
+
+def look_up_together(searches: Sequence[Search], space: str) -> None:
+    """Do the scans of `nearest` as one product. The searches differ only in their one image."""
+    snapshot, allowed = searches[0].snapshot, searches[0].allowed
+    column = snapshot.spaces[space].column
+    if any(each.files.has_frames or each.files.shortlists for each in snapshot.segments):
+        return
+    files = snapshot.covered(column)
+    rows = np.flatnonzero(files if allowed is None else files & allowed)
+    count = max(max(GRAPH_NODES, each.k) + _SPARE + len(each.left_out) for each in searches)
+    if len(rows) <= count:
+        return
+    targets = np.concatenate(
+        [each.query.vectors(snapshot, column) for each in searches], dtype="f4"
+    )
+    with one_core():
+        cosines = targets @ snapshot.take(column, rows).astype(np.float32, copy=False).T
+    for search, target, own in zip(searches, targets, cosines, strict=True):
+        best = np.argpartition(own, -count)[-count:]
+        search.targets, search.found = target[None], rows[best[np.argsort(-own[best])]]
 
 
 def pooled(search: Search, rows: Ints) -> Ranking:

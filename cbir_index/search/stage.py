@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from cbir_index.arrays import Floats
+from cbir_index.arrays import Floats, Ints
 from cbir_index.errors import UsageError
 from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.search.companions import one_for_each_shot
@@ -29,6 +29,7 @@ class Search(Scope):
 
     # What stages leave for those after them.
     targets: Floats | None = None  # the query's vectors in the space
+    found: Ints | None = None  # the rows nearest to them, if a batch has looked them up
     aims: Floats | None = None  # where marks have moved them
     evidence: Evidence | None = None
     examples: Examples | None = None

@@ -6,7 +6,7 @@ import pytest
 from draw_samples import draw
 
 from cbir_index.errors import CbirError
-from cbir_index.search import batch
+from cbir_index.search import batch, similarity
 from cbir_index.workers import pools
 
 
@@ -17,6 +17,9 @@ def test_a_batch_equals_a_loop_and_a_bad_query_fails_alone(
     if processes:
         for module in (batch, pools):
             monkeypatch.setattr(module, "PROCESSES_FROM", 1)
+    else:
+        monkeypatch.setattr(similarity, "GRAPH_NODES", 12)  # so that the scan has to choose
+    monkeypatch.setattr(batch, "_SCANNED_TOGETHER_FROM", 2)
     monkeypatch.setattr(batch, "_AT_ONCE", 4)
     monkeypatch.setattr(batch, "_LOGGED_AT_ONCE", 3)
     indexed.select(indexed.search(library / "city/city-1.jpg", 30).search_id, 30)
