@@ -89,7 +89,7 @@ def _absent_drives(plan: "Plan", snapshot: Snapshot, vanished: list[str]) -> set
     for path in vanished:
         above = list(lineage(os.path.dirname(path)))
         place = next(filter(unmounted.__contains__, above), None) or next(filter(is_folder, above))
-        lost.setdefault(place, []).append(plan.indexed[path].image_id)
+        lost.setdefault(place, []).append(plan.indexed[path].row)
 
     @cache
     def losers_above(folder: str) -> list[str]:
@@ -100,14 +100,16 @@ def _absent_drives(plan: "Plan", snapshot: Snapshot, vanished: list[str]) -> set
     for path in plan.scan.files:
         for place in losers_above(path.rpartition(os.sep)[0] or os.sep):
             present[place] += 1
-            survivors[place] += [plan.indexed[path].image_id] if path in plan.indexed else []
+            survivors[place] += [plan.indexed[path].row] if path in plan.indexed else []
+
+    added = snapshot.field("added")
 
     def is_absent(place: str) -> bool:
-        ids, left = lost[place], survivors[place]
-        if place in unmounted:  # Strays that an earlier run found there have later ids.
-            return min(left, default=max(ids)) >= max(ids) and _STRAY_SHARE * len(left) < len(ids)
-        few_strays = present[place] <= max(_STRAYS, _STRAY_SHARE * len(ids))
-        return len(ids) >= _FEWEST_OF_A_DRIVE and few_strays and not left
+        rows, left = lost[place], survivors[place]
+        if place in unmounted:  # What is left are strays, if later runs than the drive's found it.
+            return all(added[left] > added[rows].max()) and _STRAY_SHARE * len(left) < len(rows)
+        few_strays = present[place] <= max(_STRAYS, _STRAY_SHARE * len(rows))
+        return len(rows) >= _FEWEST_OF_A_DRIVE and few_strays and not left
 
     return {place for place in lost if plan.covers(place) and is_absent(place)}
 

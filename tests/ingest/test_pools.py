@@ -1,5 +1,11 @@
 import os
+import subprocess
+import sys
 
+import pytest
+
+from cbir_index.errors import CbirError
+from cbir_index.workers import pools
 from cbir_index.workers.pools import local_pool, map_batches
 
 
@@ -16,3 +22,31 @@ def test_an_item_that_kills_its_process_is_singled_out():
     assert sorted(each for _, result in batches for each in result) == [
         2 * item for item in range(400) if item != 123
     ]
+
+
+def test_workers_that_cannot_start_blame_no_file(empty, few, monkeypatch):
+    monkeypatch.setattr(pools, "PROCESSES_FROM", 1)
+    with monkeypatch.context() as patch:
+        patch.setitem(pools._WORKER_ENVIRONMENT, "PYTHONHOME", "/nowhere")
+        with pytest.raises(CbirError, match="cannot start"):
+            empty.index(few)
+    assert empty.sql("from skipped_files") == []
+
+
+def test_workers_ignore_the_current_folder_and_a_daemon_needs_none(few, tmp_path):
+    for name in ("random", "signal"):
+        (few / f"{name}.py").write_text("raise SystemExit('imported from the current folder')")
+    (script := tmp_path / "script.py").write_text("""
+import multiprocessing
+from cbir_index import Collection
+from cbir_index.workers import pools
+
+def index(name):
+    return Collection(name).index(".").added
+
+pools.PROCESSES_FROM = 1
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(index, ["../one"]), index("../other"))
+""")
+    done = subprocess.run([sys.executable, script], cwd=few, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("8 8\n", "")

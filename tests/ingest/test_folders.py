@@ -1,0 +1,198 @@
+"""What a collection remembers of its folders, and what it makes of files that are not found."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from draw_samples import draw
+
+from cbir_index.errors import UsageError
+from cbir_index.media.find import scan_folders
+
+QUERY = draw("city", 30, (60, 40))
+
+
+def held(collection, under):
+    return sorted(os.path.relpath(row["path"], under) for row in collection.sql("from images"))
+
+
+def test_index_alone_updates_every_folder(empty, few):
+    with pytest.raises(UsageError, match="name a folder"):
+        empty.index()
+    empty.index(few / "beach")
+    empty.index(few / "city")
+    (few / "beach/beach-1.jpg").rename(few / "city/moved.jpg")
+    QUERY.save(few / "beach/new.jpg")
+    QUERY.save(few / "outside.jpg")
+    report = empty.index()
+    assert (report.added, report.moved, report.unchanged) == (1, 1, 7)
+    empty.index(few.rename(few.with_name("renamed")))
+    assert empty.info().folders == [str(few.with_name("renamed"))] and not empty.index().notices
+
+
+@pytest.mark.parametrize("pattern", ["city", "city/", "c*y", "few/city", "./few/city/"])
+def test_an_exclusion_lasts_until_it_is_taken_back(empty, few, monkeypatch, pattern):
+    monkeypatch.chdir(few.parent)
+    (few / "alias.jpg").symlink_to(few / "city/city-1.jpg")
+    assert empty.index(few, exclude=pattern).added == 4
+    monkeypatch.chdir(few / "beach")
+    assert len(empty.search(QUERY, in_folder=few).hits) == 4
+    assert not empty.index().added and not empty.index(few).added
+    for inside in (few / "city", few / "city/city-1.jpg"):
+        assert "--include" in empty.index(inside).notices[0]
+    assert "was not excluded" in empty.index(include="other").notices[0]
+    assert empty.index(include=pattern).added == 4
+
+
+def test_a_name_is_not_matched_above_the_folder(empty, few):
+    assert empty.index(few / "city", exclude=["few", "city"]).added == 4
+
+
+def test_what_was_removed_stays_out_until_it_is_named(empty, few):
+    empty.index(few)
+    empty.remove(few / "city")
+    assert not empty.index(few).added and len(empty.search(QUERY, in_folder=few).hits) == 4
+    result = empty.search(QUERY, in_folder=few / "city")
+    assert not result.hits and "removed" in result.notices[0]
+    assert empty.index(few / "city/city-2.jpg").added == 1
+    assert not empty.index().changed and len(held(empty, few)) == 5
+    empty.remove(few / "city", purge=True)
+    assert not empty.index().added
+    assert b"/city" not in b"".join(each.read_bytes() for each in few.parent.glob("*.cbir/*.*"))
+    assert empty.index(few / "city").added == 4 and not empty.index().changed
+
+
+def test_only_the_originals_of_photo_managers_are_found(tmp_path):
+    originals = [
+        "Photos Library.photoslibrary/originals/A",
+        "Old.photoslibrary/Masters/2014",
+        "Lightroom Library.lrlibrary/abc/originals/2020",
+        "immich/library",
+        "holiday/thumbs",
+        "resources/derivatives",
+    ]
+    caches = [
+        "Photos Library.photoslibrary/resources/derivatives/A",
+        "Old.photoslibrary/Thumbnails",
+        "Lightroom Library.lrlibrary/abc/previews",
+        "Catalog Previews.lrdata/0",
+        "shoot/CaptureOne/Cache/Proxies",
+        "immich/thumbs",
+        "tagged",
+    ]
+    for folder in originals + caches:
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.jpg").touch()
+    for mark in ("immich/thumbs/.immich", "immich/library/.immich", "tagged/CACHEDIR.TAG"):
+        (tmp_path / mark).touch()
+    found = scan_folders([str(tmp_path)]).files
+    assert set(found) == {str(tmp_path / each / "a.jpg") for each in originals}
+    assert len(scan_folders([str(tmp_path / "Old.photoslibrary")]).files) == 1
+
+
+def test_previews_that_were_indexed_leave_unless_they_were_named(empty, few, monkeypatch):
+    from cbir_index.media import find
+
+    for name in ("a.lrdata", "b.lrdata"):
+        (few / name).mkdir()
+        QUERY.save(few / name / "preview.jpg")
+    with monkeypatch.context() as patch:
+        patch.setattr(find, "is_clutter", lambda folder: False)
+        empty.index(few, few / "b.lrdata")
+    assert empty.index(few).removed == 1 and "b.lrdata/preview.jpg" in held(empty, few)
+
+
+@pytest.fixture
+def ignoring_case(monkeypatch, tmp_path):
+    """Makes every spelling of a path under `tmp_path` lead to the file, as APFS and exFAT do."""
+    listdir = os.listdir
+
+    def stored(path):
+        if not str(path).startswith(f"{tmp_path}/") or not os.path.isdir(tmp_path):
+            return path
+        found = str(tmp_path)
+        for name in os.path.relpath(path, tmp_path).split("/"):
+            try:
+                name = {each.lower(): each for each in listdir(found)}.get(name.lower(), name)
+            except OSError:
+                return path
+            found = f"{found}/{name}"
+        return found
+
+    for name in ("stat", "lstat", "listdir"):
+        call = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda path, call=call, **more: call(stored(path), **more))
+
+
+@pytest.mark.parametrize("renamed", ["few/city", "few"])
+@pytest.mark.parametrize("named", [[], ["few"]])
+def test_a_rename_in_letter_case_is_a_move(empty, few, tmp_path, request, renamed, named):
+    empty.index(few)
+    folder = tmp_path / renamed
+    folder.rename(folder.with_name(folder.name.upper()))
+    request.getfixturevalue("ignoring_case")
+    report = empty.index([tmp_path / each for each in named])
+    assert (report.moved, report.added, empty.info().images) == (4 if "/" in renamed else 8, 0, 8)
+    assert len(empty.info().folders) == 1 and not empty.index().changed
+
+
+@pytest.mark.parametrize("place", ["few", "few/city"])
+@pytest.mark.parametrize("strays", [0, 1])
+def test_an_absent_drive_keeps_its_images(empty, few, tmp_path, place, strays):
+    empty.index(few)
+    before, drive = held(empty, few), tmp_path / place
+    drive.rename(tmp_path / "away")
+    drive.mkdir()
+    for _ in range(strays):
+        QUERY.save(drive / "stray.jpg")
+    for _ in range(3):
+        report = empty.index()
+        assert not report.removed and f"{drive} " in report.notices[0]
+    shutil.rmtree(drive)
+    (tmp_path / "away").rename(drive)
+    (few / "city/city-3.jpg").unlink()
+    report = empty.index()
+    assert (report.removed, report.added, report.notices) == (1 + strays, 0, [])
+    assert held(empty, few) == [each for each in before if each != "city/city-3.jpg"]
+
+
+def test_a_known_mount_point_keeps_its_images_among_any_strays(empty, few, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "ismount", lambda path: path.endswith("city"))
+        empty.index(few / "city")
+    shutil.rmtree(few / "city")
+    (few / "beach").rename(few / "city")
+    report = empty.index()
+    assert (report.added, report.removed) == (4, 0) and "4 indexed images" in report.notices[0]
+
+
+def test_plain_deletions_and_moves_are_not_an_absent_drive(empty, few):
+    empty.index(few)
+    for path in list((few / "city").iterdir()):
+        path.rename(few / path.name)
+    for path in sorted((few / "beach").iterdir())[1:]:
+        path.unlink()
+    report = empty.index()
+    assert (report.moved, report.removed, report.notices) == (4, 3, [])
+
+
+def test_an_emptied_folder_takes_new_images_after_remove(empty, few):
+    empty.index(few)
+    for path in list((few / "city").iterdir()):
+        path.unlink()
+    assert empty.index().notices and empty.remove(few / "city") == 4
+    QUERY.save(few / "city/new.jpg")
+    assert empty.index().added == 1
+
+
+def test_a_deleted_image_1100_folders_deep(empty, few):
+    deep = f"{few}{'/d' * 1100}"
+    subprocess.run(["mkdir", "-p", deep], check=True)
+    try:
+        QUERY.save(f"{deep}/a.jpg")
+        assert empty.index(few).added == 9
+        os.remove(f"{deep}/a.jpg")
+        assert empty.index(few).removed == 1
+    finally:
+        subprocess.run(["rm", "-r", few / "d"], check=True)  # `shutil.rmtree` would recurse.
