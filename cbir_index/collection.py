@@ -35,6 +35,7 @@ from cbir_index.search.marking import Hits, Mark, OneHit
 from cbir_index.search.methods import Methods
 from cbir_index.search.request import Request
 from cbir_index.search.service import Searching
+from cbir_index.search.terms import Wording
 from cbir_index.store.layout import nearest_collection
 from cbir_index.store.snapshot import Additions
 from cbir_index.store.store import Store
@@ -128,6 +129,7 @@ class Collection:
         self,
         *folders: PathLike | Sequence[PathLike],
         model: PathLike | None = None,
+        words: str | None = None,
         exclude: str | Sequence[str] = (),
         include: str | Sequence[str] = (),
         scheduler: str | None = None,
@@ -136,9 +138,9 @@ class Collection:
     ) -> IndexReport:
         """Bring the collection up to date with these folders, or with all that it remembers.
 
-        It is created if need be. `model` is "fast", "best", an ONNX file or "none", and is
-        remembered. So are the globs in `exclude`, until `include` takes them back. `scheduler` is
-        the address of a Dask scheduler.
+        It is created if need be. `model` is "fast", "best", an ONNX file or "none", and `words`
+        is "fast", "best" or "none". Both are remembered. So are the globs in `exclude`, until
+        `include` takes them back. `scheduler` is the address of a Dask scheduler.
 
         `watch` goes on to apply each change: for good, or until that event is set. `on_report`
         hears of the first run and of each change, and the last report is returned.
@@ -149,7 +151,7 @@ class Collection:
         indexing = Indexing(
             self._store, roots, self._after_indexing, as_list(exclude), as_list(include), scheduler
         )
-        return indexing.prepare(model=model).run(watch, on_report)
+        return indexing.prepare(model=model, words=words).run(watch, on_report)
 
     def _index_to_search(self, folder: PathLike) -> list[str]:
         """As `index`, but what was removed stays out."""
@@ -223,6 +225,10 @@ class Collection:
         images: QuerySource | Sequence[QuerySource] | None = None,
         k: int = 20,
         *,
+        text: str | Sequence[str] | None = None,
+        not_text: str | Sequence[str] | None = None,
+        sketch: ImageSource | None = None,
+        only_likely: bool = False,
         vector: ArrayLike | None = None,
         method: str | None = None,
         box: Box | None = None,
@@ -246,6 +252,9 @@ class Collection:
     ) -> SearchResult | SearchResults:
         """The k images most like one image or several, or like a `vector`.
 
+        In a collection with words, `text`, `not_text` and `sketch` are queries too, alone or with
+        images. `only_likely` leaves out the hits that probably do not show what `text` says.
+
         `in_folder` indexes what is new in a folder, and searches it alone. `under`, `where`, `has`,
         `after`, `before` and `near` narrow the search, and also work without a query. `refine`
         repeats an earlier search with what was marked on it. `feedback=False` ranks as if nothing
@@ -261,10 +270,12 @@ class Collection:
             before=parse_date(before, "--before"),
             near=parse_place(near) or (),
             min_similarity=None if min_similarity is None else float(min_similarity),
+            only_likely=bool(only_likely) or None,
             companions=bool(companions) or None,
         )
         request = Request(
             images=as_list(images),
+            wording=Wording(as_list(text), as_list(not_text), sketch),
             box=box,
             vector=vector,
             k=k,

@@ -73,6 +73,7 @@ class Hit:
     height: int = 0
     bytes: int = 0
     attached: dict[str, Any] = field(default_factory=dict, hash=False)  # the user's own columns
+    likely: bool | None = None  # in a search by words: whether it probably shows what they say
 
     def _repr_html_(self) -> str:
         from cbir_index.pages.hits import hit_html
@@ -141,6 +142,7 @@ class Info:
     folders: list[str]
     segments: int
     disk_bytes: int
+    words: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cbir_index.cli.options import RunFormat
-from cbir_index.cli.output import print_json, print_lines, print_records
+from cbir_index.cli.output import print_json, print_lines, print_records, table_lines
 
 if TYPE_CHECKING:
     from cbir_index.records import Hit, SearchResult
@@ -31,16 +31,22 @@ def print_hits(results: Sequence["SearchResult"], kind: RunFormat, *, batch: boo
         for hit in result.hits
     ]
     hits = [hit for result in results for hit in result.hits]
+    likely = ["likely"] if any(hit.likely is not None for hit in hits) else []
     attached = list(_attached(hits[0])) if hits else []
     if kind != "table":
-        columns = ["rank", "score", *_PAPER_COLUMNS, *copies, "path", *_LATER_COLUMNS, *attached]
+        columns = ["rank", "score", *_PAPER_COLUMNS, *copies, "path", *_LATER_COLUMNS]
+        columns += [*likely, *attached]
         print_records(rows, ["query", "search_id"] * batch + columns, kind)
         return
     rows = [row | _for_reading(hit) for row, hit in zip(rows, hits, strict=True)]
     measures = {"meaning": ["score"]} | dict.fromkeys(_PAPER_METHODS, _PAPER_COLUMNS)
     optional = ["taken", "size", "similarity", *measures.get(method, []), *copies, "at", "note"]
     shown = [name for name in optional + attached if any(row[name] is not None for row in rows)]
-    print_records(rows, ["query"] * batch + ["rank", *shown, "path"], kind)
+    columns = ["query"] * batch + ["rank", *shown, *likely * batch, "path"]
+    lines = list(table_lines(columns, ([row[name] for name in columns] for row in rows)))
+    if not batch and 0 < (count := sum(bool(hit.likely) for hit in hits)) < len(hits):
+        lines.insert(1 + count, "──── less likely ".ljust(len(lines[0]) + 20, "─"))
+    print_lines(lines)
 
 
 def _attached(hit: "Hit") -> dict[str, Any]:

@@ -27,6 +27,13 @@ def index(
         str | None,
         typer.Option(metavar="fast|best|FILE.onnx|none", help="A model, which is remembered."),
     ] = None,
+    words: Annotated[
+        str | None,
+        typer.Option(
+            metavar="fast|best|none",
+            help="Make it searchable by words and sketches (a 1.5 GB download). It is remembered.",
+        ),
+    ] = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Leave out these files and folders, from now on."),
@@ -53,14 +60,18 @@ def index(
         report = images.index(
             folders or (),
             model=model,
+            words=words,
             exclude=exclude or (),
             include=include or (),
             scheduler=scheduler,
             watch=watch,
             on_report=printer.show,
         )
-        if report.added and model is None and images.info().model is None:
-            notify("Tip: `--model fast` finds like subjects far better (needs the [models] extra).")
+        if report.added and not (model or words or (now := images.info()).model or now.words):
+            notify(
+                "Tip: `--model fast` finds like subjects far better, and `--words fast` also "
+                "searches by words (both need the [models] extra)."
+            )
 
 
 class _ReportPrinter:

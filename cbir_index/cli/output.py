@@ -51,7 +51,8 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Form
     elif kind == "paths":
         _print_paths(columns, rows)
     else:
-        _print_table(columns, iter(rows))
+        for line in table_lines(columns, iter(rows)):
+            print(line)
 
 
 def print_json_list(documents: Iterable[Any], *, indent: int | None = 2) -> None:
@@ -73,7 +74,7 @@ def _print_paths(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         sys.stdout.buffer.write(os.fsencode(path if exact else printable(path)) + b"\n")
 
 
-def _print_table(columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
+def table_lines(columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[str]:
     def cells(row: Sequence[Any]) -> list[str]:
         return [printable(short_text(value)) for value in row]
 
@@ -84,7 +85,7 @@ def _print_table(columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
         for values, texts in zip(zip(*first, strict=True), zip(*shown, strict=True), strict=True)
     ]
     for line in itertools.chain(shown, map(cells, rows)):
-        print("  ".join(map(format, line, layout)).rstrip())
+        yield "  ".join(map(format, line, layout)).rstrip()
 
 
 def _is_number(value: Any) -> bool:

@@ -20,21 +20,35 @@ from cbir_index.cli.options import (
     parse_box,
 )
 from cbir_index.cli.output import notify
+from cbir_index.cli.words import images_and_words
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_FILE_BYTES
 
 
 def search(
     images: Annotated[
-        list[str] | None, typer.Argument(metavar="[IMAGE]...", help="Query images; - is stdin.")
+        list[str] | None,
+        typer.Argument(metavar="[IMAGE|WORDS]...", help="Query images, or words; - is stdin."),
     ] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="What to find, in any language.")
+    ] = None,
+    not_text: Annotated[
+        list[str] | None, typer.Option("--not", metavar="WORDS", help="What to avoid.")
+    ] = None,
+    sketch: Annotated[
+        str | None, typer.Option(metavar="IMAGE", help="A line drawing of what to find.")
+    ] = None,
+    only_likely: Annotated[
+        bool, typer.Option("--only-likely", help="Only hits that probably show what the words say.")
+    ] = False,
     k: Annotated[int, typer.Option("-k", help="How many hits.")] = 20,
     method: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="paper, color, shape, classic or learned. Default: learned if there is a model, "
-            "else classic.",
+            help="paper, color, shape, classic, learned or words. Default: words for words or a "
+            "sketch, learned if there is a model, else classic.",
         ),
     ] = None,
     folder: Annotated[
@@ -93,20 +107,22 @@ def search(
     collection: CollectionOption = None,
     kind: RunFormatOption = "table",
 ) -> None:
-    """Find the images most like one image or several.
+    """Find the images most like one image or several, or that words or a sketch describe.
 
     Example: cbir search beach.jpg --in ~/Pictures -k 10 --html hits.html
     """
-    region, names = parse_box(box), images or []
-    if names.count("-") > 1:
+    region, (names, phrases) = parse_box(box), images_and_words(images or [], folders=each)
+    phrases += text or []
+    if [*names, sketch].count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
     if each and not names:
         raise UsageError("--each needs images or folders; name some")
     if not each and (named := next(filter(os.path.isdir, names), None)):
         raise UsageError(f"{named} is a folder; add --each to search for each image, or use --in")
     listing = has or after or before or near  # These read stdin only for a `-`.
-    piped = not (names or listing or refine or sys.stdin is None or sys.stdin.isatty())
-    stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in names else b""
+    worded = phrases or not_text or sketch is not None
+    piped = not (names or worded or listing or refine or sys.stdin is None or sys.stdin.isatty())
+    stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in (*names, sketch) else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
     with open_collection(collection) as pictures:
@@ -114,6 +130,10 @@ def search(
         result = search(
             queries,
             k,
+            text=phrases,
+            not_text=not_text,
+            sketch=stdin if sketch == "-" else sketch,
+            only_likely=only_likely,
             method=method,
             box=region,
             in_folder=folder,

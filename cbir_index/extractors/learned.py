@@ -10,9 +10,12 @@ import numpy as np
 from cbir_index.errors import ModelError
 from cbir_index.extractors.extractor import Columns, Extractor, Item
 from cbir_index.media.source import PathLike
+from cbir_index.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from cbir_index.extractors.models import Model
+
+WORDS_PREFIX = "words-"
 
 
 class ModelChoice(NamedTuple):
@@ -24,12 +27,21 @@ class ModelChoice(NamedTuple):
         """Named by the fingerprint, so that no other model's vectors are taken for this one's."""
         return f"model-{self.fingerprint}"
 
+    @property
+    def size(self) -> str:
+        """The name as `--model` or `--words` takes it."""
+        return self.name.removeprefix(WORDS_PREFIX)
 
-def choose_model(name: PathLike) -> ModelChoice:
+    @property
+    def option(self) -> str:
+        return f"--model {self.name}" if self.size == self.name else f"--words {self.size}"
+
+
+def choose_model(name: PathLike, progress: Progress = no_progress) -> ModelChoice:
     """Load a model now, so that a failure comes before any work."""
     from cbir_index.extractors.models import load_model
 
-    model = load_model(os.fspath(name))
+    model = load_model(os.fspath(name), progress)
     return ModelChoice(model.name, model.fingerprint)
 
 
@@ -41,7 +53,7 @@ def load_chosen(choice: ModelChoice) -> "Model":
     if model.fingerprint != choice.fingerprint:
         raise ModelError(
             f"the model {choice.name} is not the one that described the collection; "
-            f"update it with `cbir index FOLDER --model {choice.name}`"
+            f"update it with `cbir index {choice.option}`"
         )
     return model
 

@@ -26,4 +26,5 @@ def info(snapshot: Snapshot, default_method: str, methods: list[str]) -> Info:
         folders=list(manifest.folders),
         segments=len(snapshot.segments),
         disk_bytes=disk_bytes,
+        words=manifest.words.size if manifest.words else None,
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.learned import choose_model
+from cbir_index.extractors.words import choose_words
 from cbir_index.ingest import remembered
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.ingest.plan import Job
@@ -41,7 +42,7 @@ class Indexing:
     _choices: dict[str, Any] = field(default_factory=dict)
     _stop: Event | None = None
 
-    def prepare(self, *, model: PathLike | None = None) -> "Indexing":
+    def prepare(self, *, model: PathLike | None = None, words: str | None = None) -> "Indexing":
         """Everything that can be refused is, before the collection is created."""
         self.roots = remembered.as_they_are_now(self.roots)
         if not self.store.exists():
@@ -50,8 +51,11 @@ class Indexing:
             if missing := list(filter(is_deleted, self.roots)):
                 raise NotFoundError(f"there is no folder {missing[0]}; check its spelling")
         Exclusions().excluding([*self.exclude, *self.include])
+        progress = self.store.progress
         if model:
-            self._choices["model"] = None if model == NO_MODEL else choose_model(model)
+            self._choices["model"] = None if model == NO_MODEL else choose_model(model, progress)
+        if words is not None:
+            self._choices["words"] = None if words == NO_MODEL else choose_words(words, progress)
         self.store.create()
         return self
 

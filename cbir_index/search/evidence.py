@@ -4,6 +4,7 @@ Queries are compared by their profiles: their own content and that of their near
 vectors, those keep their meaning when the spaces are fitted again or the model changes.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -59,8 +60,16 @@ def positions(keys: Ints, wanted: Ints) -> tuple[Mask, Ints]:
     return found, places[found]
 
 
-def gather(feedback: Feedback, profile: Profile, nearest_keys: Ints) -> Evidence | None:
-    """The evidence from searches of this query, of like ones, and around its candidates."""
+def gather(
+    feedback: Feedback,
+    profile: Profile,
+    nearest_keys: Ints,
+    kinship: Callable[[Ints, Floats], Floats] | None = None,
+) -> Evidence | None:
+    """The evidence from searches of this query, of like ones, and around its candidates.
+
+    `kinship` says how far some searches' marks count, given how alike their profiles are.
+    """
     own_keys, own_weights = (np.array(column) for column in zip(*profile, strict=True))
     chosen = np.union1d(
         feedback.searches_of(profile[0][0]),
@@ -82,7 +91,8 @@ def gather(feedback: Feedback, profile: Profile, nearest_keys: Ints) -> Evidence
 
     marked_keys, owners = np.unique(keys[marked], return_inverse=True)
     signs, where = weights[marked], searches[marked]
-    verdicts = np.bincount(owners, signs * likeness[where] ** _SHARPNESS).clip(-0.9, 0.9)
+    shares = kinship(chosen, likeness) if kinship else likeness**_SHARPNESS
+    verdicts = np.bincount(owners, signs * shares[where]).clip(-0.9, 0.9)
     # On the very same query, the latest mark stands.
     decisive = np.flatnonzero(same[where])
     decisive = decisive[np.argsort(where[decisive], kind="stable")]

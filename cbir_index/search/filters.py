@@ -32,6 +32,7 @@ class Filters(NamedTuple):
     before: str | None = None  # up to its start
     near: Sequence[float] = ()  # latitude, longitude and kilometres
     min_similarity: float | None = None
+    only_likely: bool | None = None
     companions: bool | None = None  # whether a RAW or a clip is a hit beside its still
 
     def given(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ _RIDGE = 0.5
 # Parts of a score, beside those in `similarity`.
 _EXAMPLES_WEIGHT = 0.6
 _LIKE_QUERY_MARK = 0.5
-_SAME_QUERY_MARK = 5
+SAME_QUERY_MARK = 5
 
 
 def recall_marks(search: Search, ranking: Ranking) -> Ranking:
@@ -25,7 +25,7 @@ def recall_marks(search: Search, ranking: Ranking) -> Ranking:
     assert search.targets is not None and search.profile is not None
     if search.feedback and search.feedback.version:
         search.evidence = gather(search.feedback, search.profile, ranking.fields["key"])
-    search.examples = examples = _examples(search, search.targets, search.evidence)
+    search.examples = examples = decisive_examples(search, search.targets, search.evidence)
     if len(examples.weights) > 1:
         centre = _centre(examples)
         more = search.candidates(search.space, centre, max(GRAPH_NODES, search.k))[0]
@@ -43,13 +43,13 @@ def weigh_marks(search: Search, ranking: Ranking) -> Ranking:
     if not (search.evidence and search.examples):
         return ranking
     verdicts = ranking.fields["verdict"]
-    gains = verdicts * np.where(abs(verdicts) == 1, _SAME_QUERY_MARK, _LIKE_QUERY_MARK)
+    gains = verdicts * np.where(abs(verdicts) == 1, SAME_QUERY_MARK, _LIKE_QUERY_MARK)
     if len(search.examples.rows):
-        gains += _EXAMPLES_WEIGHT * _resemblance(search.examples, ranking.fields["vector"])
+        gains += _EXAMPLES_WEIGHT * resemblance(search.examples, ranking.fields["vector"])
     return ranking.scored(ranking.scores + gains)
 
 
-def _examples(search: Search, targets: Floats, evidence: Evidence | None) -> Examples:
+def decisive_examples(search: Search, targets: Floats, evidence: Evidence | None) -> Examples:
     weights = np.ones(len(targets), np.float32)
     if not evidence or not (decisive := np.flatnonzero(abs(evidence.verdicts) >= _DECISIVE)).size:
         return Examples(targets, weights, np.empty(0, np.int64))
@@ -68,11 +68,13 @@ def _centre(examples: Examples) -> Floats:
     return unit_length(shares @ examples.vectors)
 
 
-def _resemblance(examples: Examples, vectors: Floats) -> Floats:
+def resemblance(
+    examples: Examples, vectors: Floats, sharpness: float = _KERNEL_SHARPNESS
+) -> Floats:
     """Kernel ridge regression on the examples: high near good ones, low near bad ones."""
 
     def kernel(others: Floats) -> Floats:
-        return np.exp(_KERNEL_SHARPNESS * (others @ examples.vectors.T - 1))
+        return np.exp(sharpness * (others @ examples.vectors.T - 1))
 
     targets = np.where(examples.weights > 0, 1, _BAD_EXAMPLE_WEIGHT) * examples.weights
     fitted = np.linalg.solve(kernel(examples.vectors) + _RIDGE * np.eye(len(targets)), targets)

@@ -9,8 +9,11 @@ from cbir_index.search import paper
 from cbir_index.search.marks import recall_marks, weigh_marks
 from cbir_index.search.similarity import nearest, same_bytes_first, through_graph, with_copies
 from cbir_index.search.stage import Method
+from cbir_index.search.terms import no_words
+from cbir_index.search.words import likely_first, near_words, with_marks
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.learned import LEARNED
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.snapshot import Snapshot
 
 _BY_NEARNESS = [nearest, recall_marks, through_graph, weigh_marks, same_bytes_first, with_copies]
@@ -27,6 +30,7 @@ _BUILT_IN = [
     Method("shape", COLOR, [paper.shape_candidates(paper.shape_sort)]),
     Method(CLASSIC, CLASSIC, _BY_NEARNESS),
     Method(LEARNED, LEARNED, _BY_NEARNESS),
+    Method(WORDS, WORDS, [near_words, with_marks, likely_first, with_copies]),
 ]
 
 
@@ -62,6 +66,8 @@ class Methods:
             raise CbirError(
                 "the method `learned` needs a model; run `cbir index FOLDER --model fast`"
             )
+        if name == WORDS and WORDS not in snapshot.spaces:
+            raise no_words()
         return self.by_name[name]
 
     def ready(self, snapshot: Snapshot, name: str | None) -> Method:

@@ -17,6 +17,7 @@ from cbir_index.extractors.extractor import Columns, Item, describe_items
 from cbir_index.extractors.paper import COLOR, PAPER
 from cbir_index.media.source import ImageSource, content_hash, path_of, whole_box
 from cbir_index.records import Box
+from cbir_index.search.terms import Term, load_terms, save_terms
 from cbir_index.store.entries import content_key, path_key
 from cbir_index.store.snapshot import Snapshot
 
@@ -52,16 +53,19 @@ class QueryImage(NamedTuple):
 class Query(NamedTuple):
     images: list[QueryImage]
     labels: Sequence[str] = ()  # those of `has`, where there is nothing else to search for
+    terms: Sequence[Term] = ()
 
     @property
     def is_empty(self) -> bool:
         """Whether only filters decide."""
-        return not self.images
+        return not (self.images or self.terms)
 
     @property
     def content_hash(self) -> str:
         """Equal for equal queries, whatever their files are called."""
         hashes = sorted({image.content_hash for image in self.images})
+        if self.terms:
+            return _hash_text("\n".join(hashes + sorted(term.identity for term in self.terms)))
         if len(hashes) == 1:
             return hashes[0]
         return _hash_text(" ".join(hashes or sorted(self.labels)))
@@ -76,7 +80,13 @@ class Query(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        return [image.path or "<image>" for image in self.images]
+        pictures = [image.path or "<image>" for image in self.images]
+        return pictures + [term.name for term in self.terms]
+
+    @property
+    def text(self) -> str | None:
+        """The phrases to find."""
+        return " + ".join(term.given for term in self.terms if term.kind == "text") or None
 
     def vectors(self, snapshot: Snapshot, column: str) -> Array:
         """A row for each image."""
@@ -88,6 +98,7 @@ class Query(NamedTuple):
     def own_rows(self, snapshot: Snapshot) -> Ints:
         """The indexed files that the query names, which are left out of its hits."""
         paths = [image.path for image in self.images if image.path]
+        paths += [term.given for term in self.terms if term.kind == "sketch"]
         rows = snapshot.rows_of_paths(
             paths + [os.path.realpath(each) for each in paths if os.path.islink(each)]
         )
@@ -205,7 +216,7 @@ def save_query(query: Query) -> dict[str, Any]:
         }
         for image in query.images
     ]
-    return {"images": images}
+    return {"images": images} | ({"terms": save_terms(query.terms)} if query.terms else {})
 
 
 def load_query(snapshot: Snapshot, saved: dict[str, Any], space: str) -> Query:
@@ -219,4 +230,4 @@ def load_query(snapshot: Snapshot, saved: dict[str, Any], space: str) -> Query:
         if row is None and not kept:
             raise NotFoundError("that search's query image has left the collection; search again")
         images.append(QueryImage(image["hash"], image["path"], kept, row, image.get("box")))
-    return Query(images)
+    return Query(images, terms=load_terms(saved.get("terms", ())))

@@ -11,6 +11,7 @@ from cbir_index.search.filters import Filters
 from cbir_index.search.paper import SHAPE_READINGS
 from cbir_index.search.query import QuerySource
 from cbir_index.search.stage import ShapeRule
+from cbir_index.search.terms import Wording
 from cbir_index.store.log import LoggedSearch
 
 
@@ -18,6 +19,7 @@ class Request(NamedTuple):
     """None leaves an option to the search that is refined, or else to its default."""
 
     images: Sequence[QuerySource] = ()
+    wording: Wording = Wording()
     box: Box | None = None
     vector: Any = None
     k: int = 20
@@ -49,15 +51,20 @@ class Request(NamedTuple):
     def check(self) -> None:
         check_k(self.k)
         shape_rule(self.shape, self.min_shape)
-        asks = bool(self.images) + (self.vector is not None)
+        self.wording.check()
+        asks = bool(self.images or self.wording) + (self.vector is not None)
         if self.refine is not None and asks:
-            raise UsageError("a refined search reuses its query; give no image with it")
+            raise UsageError("a refined search reuses its query; give no image or words with it")
         if asks > 1:
-            raise UsageError("search for images or for a vector, not both")
+            raise UsageError("search for images or words, or for a vector, not both")
         if self.refine is None and not asks and not self.filters.given():
-            raise UsageError("give an image to search for, a filter such as --has, or --refine")
+            raise UsageError(
+                "give an image or words to search for, a filter such as --has, or --refine"
+            )
         if (self.box is not None or self.copies) and len(self.images) != 1:
             raise UsageError("--box and --copies need exactly one query image")
+        if self.copies and self.wording:
+            raise UsageError("--copies looks for one image, and takes no words or sketch")
         if self.copies and self.method:
             raise UsageError("--copies verifies geometrically and takes no --method")
         if (least := self.filters.min_similarity) is not None and not -1 <= least <= 1:

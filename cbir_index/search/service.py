@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Floats, Mask
+from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box, SearchResult
 from cbir_index.search.filters import Filters, LabelScores
@@ -25,7 +26,9 @@ from cbir_index.search.query import (
 from cbir_index.search.request import Request, shape_rule
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.search.stage import Method, Search
+from cbir_index.search.terms import describe_terms, no_words
 from cbir_index.spaces.classic import CLASSIC
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.feedback import Feedback
 from cbir_index.store.log import HIT, LoggedSearch
 from cbir_index.store.snapshot import Snapshot
@@ -63,6 +66,9 @@ class Searching:
         request.check_batch() if each else request.check()
         if request.method:
             self.methods.check(request.method)
+        worded = before_indexing and request.wording
+        if worded and not (self.store.exists() and self.store.manifest().words):
+            raise no_words(request.filters.under[0])
         for source in request.images if before_indexing and not each else ():
             if not isinstance(source, int):  # A mistyped query should fail before a long run.
                 content_hash(source)
@@ -85,13 +91,13 @@ class Searching:
     ) -> list[SearchResult]:
         hits = hits_of_all([(plan.search, each) for plan, each in ranked], marks, self._attached)
         return [
-            SearchResult(None, plan.method.name, next(hits), _notices(plan), _name(plan))
-            for plan, _ in ranked
+            SearchResult(None, plan.method.name, next(hits), _notices(plan, each), _name(plan))
+            for plan, each in ranked
         ]
 
     def prepare(self, snapshot: Snapshot, request: Request) -> tuple[str, Mask | None]:
         """What the queries of a batch share: the method's name, and the files that may be hits."""
-        method = self.methods.ready(snapshot, CLASSIC if request.copies else request.method)
+        method = self.methods.ready(snapshot, _method_name(request))
         allowed = request.filters.narrow(self.store, snapshot, self._label_scores)[0]
         return COPIES if request.copies else method.name, allowed
 
@@ -106,11 +112,12 @@ class Searching:
         lineage = [] if request.refine is None else list(self.store.log.lineage(request.refine))
         if lineage:
             request = request.continuing(lineage[0], list(self.methods.by_name))
-        method = self.methods.choose(snapshot, CLASSIC if request.copies else request.method)
-        if request.images or request.vector is not None:
+        method = self.methods.choose(snapshot, _method_name(request))
+        if request.images or request.wording or request.vector is not None:
             self.methods.ready(snapshot, method.name)
         if query is None:
             query = _query(snapshot, request, lineage, method.space)
+        _check_words(request, query, method)
         if query.is_empty:
             query = query._replace(labels=request.filters.has)
         allowed, label_scores = narrowed or request.filters.narrow(
@@ -126,6 +133,7 @@ class Searching:
             query=query,
             rule=shape_rule(request.shape, request.min_shape),
             min_similarity=request.filters.min_similarity,
+            only_likely=bool(request.filters.only_likely),
             companions=bool(request.filters.companions or request.copies),
         )
         if lineage:
@@ -170,7 +178,7 @@ class Searching:
             method=method.name,
             query=encodable(_name(plan)),
             query_hash=query.content_hash,
-            text=None,
+            text=query.text,
             k=search.k,
             latency_ms=round(1000 * seconds, 3),
             feedback=request.feedback,
@@ -189,7 +197,19 @@ def _query(snapshot: Snapshot, request: Request, lineage: list[LoggedSearch], sp
         return load_query(snapshot, lineage[0].details, space)
     if request.vector is not None and snapshot.count:
         return vector_query(snapshot, request.vector, space)
-    return describe_query(snapshot, request.images, space, request.box)
+    query = describe_query(snapshot, request.images, space, request.box)
+    return query._replace(terms=describe_terms(snapshot, request.wording))
+
+
+def _method_name(request: Request) -> str | None:
+    return CLASSIC if request.copies else request.method or (WORDS if request.wording else None)
+
+
+def _check_words(request: Request, query: Query, method: Method) -> None:
+    if query.terms and method.space != WORDS:
+        raise UsageError(f"`{method.name}` takes no words or sketch; leave out --method")
+    if request.filters.only_likely and not query.text:
+        raise UsageError("--only-likely needs words to judge by; give some with --text")
 
 
 def _refine(search: Search, method: Method, marks: Feedback, lineage: list[LoggedSearch]) -> None:
@@ -207,7 +227,7 @@ def _refine(search: Search, method: Method, marks: Feedback, lineage: list[Logge
             search.query = search.query._replace(images=[*search.query.images, *examples])
 
 
-def _notices(plan: Plan) -> list[str]:
+def _notices(plan: Plan, ranking: Ranking) -> list[str]:
     snapshot, filters, method = plan.search.snapshot, plan.request.filters, plan.method
     notices = []
     if waiting := snapshot.manifest.waiting:
@@ -226,4 +246,7 @@ def _notices(plan: Plan) -> list[str]:
             f"{lacking} of {snapshot.count} images are left out, since they are not yet described "
             f"for `{method.name}`; `cbir index` goes on with them"
         )
+    if plan.query.text and not np.any(ranking.fields.get("likely")):
+        nearest = "; these are only the nearest" if len(ranking.rows) else ""
+        notices.append(f'no image is likely to show "{plan.query.text}"{nearest}')
     return notices

@@ -25,6 +25,7 @@ class Search(Scope):
     space: str = ""  # the method's
     rule: ShapeRule = field(default_factory=ShapeRule)
     min_similarity: float | None = None
+    only_likely: bool = False
     companions: bool = False
 
     # What stages leave for those after them.

@@ -5,6 +5,7 @@ from cbir_index.extractors.paper import CODES, COLOR, EDGES
 from cbir_index.spaces.classic import CLASSIC_SPACE
 from cbir_index.spaces.learned import learned_space
 from cbir_index.spaces.space import Shortlisting, Space
+from cbir_index.spaces.words import words_space
 
 _REDUCED = Shortlisting(reach=0.1, factory="PCA128,IVF{lists},SQ8")
 _PAPER_SPACES = [
@@ -16,4 +17,5 @@ _PAPER_SPACES = [
 
 def built_in_spaces(model: ModelChoice | None, words: ModelChoice | None) -> list[Space]:
     models = [each.column for each in (model, words) if each]
-    return [*_PAPER_SPACES, CLASSIC_SPACE, learned_space(models)]
+    spaces = [*_PAPER_SPACES, CLASSIC_SPACE, learned_space(models)]
+    return [*spaces, words_space(words)] if words else spaces

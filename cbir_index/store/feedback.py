@@ -1,5 +1,6 @@
 """What the marks say. Searches, the replay and the SQL tables all ask here."""
 
+import json
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +47,11 @@ class Feedback:
         """The members of these searches: their marks, and their queries' profiles."""
         query = f"{_SELECT} WHERE search_id {_AMONG} AND weight >= ?4 AND {_EARLIER}"
         return np.array(self._rows(query, _listed(searches), least_weight), MEMBER)
+
+    def details_of(self, searches: Ints) -> list[dict[str, Any]]:
+        """The saved queries of these searches, in the order of their ids."""
+        query = f"SELECT details FROM searches WHERE search_id {_AMONG} ORDER BY search_id"
+        return [json.loads(details) for (details,) in self._rows(query, _listed(searches))]
 
     def searches_of(self, key: int) -> Ints:
         """The judged searches that this content, or this query, is a member of."""

@@ -3,10 +3,13 @@
 import contextlib
 import os
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
+from cbir_index.arrays import Array
 from cbir_index.errors import ModelError
 from cbir_index.extractors.models.extra import require
 from cbir_index.extractors.models.recipes import RECIPES, Recipe
@@ -43,6 +46,17 @@ def cached_files(recipe: Recipe, progress: Progress = no_progress) -> list[Path]
                 "set CBIR_CACHE to a writable folder with enough space"
             ) from error
     return cached_paths(recipe)
+
+
+def remembered(name: str, compute: Callable[[], Array]) -> Array:
+    """A vector that takes a model some seconds to compute."""
+    path = cache_folder() / f"{name}.vector"
+    if _is_intact(path):
+        return np.frombuffer(path.read_bytes()[:-_SEAL_BYTES], "<f4")
+    vector = compute().astype("<f4")
+    with contextlib.suppress(OSError):  # The cache may be read-only.
+        _write(path, vector.tobytes())
+    return vector
 
 
 def bytes_to_download(recipe: Recipe) -> int:

@@ -17,11 +17,13 @@ from cbir_index.extractors.models.cache import cached_files
 from cbir_index.extractors.models.extra import gist, require
 from cbir_index.extractors.models.recipes import MODELS, RECIPES, WORDS_TEXT, fingerprint
 from cbir_index.extractors.models.session import start_session
+from cbir_index.progress import Progress, no_progress
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _DEFAULT_SIDE = 224  # for a graph that leaves its height or width open
 _LOADING = threading.Lock()
+_published: dict[str, "Model"] = {}
 
 
 class Model:
@@ -126,13 +128,16 @@ def prepare(image: Pixels, size: tuple[int, int]) -> Floats:
     return planes[None]
 
 
-def load_model(name: str) -> Model:
+def load_model(name: str, progress: Progress = no_progress) -> Model:
     """An image model's name or the path of an ONNX file, loaded once a process."""
     if name not in RECIPES.keys() - {WORDS_TEXT.name} and not name.lower().endswith(".onnx"):
         raise UsageError(f"unknown model {name!r}; choose {', '.join(MODELS)} or a FILE.onnx")
     with _LOADING:
         if name in RECIPES:
-            return _published_model(name)
+            if name not in _published:
+                graph = cached_files(RECIPES[name], progress)[0].read_bytes()
+                _published[name] = Model(name, RECIPES[name].fingerprint, graph)
+            return _published[name]
         path = os.path.abspath(os.path.expanduser(name))
         try:
             status = os.stat(path)
@@ -141,11 +146,6 @@ def load_model(name: str) -> Model:
             raise ModelError(
                 f"cannot read the model {path} ({error.strerror}); put it back, or choose another"
             ) from error
-
-
-@functools.cache
-def _published_model(name: str) -> Model:
-    return Model(name, RECIPES[name].fingerprint, cached_files(RECIPES[name])[0].read_bytes())
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,0 +1,25 @@
+"""Telling words from file names among the arguments of `cbir search`."""
+
+import os
+from collections.abc import Sequence
+
+from cbir_index.cli.output import notify
+from cbir_index.media.formats import has_image_suffix
+
+
+def images_and_words(arguments: Sequence[str], *, folders: bool) -> tuple[list[str], list[str]]:
+    """Single words make one phrase, as if they had been quoted. `folders` may be queries too."""
+    words = [each for each in arguments if not _names_a_file(each, folders)]
+    for name in filter(os.path.isdir, words):
+        notify(f'"{name}" is taken as words; to search for the images in that folder, add --each')
+    unquoted = words and not any(" " in each for each in words)
+    return [each for each in arguments if each not in words], [
+        " ".join(words)
+    ] if unquoted else words
+
+
+def _names_a_file(argument: str, folders: bool) -> bool:
+    if argument in ("-", os.curdir, os.pardir) or "/" in argument or os.sep in argument:
+        return True
+    there = os.path.lexists(argument) and (folders or not os.path.isdir(argument))
+    return there or has_image_suffix(argument)

@@ -1,0 +1,105 @@
+"""Phrases and sketches as vectors that lie beside those of SigLIP 2's image tower."""
+
+import functools
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbir_index.arrays import Floats, Pixels, unit_length
+from cbir_index.errors import UsageError
+from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice, choose_model, load_chosen
+from cbir_index.progress import Progress, no_progress
+
+SIZES = ("fast", "best")
+# The model's own logit of a match is this scale times the cosine, plus this bias.
+LOGIT_SCALE, LOGIT_BIAS = 112.67, -16.772
+
+_AROUND_WORDS = ".,;:!?¡¿…\"'“”„‘’«»()[]。、「」؟،।"
+# Control codes and underscores part words; marks of byte order and direction are dropped.
+_INVISIBLE = dict.fromkeys([*range(32), 127, ord("_"), ord("▁")], " ") | dict.fromkeys(
+    map(ord, "\u00ad\u200b\u200e\u200f\ufeff"), ""
+)
+_COMMON_PHRASES = (
+    *("a photo", "a person", "an animal", "food", "a building", "a landscape", "a car", "a flower"),
+    *("people outdoors", "a child playing", "a room", "a street", "an object", "water and sky"),
+    *("a woman sitting at a table", "a bird in a tree"),
+)
+
+
+def choose_words(size: str, progress: Progress = no_progress) -> ModelChoice:
+    if size not in SIZES:
+        raise UsageError(f"--words takes {', '.join(SIZES)} or none, not {size!r}")
+    choice = choose_model(WORDS_PREFIX + size, progress)
+    _usual_phrase()  # now, and not in the first search
+    return choice
+
+
+def bytes_to_download() -> int:
+    """What adding words would still fetch."""
+    from cbir_index.extractors.models import cache, recipes
+
+    return cache.bytes_to_download(recipes.WORDS_TEXT)
+
+
+def plain_phrase(text: str) -> str:
+    """As the model was trained to read: in lower case, without the punctuation of sentences."""
+    if not isinstance(text, str):
+        raise UsageError(f"words are given as text, not as {type(text).__name__}")
+    if any(unicodedata.category(letter) == "Cs" for letter in text):
+        raise UsageError("the words hold bytes that are not UTF-8; check the terminal's encoding")
+    letters = unicodedata.normalize("NFKC", text).lower().translate(_INVISIBLE)
+    if not (phrase := " ".join(filter(None, (w.strip(_AROUND_WORDS) for w in letters.split())))):
+        raise UsageError('the text is empty; say what to look for, such as "dog on a beach"')
+    return phrase
+
+
+def text_vectors(texts: Sequence[str]) -> Floats:
+    """A unit row for each phrase."""
+    return np.stack([_phrase_vector(plain_phrase(text)) for text in texts])
+
+
+@functools.lru_cache(maxsize=1024)
+def _phrase_vector(phrase: str) -> Floats:
+    from cbir_index.extractors.models.text import load_text_tower
+
+    return load_text_tower().embed(phrase)
+
+
+def distinctive_part(text_vector: Floats) -> Floats:
+    """What sets a phrase apart. Most of each vector only says that it is a phrase."""
+    return unit_length(text_vector - _usual_phrase())
+
+
+def likely_cosine(text_vector: Floats) -> float:
+    """The cosine from which a photo probably shows what the phrase says."""
+    return (-5 - LOGIT_BIAS) / LOGIT_SCALE
+
+
+def sketch_vector(choice: ModelChoice, pixels: Pixels) -> Floats:
+    """What a drawing shows, without its being a drawing."""
+    from cbir_index.extractors.drawing import clean_drawing
+
+    drawing = clean_drawing(pixels)
+    return unit_length(load_chosen(choice).embed([drawing])[0] - _usual_drawing(choice))
+
+
+@functools.cache
+def _usual_phrase() -> Floats:
+    from cbir_index.extractors.models import cache, recipes
+
+    return cache.remembered(
+        recipes.fingerprint("usual-phrase", recipes.WORDS_TEXT.fingerprint, *_COMMON_PHRASES),
+        lambda: text_vectors(_COMMON_PHRASES).mean(axis=0),
+    )
+
+
+@functools.cache
+def _usual_drawing(choice: ModelChoice) -> Floats:
+    from cbir_index.extractors import drawing
+    from cbir_index.extractors.models import cache, recipes
+
+    return cache.remembered(
+        recipes.fingerprint("usual-drawing", choice.fingerprint, drawing.REVISION),
+        lambda: load_chosen(choice).embed(drawing.doodles()).mean(axis=0),
+    )
