@@ -144,6 +144,8 @@ def quality(old, models):
 
 if __name__ == "__main__":
     release, place = (Path(each).resolve() for each in sys.argv[1:3])
+    for checkout in (release, HERE.parent):  # as installing does
+        python(checkout, "-m", "compileall", "-q", checkout / "cbir_index")
     for part in sys.argv[3:] or ["100", "100000", "1000000", "quality"]:
         if part == "quality":
             quality(release, ["none", "fast"])

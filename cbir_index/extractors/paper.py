@@ -6,7 +6,6 @@ import numpy as np
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.extractors.extractor import Columns, Extractor, Item
-from cbir_index.extractors.thermometer import thermometer
 from cbir_index.formulas import retrieval
 
 COLOR = "color"  # Eq. 5
@@ -21,6 +20,8 @@ def edges_and_counts(pixels: Pixels) -> tuple[Array, Array]:
 
 
 def _describe(items: Sequence[Item]) -> Columns:
+    from cbir_index.extractors.thermometer import thermometer
+
     shapes = [item.shared(edges_and_counts) for item in items]
     edges, counts = map(np.stack, zip(*shapes, strict=True))
     colors = np.stack([retrieval.color_histogram(item.pixels) for item in items])

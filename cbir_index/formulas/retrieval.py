@@ -2,7 +2,6 @@
 Feedback", Life Science Journal 10(4s), 2013. docs/retrieval-paper.md states each reading.
 """
 
-import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask, Pixels
@@ -41,6 +40,8 @@ _DERIVE = (gaussian_derivative(-_TAPS) / (gaussian_derivative(-_TAPS) @ _TAPS)).
 
 def gradients(grey: Array) -> tuple[Array, Array]:
     """Eqs. 3 and 4: the image convolved with the Gaussian's derivative along x, and along y."""
+    import cv2  # Here and below, so that a command which describes no image starts sooner.
+
     values, border = grey.astype(np.float32), cv2.BORDER_REPLICATE
     return (
         cv2.sepFilter2D(values, -1, _DERIVE, _SMOOTH, borderType=border),
@@ -54,6 +55,8 @@ def edge_map(pixels: Pixels) -> Mask:
     >>> bool(edge_map(np.full((40, 60, 3), 200, np.uint8)).any())
     False
     """
+    import cv2
+
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     along_x, along_y = gradients(cv2.resize(grey, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA))
     position = CELLS * _HIGH_PERCENTILE // 100
@@ -69,6 +72,8 @@ def edge_codes(edges: Mask) -> Ints:
     >>> format(edge_codes(np.array([[1, 0, 0], [0, 1, 0], [0, 1, 0]], bool))[1, 1], "09b")
     '100010010'
     """
+    import cv2
+
     plane = np.ascontiguousarray(edges).view(np.uint8)
     codes = cv2.sepFilter2D(
         plane, cv2.CV_16S, _BIT_VALUES[2], _BIT_VALUES[:, 2], borderType=cv2.BORDER_CONSTANT
@@ -78,11 +83,15 @@ def edge_codes(edges: Mask) -> Ints:
 
 def code_counts(codes: Ints) -> Ints:
     """How many cells hold each of the 512 codes."""
+    import cv2
+
     return cv2.calcHist([codes], [0], None, [CODES], [0, CODES]).ravel().astype(np.uint16)
 
 
 def color_histogram(pixels: Pixels) -> Floats:
     """Eq. 5: the joint RGB histogram, 8×8×8 bins, as probabilities times M = 255."""
+    import cv2
+
     counts = cv2.calcHist([pixels], [0, 1, 2], None, [8, 8, 8], [0, 256] * 3).ravel()
     return counts * np.float32(255) / np.float32(pixels.shape[0] * pixels.shape[1])
 

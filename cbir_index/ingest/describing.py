@@ -9,9 +9,6 @@ import numpy as np
 from cbir_index.errors import ImageError
 from cbir_index.extractors.extractor import Columns, Extractor, Item, Tagged, describe_items
 from cbir_index.extractors.metadata import tagged_columns
-from cbir_index.images.decode import pictures_to_index
-from cbir_index.media.decoders import open_media
-from cbir_index.media.metadata import combine, read_metadata
 from cbir_index.media.sidecars import Beside
 from cbir_index.media.source import content_hash, hash_stream, open_bytes
 from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
@@ -64,6 +61,11 @@ def describe_files(files: Sequence[Source | str], extractors: Sequence[Extractor
 
 def read_items(source: Source) -> tuple[str, Tagged, list[Item]]:
     """A file's content hash, its metadata, and its picture or its frames."""
+    # Imported here, since a run that finds nothing new needs no decoder.
+    from cbir_index.images.decode import pictures_to_index
+    from cbir_index.media.decoders import open_media
+    from cbir_index.media.metadata import combine
+
     path, sidecars = source
     with open_bytes(path) as stream:
         with open_media(stream, path) as media:
@@ -76,6 +78,8 @@ def read_items(source: Source) -> tuple[str, Tagged, list[Item]]:
 
 def tag_files(sources: Sequence[Source]) -> tuple[list[str], Columns, list[str]]:
     """The files that can be read, their metadata's columns, and notices."""
+    from cbir_index.media.metadata import read_metadata
+
     found = {}
     for path, sidecars in sources:
         with suppress(ImageError):

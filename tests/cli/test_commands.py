@@ -175,6 +175,9 @@ def test_help_and_search_load_only_what_they_need(indexed, tmp_path):
     draw("city", 50).save(tmp_path / "query.jpg")
     assert "faiss" in (loaded := imported_by("search", tmp_path / "query.jpg", "-c", indexed.path))
     assert not loaded & heavy and not imported_by("select", "last", 1, "-c", indexed.path) & heavy
+    known = indexed.browse(limit=1).images[0].path
+    for words in (["search", known], ["index"]):  # Neither has a picture to describe.
+        assert not imported_by(*words, "-c", indexed.path) & {*heavy, "cv2"}
 
 
 def test_thumbnails_in_terminals_that_show_pictures(indexed, library):

@@ -8,7 +8,7 @@ from PIL import Image
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, StorageError, UsageError
-from cbir_index.extractors import classic
+from cbir_index.extractors import histograms
 from cbir_index.ingest import describing
 from cbir_index.media import source
 from cbir_index.workers import pools
@@ -47,7 +47,7 @@ def test_a_second_run_does_only_what_changed(indexed, library, monkeypatch):
     ids = {row["name"]: row["image_id"] for row in indexed.sql("from images")}
     read, described = (
         spy(monkeypatch, describing, "open_bytes"),
-        spy(monkeypatch, classic, "classic_features"),
+        spy(monkeypatch, histograms, "classic_features"),
     )
     hashed = spy(monkeypatch, source, "open_bytes")
     assert counts(indexed.index(library)) == {"unchanged": 60}
@@ -227,7 +227,7 @@ def test_an_unreadable_folder_removes_nothing(indexed, library, monkeypatch):
 
 
 def test_a_moved_library_is_not_described_again(indexed, library, tmp_path, monkeypatch):
-    described = spy(monkeypatch, classic, "classic_features")
+    described = spy(monkeypatch, histograms, "classic_features")
     shutil.copytree(library, tmp_path / "elsewhere", copy_function=shutil.copy)
     shutil.rmtree(library)
     assert counts(indexed.index(tmp_path / "elsewhere")) == {"moved": 60}

@@ -3,7 +3,7 @@ from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.errors import CbirError, UsageError
-from cbir_index.extractors import classic
+from cbir_index.extractors import histograms
 from cbir_index.extractors.models import Model
 
 
@@ -26,7 +26,7 @@ def test_adding_a_model_describes_only_what_is_missing(indexed, library, embedde
     images = indexed.sql("from images order by path")
 
     with monkeypatch.context() as patch:
-        patch.delattr(classic, "classic_features")
+        patch.delattr(histograms, "classic_features")
         assert indexed.index(library / "beach", model="fast").unchanged == 10
     assert len(embedded) == 60 and indexed.sql("from images order by path") == images
     after = indexed.search(query, 9)
