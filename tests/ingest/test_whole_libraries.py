@@ -61,7 +61,7 @@ def test_sidecars_are_followed_without_decoding(empty, few, monkeypatch):
     SCENES[0].save(few / "a.jpg", exif=exif, xmp=xmp_packet('xmp:Rating="1"'))
     (sidecar := few / "a.xmp").write_bytes(xmp_packet('xmp:Rating="3"', keywords=["x", "y"]))
     empty.index(few)
-    monkeypatch.delattr(describing, "pictures_to_index")
+    monkeypatch.delattr("cbir_index.images.decode.pictures_to_index")
 
     def stored():
         query = "select name, rating, keywords from images where rating > 0 order by name"
@@ -89,9 +89,11 @@ def test_older_metadata_is_read_again_without_decoding(empty, few, monkeypatch):
         from cbir_index.media.metadata import Metadata
 
         patch.setitem(vars(METADATA), "version", 0)
-        patch.setattr(describing, "combine", lambda *_: Metadata(datetime(2024, 1, 1)))
+        patch.setattr(
+            "cbir_index.media.metadata.combine", lambda *_: Metadata(datetime(2024, 1, 1))
+        )
         empty.index(few)
-    monkeypatch.delattr(describing, "pictures_to_index")
+    monkeypatch.delattr("cbir_index.images.decode.pictures_to_index")
     report = empty.index()
     assert (report.retagged, report.unchanged, report.notices) == (10, 10, [])
     assert empty.sql("select max(camera) c, count(taken_at) n from images") == [
