@@ -64,7 +64,7 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
             if status.st_size <= _READ_AT_ONCE:
                 yield _checked(io.BytesIO(file.read()), status.st_size)
                 return
-            watched = _Watched(file)
+            watched = _Watched(file, name)
             try:
                 yield _checked(cast(BinaryIO, watched), status.st_size)
             finally:
@@ -80,8 +80,8 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
 class _Watched(io.BufferedIOBase):
     """Remembers a failure of the drive, which decoders would swallow or blame on the file."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file, self.name = file, name
         self.failure: OSError | None = None
 
     def read(self, size: int | None = -1) -> bytes:

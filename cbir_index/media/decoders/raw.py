@@ -11,7 +11,7 @@ from PIL.ExifTags import Base
 
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import boxes, embedded_xmp, find_box, find_extension, size_of
-from cbir_index.media.decoders.base import Colors, Frame, Media, Size, Turn, Wanted, exif_turn
+from cbir_index.media.decoders.base import Colors, Frame, Media, Size, Turn, Wanted, exif_turn, read_all
 from cbir_index.media.decoders.jpeg import Jpeg
 from cbir_index.media.decoders.plain import block_readers
 from cbir_index.media.decoders.tiff import tiff_readers
@@ -31,6 +31,10 @@ class Raw(Media):
     @cached_property
     def _raw(self) -> rawpy.RawPy:
         raw = self.resources.enter_context(rawpy.RawPy())
+        # By its path, LibRaw reads only the headers and the preview. The path must be UTF-8.
+        with suppress(AttributeError, UnicodeError, rawpy.LibRawError):
+            raw.open_file(self.stream.name)
+            return raw
         self.stream.seek(0)
         try:
             raw.open_buffer(self.stream)
@@ -50,7 +54,7 @@ class Raw(Media):
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
         sizes = self._raw.sizes
-        if self._end_of_data() > size_of(self.stream):
+        if not sizes.width or self._end_of_data() > size_of(self.stream):
             raise ImageError("damaged or cut short (the file ends before its sensor data does)")
         size = round(sizes.width * sizes.pixel_aspect), sizes.height
         turn = exif_turn(_ORIENTATION_OF_FLIP[sizes.flip & 7])
@@ -88,7 +92,7 @@ class Raw(Media):
                 half_size=True, use_camera_wb=True, user_flip=0, gamma=(2.4, 12.92)
             )
         except rawpy.LibRawError as error:
-            raise ImageError("camera RAW without a preview, which LibRaw cannot develop") from error
+            raise ImageError("damaged, or camera RAW that LibRaw cannot develop") from error
         return Frame(Image.fromarray(pixels.squeeze()), size, turn)
 
     @cached_property
@@ -128,15 +132,21 @@ class Raw(Media):
             readers = block_readers(None, embedded_xmp(self.stream)) | tiff_readers(self._exif)
         else:  # Fujifilm keeps its EXIF in the preview.
             readers = self._preview.readers() if isinstance(self._preview, Jpeg) else {}
-        # LibRaw also reads makers' notes. Its time may be that of the last change to a DNG.
-        if Base.DNGVersion not in self._exif.main:
-            readers["maker"] = lambda: Statement(
-                digitized=clean.moment(str(self._raw.other.timestamp))
-                if self._raw.other.timestamp.year > 1970
-                else None,
-                lens=clean.lens(self._raw.lens.model),
-            )
         return readers
+
+    def statements(self) -> dict[str, Statement]:
+        """LibRaw's own time is the last resort: rawpy unpacks the whole sensor to give it."""
+        said = super().statements()
+        dated = any(each.taken or each.digitized for each in said.values())
+        if dated or Base.DNGVersion in self._exif.main:  # For a DNG it is that of the last change.
+            return said
+        return said | read_all({"maker": self._makers_statement})
+
+    def _makers_statement(self) -> Statement:
+        time = self._raw.other.timestamp
+        return Statement(
+            digitized=time if time.year > 1970 else None, lens=clean.lens(self._raw.lens.model)
+        )
 
 
 DECODER = Raw

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 import av
+from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
 from cbir_index.errors import ImageError
@@ -19,6 +20,7 @@ from cbir_index.media.tags.quicktime import quicktime_statement
 from cbir_index.media.tags.statement import Statement
 
 _DECODER_BYTES = 24  # a pixel: some 16 reference frames
+_AVERAGING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 _UNSTATED_MATRIX, _HIGH_DEFINITION = 2, 720
 
 
@@ -35,6 +37,7 @@ class Video(Media):
         except av.FFmpegError as error:
             raise ImageError(f"damaged or cut short ({str(error.strerror).lower()})") from error
         self.resources.enter_context(self._container)
+        self._reformatter = VideoReformatter()
 
     @property
     def _track(self) -> av.VideoStream:
@@ -79,14 +82,13 @@ class Video(Media):
         width, height = wanted.least_size(size, turn)
         # Players take high definition without a stated matrix for BT.709, and FFmpeg for BT.601.
         assumed = frame.colorspace == _UNSTATED_MATRIX and min(size) >= _HIGH_DEFINITION
-        small = frame.reformat(
+        small = self._reformatter.reformat(
+            frame,
             width,
             height,
             "rgb24",
             src_colorspace="ITU709" if assumed else None,
-            interpolation=av.video.reformatter.Interpolation.AREA
-            | av.video.reformatter.Interpolation.FULL_CHR_H_INT
-            | av.video.reformatter.Interpolation.ACCURATE_RND,
+            interpolation=_AVERAGING,
             threads=1,
         )
         colors = Colors(None, frame.color_primaries, frame.color_trc)

@@ -14,6 +14,7 @@ _Packet: TypeAlias = "av.Packet[av.VideoStream]"
 _STEP_SECONDS = 1.0
 _MOST_SAMPLES = 240  # A longer video takes longer steps.
 _EARLY = 0.75  # of a step: a key frame that comes so soon is taken, since it is cheap
+_ALMOST = 0.95  # of a step, for any other frame
 _NEAR_KEY = 1.4  # steps before a key frame, within which nothing else is worth decoding
 _MOST_BUFFERED_BYTES = 50_000_000
 _SEEK_BACK_SECONDS = (0, 2, 20, math.inf)  # Streams without an index land late.
@@ -48,7 +49,7 @@ def sample_frames(
     clock, last, taken = _Clock(track), -math.inf, 0
     for frame in _decode(track, _needed_packets(container, track, step)):
         at = max(0, clock.seconds(frame.pts))
-        if at - last >= step * (_EARLY if frame.key_frame else 1 - 0.1):
+        if at - last >= step * (_EARLY if frame.key_frame else _ALMOST):
             yield at, frame
             last, taken = at, taken + 1
             if taken % (2 * _MOST_SAMPLES) == 0:  # The file stated no length, or a wrong one.
