@@ -11,7 +11,16 @@ from PIL.ExifTags import Base
 
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import boxes, embedded_xmp, find_box, find_extension, size_of
-from cbir_index.media.decoders.base import Colors, Frame, Media, Size, Turn, Wanted, exif_turn, read_all
+from cbir_index.media.decoders.base import (
+    Colors,
+    Frame,
+    Media,
+    Size,
+    Turn,
+    Wanted,
+    exif_turn,
+    read_all,
+)
 from cbir_index.media.decoders.jpeg import Jpeg
 from cbir_index.media.decoders.plain import block_readers
 from cbir_index.media.decoders.tiff import tiff_readers
