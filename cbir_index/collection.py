@@ -17,7 +17,7 @@ from cbir_index.copies.service import Consent, Copies
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
-from cbir_index.recognition.schema import EXAMPLE_TABLES, FINDING_TABLES
+from cbir_index.recognition import schema as recognition_schema
 from cbir_index.recognition.service import Teaching
 from cbir_index.records import (
     Box,
@@ -55,13 +55,13 @@ if TYPE_CHECKING:
     from cbir_index.errors import ImageError
     from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.options import PaperOptions
-    from cbir_index.recognition.results import Label, Recognition, TeachReport
+    from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
     from cbir_index.search.query import QuerySource
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space
     from cbir_index.store.user_sql import Parameters
 
-_TABLES = (EXAMPLE_TABLES, FINDING_TABLES, copies_schema.TABLES, analysis_schema.TABLES)
+_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, analysis_schema.TABLES)
 
 
 class Collection:
@@ -87,7 +87,7 @@ class Collection:
         self._options |= {"spaces": spaces, "methods": methods}
         self._store = store = Store(self.path, _TABLES, Additions(extractors, spaces), progress)
         self._progress = progress
-        self._teaching = Teaching(store, progress)
+        self._teaching = Teaching(store)
         self._copies = Copies(store, progress, self.index)
         self._browsing = Browsing(store, progress)
         self._data_sets = DataSets(store)
@@ -338,14 +338,14 @@ class Collection:
         label: str,
         images: ImageSource | Sequence[ImageSource],
         *,
-        box: Box | None = None,
+        box: Box | Sequence[Box] | None = None,
         mask: ImageSource | None = None,
         defer: bool = False,
     ) -> TeachReport:
         """Add examples of a "concept" or an "object", creating the collection if need be.
 
-        `box` or `mask` marks the part that shows it. Either all images are taught or none is.
-        `defer` leaves the labelling of indexed images to a later call.
+        `box` (one or a list) or `mask` marks what shows it. Either all is taught or nothing is.
+        The first lesson reads the indexed files, unless `defer` leaves that to a later call.
         """
         return self._teaching.teach(kind, label, images, box=box, mask=mask, defer=defer)
 
@@ -353,16 +353,34 @@ class Collection:
         """Teach each sub-folder's images under its name. NAME.mask.png masks NAME.*."""
         return self._teaching.teach_folder(kind, folder, defer=defer)
 
-    def forget(self, label: str, *, kind: str | None = None, defer: bool = False) -> TeachReport:
-        """Erase a label's examples and findings: of both kinds, unless `kind` names one."""
-        return self._teaching.forget(label, kind=kind, defer=defer)
+    def forget(
+        self,
+        label: str | None = None,
+        *,
+        kind: str | None = None,
+        example: int | str | Sequence[int | str] | None = None,
+        defer: bool = False,
+    ) -> TeachReport:
+        """Erase a label's examples and findings: of both kinds, unless `kind` names one.
+
+        With `example`, one id from `examples()` or several, only those go.
+        """
+        return self._teaching.forget(label, kind=kind, example=example, defer=defer)
 
     def labels(self) -> list[Label]:
         """What has been taught."""
         return self._teaching.labels()
 
+    def examples(self, label: str | None = None, *, kind: str | None = None) -> list[TaughtExample]:
+        """The taught examples, of all labels or of one."""
+        return self._teaching.examples(label, kind)
+
+    def example_picture(self, example: int | str) -> bytes:
+        """The whole picture of the example with this id, as a PNG of at most 256 pixels."""
+        return self._teaching.example_picture(example)
+
     def update_findings(self) -> list[str]:
-        """Label the indexed images that wait for it, as after `defer`, and return any notices."""
+        """Label the indexed images now, and not when a search asks. Returns any notices."""
         return self._teaching.update_findings()
 
     @overload
@@ -610,7 +628,7 @@ class Collection:
     ) -> bytes:
         """An image, or the one with this id, as an upright sRGB JPEG of at most `side` pixels.
 
-        `at` is seconds into a video. Small ones that are asked for by id are kept in the collection.
+        `at` is seconds into a video. Small ones asked for by id are kept in the collection.
         """
         return self._browsing.thumbnail(image, side=side, at=at)
 

@@ -29,6 +29,7 @@ COMMANDS = {
     "teach": "teaching",
     "forget": "teaching",
     "labels": "teaching",
+    "examples": "teaching",
     "recognize": "teaching",
     "duplicates": "copies",
     "compare": "copies",

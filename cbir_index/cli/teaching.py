@@ -1,11 +1,10 @@
-"""`cbir teach`, `forget`, `labels` and `recognize`."""
+"""`cbir teach`, `forget`, `labels`, `examples` and `recognize`."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from cbir_index.cli.options import (
-    BoxOption,
     CollectionOption,
     Format,
     FormatOption,
@@ -20,9 +19,12 @@ if TYPE_CHECKING:
     from cbir_index.recognition.results import Recognition, TeachReport
 
 Kind = Literal["concept", "object"]
+LabelArgument = Annotated[
+    str | None, typer.Argument(metavar="[LABEL]", help="A concept or an object.")
+]
 DeferOption = Annotated[
     bool,
-    typer.Option("--defer", help="Leave relabelling to the next teach, index or search --has."),
+    typer.Option("--defer", help="Leave reading the indexed files to a later command."),
 ]
 
 _FINDING_COLUMNS = ["path", "kind", "label", "percent", "box"]
@@ -34,7 +36,13 @@ def teach(
     images: Annotated[
         list[str] | None, typer.Argument(metavar="IMAGE...", help="Examples of it.")
     ] = None,
-    box: BoxOption = None,
+    box: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="X,Y,W,H",
+            help="Use only this part, in pixels of the upright image. Repeatable.",
+        ),
+    ] = None,
     mask: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use only the part that is white here.")
     ] = None,
@@ -60,14 +68,18 @@ def teach(
         elif label is None:
             raise UsageError("give a label and its images, or a folder with --from")
         else:
+            boxes = [*filter(None, map(parse_box, box or []))]
             report = taught.teach(
-                label_kind, label, images or [], box=parse_box(box), mask=mask, defer=defer
+                label_kind, label, images or [], box=boxes, mask=mask, defer=defer
             )
-    _print_report(report, ["added", "unchanged"], kind)
+    _print_report(report, ["added", "unchanged", *["replaced"] * bool(report.replaced)], kind)
 
 
 def forget(
-    label: Annotated[str, typer.Argument(metavar="LABEL", help="A concept or an object.")],
+    label: LabelArgument = None,
+    example: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="Drop only this example. Repeatable.")
+    ] = None,
     label_kind: Annotated[
         Kind | None, typer.Option("--kind", help="Which to forget, if the label is both.")
     ] = None,
@@ -75,12 +87,12 @@ def forget(
     collection: CollectionOption = None,
     kind: FormatOption = "table",
 ) -> None:
-    """Drop a label with its examples and findings.
+    """Drop a label with its examples and findings, or one example.
 
     Example: cbir forget sky
     """
     with open_collection(collection) as taught:
-        report = taught.forget(label, kind=label_kind, defer=defer)
+        report = taught.forget(label, kind=label_kind, example=example, defer=defer)
     _print_report(report, ["removed"], kind)
 
 
@@ -91,6 +103,24 @@ def labels(collection: CollectionOption = None, kind: FormatOption = "table") ->
     """
     with open_collection(collection) as taught:
         print_records(taught.labels(), ["kind", "label", "examples"], kind)
+
+
+def examples(
+    label: LabelArgument = None,
+    label_kind: Annotated[Kind | None, typer.Option("--kind", help="List only these.")] = None,
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """List the taught examples, with the ids that `forget --example` takes.
+
+    Example: cbir examples sky
+    """
+    with open_collection(collection) as taught:
+        found = taught.examples(label, kind=label_kind)
+    if kind == "paths":
+        print_rows(["path"], [[each.source] for each in found], kind)
+    else:
+        print_records(found, ["id", "kind", "label", "box", "taught_at", "source"], kind)
 
 
 def _paper_option(metavar: str, text: str) -> Any:

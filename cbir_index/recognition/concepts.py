@@ -1,25 +1,31 @@
 """Scene concepts by `classic` and `learned`: a label or none for each cell of a grid."""
 
 from collections.abc import Sequence
+from functools import cache
+from math import isqrt
 
+import cv2
 import numpy as np
 
-from cbir_index.arrays import Floats
-from cbir_index.recognition.appearance import Appearance, Embedding
-from cbir_index.recognition.example import Example, coverage, label_numbers, mostly, picture_numbers
-from cbir_index.recognition.histograms import mean_color, weighting
-from cbir_index.recognition.kernel import (
-    MAX_SAMPLES,
-    Classifier,
-    Fit,
-    Samples,
-    State,
-    distances,
-    evenly,
-    fair_shares,
+from cbir_index.arrays import Array, Floats, Ints, Mask
+from cbir_index.recognition import compact
+from cbir_index.recognition.appearance import Appearance
+from cbir_index.recognition.contrast import (
+    EXPLAINED,
+    Contrast,
+    Marked,
+    Scores,
+    Taught,
+    fit_contrast,
 )
+from cbir_index.recognition.example import coverage, mostly
+from cbir_index.recognition.histograms import mean_color, weighting
+from cbir_index.recognition.kernel import MAX_SAMPLES, State, evenly, fair_shares
+from cbir_index.recognition.looks import Course, Lesson, Looks
 from cbir_index.recognition.options import GRID
-from cbir_index.recognition.results import Grid
+
+UNKNOWN = -1
+BACKGROUND_PICTURES = 128
 
 _WEIGHTS = weighting(
     color=1,
@@ -36,107 +42,190 @@ _WEIGHTS = weighting(
     gradient_2=1,
     gradient_4=1,
 )
-# What a squared distance in each feature counts for. The scene's is relative to the histograms'.
-_HISTOGRAMS_ALONE, _HISTOGRAMS_BESIDE_MODEL, _MODEL = 2.0, 0.6, 0.8
-_HEIGHT, _SCENE = 3.0, 0.5
-_COLOR_UNIT = 34.0  # the step in Lab that makes a distance of 1
-# A model adds its own distance, even between two views of one concept.
-_LEAST_FAMILIARITY, _LEAST_FAMILIARITY_BESIDE_MODEL = 0.22, 0.14
+# A row is a mean color, then these many bytes of histograms and of a model's features.
+_ALONE, _BESIDE_MODEL = (128, 0), (64, 128)
+_WIDTH_ALONE = 3 + sum(_ALONE)
+_SCENE_WIDTH = 48  # of a row's start, whose mean over a picture describes the scene
 _SWATCH_SIDE = 96  # a picture under this size is a swatch of one concept, not a scene
 _COVERED = 0.75  # of a cell, for it to be an example
+
+# The rest were chosen on the `scenes` photos. What a squared distance in each feature counts for:
+_HISTOGRAMS_ALONE, _HISTOGRAMS_BESIDE_MODEL, _MODEL = 1.0, 0.3, 0.4
+_HEIGHT, _SCENE = 1.0, 2.0  # the scene's is relative to the cell's own
+_SCENE_REACH = 0.15  # bounds each of the scene's numbers, so that no setting hides a clear surface
+_COLOR_UNIT = 48.0  # the step in Lab that makes a distance of 1
 _SHARING = 0.7  # the vote of a like neighbour, beside a cell's own of 1
-_SAME_SURFACE = 2.0  # how fast that vote fades as the neighbour looks less alike
+_SAME_SURFACE = 4.0  # how fast that vote fades as the neighbour looks less alike
+_SHARING_ROUNDS = 3
+_LEAST_LIKENESS = 0.45  # to the examples, whatever the background says
+_KNOWN_ALONE, _KNOWN_BESIDE_MODEL = 0.64, 0.45  # the contrast from which a cell is known
+# Where the labels explain nearly all of the background, a cell that might be either of two is still
+# a known one. These are the unexplained shares up to which that holds fully, and at all.
+_NEARLY_NONE, _MUCH = 0.22, 0.34
+_LENIENCY = 1.5
+
+
+def describe_cells(picture: Appearance, size: int) -> Array:
+    return _rows(picture.codes.grid(size), picture.embedding.local.grid(size))
+
+
+def cell_looks(cells: Array) -> Floats:
+    return cells * _look_scales(cells.shape[-1], cells.shape[-1] != _WIDTH_ALONE)
+
+
+def concept_lesson(picture: Appearance, looks: Looks, mask: Mask) -> Lesson:
+    """The taught region and, where it is large, the cells inside it: those are what gets asked."""
+    swatch = max(mask.shape) < _SWATCH_SIDE
+    inside = np.flatnonzero(coverage(mask, GRID, GRID) >= _COVERED)
+    if swatch or len(inside) < 2:
+        inside = inside[:0]
+    whole = _rows(picture.codes.within(mask), picture.embedding.local.within(mask))
+    height = (np.nonzero(mask)[0].mean() + 0.5) / len(mask)
+    heights = np.r_[height, _heights(GRID)[inside]].astype(np.float32)
+    return Lesson(np.vstack([whole, looks.cells[inside]]), heights, looks, swatch, not mask.all())
 
 
 class FittedConcepts:
     def __init__(self, state: State) -> None:
-        self._labels = state["labels"].tolist()
-        self._least_familiarity = state["least_familiarity"]
-        self._swatches = bool(state["swatches"])
-        self._classifier = Classifier(state)
+        self.labels: list[str] = state["labels"].tolist()
+        self._leniency = float(state["leniency"])
+        self._metric = _Metric(int(state["width"]), bool(state["swatches"]))
+        self._contrast = Contrast(state)
 
-    def label_cells(self, picture: Appearance, size: int) -> Grid:
-        cells = _cells(picture, size, self._swatches)
-        verdicts = self._classifier.judge(cells)
-        best = _smoothed(verdicts.scores, cells.look, size).argmax(axis=1)
-        known = verdicts.familiarity[np.arange(len(best)), best] >= self._least_familiarity[best]
-        labels = [self._labels[n] if sure else None for n, sure in zip(best, known, strict=True)]
-        return [labels[row * size : (row + 1) * size] for row in range(size)]
+    def label_cells(self, pictures: Sequence[Looks]) -> Ints:
+        """For each picture and cell, a position in `labels`, or UNKNOWN."""
+        choice, contrast = self.scores(np.stack([each.cells for each in pictures]))
+        best = choice.argmax(axis=-1)
+        own = np.take_along_axis(contrast, best[..., None], axis=-1)[..., 0]
+        known = own + self._leniency * (_total(contrast) - own) >= self._metric.known
+        return np.where(known & (_total(choice) >= _LEAST_LIKENESS), best, UNKNOWN)
+
+    def counts(self, cells: Ints) -> list[list[tuple[str, int]]]:
+        """For each picture, its labels with their numbers of cells, the largest first."""
+        counts = (cells[..., None] == np.arange(len(self.labels))).sum(axis=1)
+        orders = np.argsort(-counts, kind="stable")
+        return [
+            [(self.labels[n], own[n]) for n in order if own[n]]
+            for own, order in zip(counts.tolist(), orders.tolist(), strict=True)
+        ]
+
+    def scores(self, cells: Array) -> Scores:
+        rows = self._metric.pictures(cells)
+        both = np.hstack(self._contrast.scores(rows.reshape(-1, rows.shape[-1])))
+        shared = _shared(both.reshape(*cells.shape[:2], -1), self._metric.ties(rows))
+        return Scores(*np.split(shared, 2, axis=-1))
 
 
-def fit_concepts(examples: Sequence[Example], embeddings: Sequence[Embedding]) -> State:
-    labels, numbers = label_numbers(examples)
-    swatches = mostly([_is_swatch(example) for example in examples], numbers)
+def fit_concepts(course: Course) -> State:
+    labels, numbers = course.label_numbers()
+    pictures, lessons = course.picture_numbers(), course.lessons
+    swatches = mostly([each.alone for each in lessons], numbers)
+    width = lessons[0].rows.shape[1]
+    metric = _Metric(width, swatches)
     kept = fair_shares(numbers, MAX_SAMPLES)
     # Each label gets an equal part of the budget, spread over its examples.
     quotas = np.maximum(1, MAX_SAMPLES // len(labels) // np.bincount(numbers[kept]))
-    parts = [_lessons(examples[n], embeddings[n], quotas[numbers[n]], swatches) for n in kept]
+    parts = [metric.lesson(lessons[n], quotas[numbers[n]]) for n in kept]
     origins = np.repeat(kept, [len(part) for part in parts])
-    fit = Fit(Samples.join(parts), numbers[origins])
-    pictures = picture_numbers(examples)[origins]
-    by_model = embeddings[0].local.vector.size and not swatches
-    floor = _LEAST_FAMILIARITY_BESIDE_MODEL if by_model else _LEAST_FAMILIARITY
-    return {
-        **fit.state,
-        "labels": labels,
-        "swatches": np.array(swatches),
-        "least_familiarity": fit.least_familiarity(pictures, floor=floor),
-    }
+    # What surrounds the examples stands in for a collection that is small or has no images.
+    around = [lessons[n].picture for n in np.unique(pictures, return_index=True)[1]]
+    cells = np.stack([each.cells for each in [*course.background, *around][:BACKGROUND_PICTURES]])
+    background = metric.pictures(cells)
+    ties, trust = metric.ties(background), len(cells) / BACKGROUND_PICTURES
+    state = fit_contrast(
+        Taught(np.vstack(parts), numbers[origins], pictures[origins]),
+        background.reshape(-1, background.shape[-1]),
+        [
+            Marked(metric.pictures(looks.cells[None])[0], labels.tolist().index(label), present)
+            for looks, label, present in course.marks
+        ],
+        trust=trust,
+        smooth=lambda flat: _shared(flat.reshape(*cells.shape[:2], -1), ties).reshape(flat.shape),
+    )
+    state |= {"labels": labels, "width": np.array(width), "swatches": np.array(swatches)}
+    best = FittedConcepts(state | {"leniency": np.array(0)}).scores(cells).contrast.max(axis=-1)
+    leniency = np.interp((best < EXPLAINED).mean(), [_NEARLY_NONE, _MUCH], [_LENIENCY, 0])
+    return state | {"leniency": np.array(trust * leniency)}
 
 
-def _is_swatch(example: Example) -> bool:
-    return max(example.mask.shape) < _SWATCH_SIDE
-
-
-def _lessons(example: Example, embedding: Embedding, quota: int, swatches: bool) -> Samples:
-    """The taught region and, where it is large, the cells inside it: those are what gets asked."""
-    picture, mask = Appearance(example.pixels, embedding), example.mask
-    height = (np.nonzero(mask)[0].mean(keepdims=True) + 0.5) / len(mask)
-    histograms, features = picture.codes.within(mask), embedding.local.within(mask)
-    whole = _describe(picture, histograms[None], features[None], height, swatches)
-    inside = np.flatnonzero(coverage(mask, GRID, GRID) >= _COVERED)
-    if _is_swatch(example) or len(inside) < 2:
-        return whole
-    cells = _cells(picture, GRID, swatches)
-    return Samples.join([whole, cells.take(inside[evenly(len(inside), quota - 1)])])
-
-
-def _cells(picture: Appearance, size: int, swatches: bool) -> Samples:
-    heights = (np.arange(size * size) // size + 0.5) / size
-    histograms, features = picture.codes.grid(size), picture.embedding.local.grid(size)
-    return _describe(picture, histograms, features, heights, swatches)
-
-
-def _describe(
-    picture: Appearance, histograms: Floats, features: Floats, heights: Floats, swatches: bool
-) -> Samples:
-    """Regions of a picture, set by their height in the frame and by the picture as a whole.
+class _Metric:
+    """Stored rows as the kernel sees them, set by their height in the frame and by the scene.
 
     A swatch has neither, and a model sees it unlike a cell of a scene. So where a label was taught
-    by swatches, both are ignored, and the model chooses between labels but has no say in "unknown".
+    by swatches, only colors and histograms count.
     """
-    features = features * _MODEL**0.5
-    if swatches:
-        return Samples(_rooted(histograms, _HISTOGRAMS_ALONE), features)
-    weight = _HISTOGRAMS_BESIDE_MODEL if features.size else _HISTOGRAMS_ALONE
-    scene = np.tile(_rooted(picture.overall, weight) * _SCENE**0.5, (len(heights), 1))
-    return Samples(
-        np.hstack([_rooted(histograms, weight), features]),
-        np.hstack([heights[:, None] * _HEIGHT**0.5, scene], dtype=np.float32),
-    )
+
+    def __init__(self, width: int, swatches: bool) -> None:
+        by_model = width != _WIDTH_ALONE and not swatches
+        self._scales = _look_scales(width, by_model)
+        self.known = _KNOWN_BESIDE_MODEL if by_model else _KNOWN_ALONE
+        self._height = 0 if swatches else _HEIGHT**0.5
+        self._scene = self._scales[:_SCENE_WIDTH] * (0 if swatches else _SCENE**0.5)
+
+    def pictures(self, cells: Array) -> Floats:
+        return self._rows(cells, _heights(isqrt(cells.shape[1])), cells)
+
+    def lesson(self, lesson: Lesson, quota: int) -> Floats:
+        kept = np.r_[0, 1 + evenly(len(lesson.rows) - 1, quota - 1)]
+        return self._rows(lesson.rows[kept], lesson.places[kept], lesson.picture.cells)
+
+    def ties(self, rows: Floats) -> Floats:
+        """For each picture, how much each cell listens to each other: those near and alike."""
+        look = rows[..., : len(self._scales)]
+        products = look @ look.mT
+        squares = np.diagonal(products, axis1=1, axis2=2)
+        apart = squares[:, None] + squares[..., None] - 2 * products
+        ties = cv2.exp(-_SAME_SURFACE * apart.reshape(len(rows), -1)).reshape(apart.shape)
+        return ties * _nearness(isqrt(rows.shape[1]))
+
+    def _rows(self, stored: Array, heights: Floats, cells: Array) -> Floats:
+        width = len(self._scales)
+        rows = np.empty((*stored.shape[:-1], width + 1 + _SCENE_WIDTH), np.float32)
+        np.multiply(stored, self._scales, out=rows[..., :width])
+        rows[..., width] = heights * self._height
+        scene = cells[..., :_SCENE_WIDTH].mean(axis=-2, keepdims=True, dtype=np.float32)
+        rows[..., width + 1 :] = _SCENE_REACH * np.tanh(scene * self._scene / _SCENE_REACH)
+        return rows
 
 
-def _rooted(histograms: Floats, weight: float) -> Floats:
+def _rows(histograms: Floats, features: Floats) -> Array:
+    widths = _BESIDE_MODEL if features.size else _ALONE
     return np.hstack(
-        [np.sqrt(histograms * _WEIGHTS * weight), mean_color(histograms) / _COLOR_UNIT]
+        [
+            compact.color_bytes(mean_color(histograms)),
+            compact.shrink(np.sqrt(histograms * _WEIGHTS), widths[0]),
+            compact.shrink(features, widths[1]),
+        ]
     )
 
 
-def _smoothed(scores: Floats, look: Floats, size: int) -> Floats:
-    """Scores shared between cells that are near and look alike. Scenes lie in level bands, so
-    the sharing reaches further sideways than up and down.
-    """
+def _look_scales(width: int, by_model: bool) -> Floats:
+    histograms, features = _ALONE if width == _WIDTH_ALONE else _BESIDE_MODEL
+    return np.r_[
+        compact.color_scales(_COLOR_UNIT),
+        compact.scales(histograms, _HISTOGRAMS_BESIDE_MODEL if by_model else _HISTOGRAMS_ALONE),
+        compact.scales(features, _MODEL if by_model else 0),
+    ]
+
+
+def _heights(size: int) -> Floats:
+    return (np.arange(size * size) // size + 0.5) / size
+
+
+@cache
+def _nearness(size: int) -> Floats:
+    """Scenes lie in level bands, so cells are nearer sideways than up and down."""
     rows, columns = np.divmod(np.arange(size * size), size)
     apart = (rows[:, None] - rows) ** 2 / 1.5 + (columns[:, None] - columns) ** 2 / 8
-    ties = _SHARING * np.exp(-apart - _SAME_SURFACE * distances(look, look))
-    return np.linalg.solve(np.diag(1 + ties.sum(axis=1)) - ties, scores)
+    return (_SHARING * np.exp(-apart) * (apart > 0)).astype(np.float32)
+
+
+def _shared(scores: Floats, ties: Floats) -> Floats:
+    votes, shared = 1 + ties.sum(axis=-1, keepdims=True), scores
+    for _ in range(_SHARING_ROUNDS):
+        shared = (scores + ties @ shared) / votes
+    return shared
+
+
+def _total(scores: Floats) -> Floats:
+    return np.maximum(scores, 0).sum(axis=-1)

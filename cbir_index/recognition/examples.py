@@ -1,31 +1,40 @@
-"""Taught examples in the state, and what has been computed from them."""
+"""Taught examples in the state."""
 
 import hashlib
-import itertools
 import json
 import time
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.errors import CbirError
+from cbir_index.arrays import Mask
+from cbir_index.errors import CbirError, NotFoundError
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_png
 from cbir_index.media.source import content_hash
-from cbir_index.recognition.example import Example
-from cbir_index.recognition.kernel import State
-from cbir_index.recognition.results import Label
+from cbir_index.recognition.example import Example, bounds
+from cbir_index.recognition.options import CONCEPT
+from cbir_index.recognition.results import TaughtExample
 from cbir_index.recognition.schema import EXAMPLES
-from cbir_index.store.database import Database
-from cbir_index.store.fits import pack, unpack
+from cbir_index.store.database import Database, Transaction
 from cbir_index.store.store import Store
 from cbir_index.text import encodable
 
 _COLUMNS = """example_hash, kind, label, picture_hash, mask, cut_out, source, png
     FROM example_rows LEFT JOIN example_pictures USING (picture_hash)"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_SAME_REGION = 0.7  # the IoU of two boxes that one hand draws around the same thing
+_PNG_SIZE = slice(16, 24)  # where a PNG file has its width and height
+
+
+class Listed(NamedTuple):
+    kind: str
+    example_hash: str
+    label: str
+    picture_hash: str
 
 
 class StoredExample(NamedTuple):
@@ -39,74 +48,93 @@ class StoredExample(NamedTuple):
     png: bytes
 
     @classmethod
-    def of(cls, kind: str, example: Example, source: str | None) -> "StoredExample":
-        picture, bits = content_hash(example.pixels), np.packbits(example.mask).tobytes()
-        identity = hashlib.sha256(repr((kind, example.label, picture)).encode() + bits)
-        return cls(
-            identity.hexdigest()[:32],
-            kind,
-            example.label,
-            picture,
-            zlib.compress(bits),
-            example.cut_out,
-            source and encodable(source),
-            encode_png(example.pixels),
-        )
+    def of(cls, kind: str, regions: Sequence[Example], source: str | None) -> list["StoredExample"]:
+        """Several regions of one picture."""
+        picture, png = content_hash(regions[0].pixels), encode_png(regions[0].pixels)
+        source, stored = source and encodable(source), []
+        for each in regions:
+            bits = np.packbits(each.mask).tobytes()
+            identity = hashlib.sha256(repr((kind, each.label, picture)).encode() + bits).hexdigest()
+            mask = zlib.compress(bits)
+            stored.append(
+                cls(identity[:32], kind, each.label, picture, mask, each.cut_out, source, png)
+            )
+        return stored
 
     def decoded(self) -> Example:
         pixels = load_picture(self.png).pixels
-        bits = np.unpackbits(np.frombuffer(zlib.decompress(self.mask), np.uint8))
-        mask = bits[: pixels[..., 0].size].reshape(pixels.shape[:2]).view(bool)
-        return Example(self.label, pixels, mask, bool(self.cut_out))
+        return Example(self.label, pixels, _mask(self.mask, self.png), bool(self.cut_out))
 
 
-def add(store: Store, examples: Iterable[StoredExample]) -> int:
-    """Store those that are new, and return how many they were."""
-    added = 0
+def add(store: Store, examples: Iterable[StoredExample]) -> tuple[int, list[tuple[Listed, str]]]:
+    """Store those that are new, all or none. Returns how many they were, and the examples that they
+    replace, each beside the label that its region now has.
+    """
+    added, replaced = 0, []
     with store.state.writing(EXAMPLES) as transaction:
-        for *row, png in examples:
+        for each in examples:
+            rivals = _rivals(transaction, each) if each.kind == CONCEPT else []
+            replaced += [(rival, each.label) for rival in rivals]
+            transaction.executemany(
+                "DELETE FROM example_rows WHERE example_hash = ?",
+                [[rival.example_hash] for rival in rivals],
+            )
             transaction.execute(
-                "INSERT OR IGNORE INTO example_pictures VALUES (?, ?)", [row[3], png]
+                "INSERT OR IGNORE INTO example_pictures VALUES (?, ?)",
+                [each.picture_hash, each.png],
             )
             added += transaction.execute(
                 f"INSERT OR IGNORE INTO example_rows ({', '.join(StoredExample._fields[:-1])},"
                 " taught_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [*row, time.time()],
+                [*each[:-1], time.time()],
             ).rowcount
-    return added
+    return added, replaced
 
 
-def remove(store: Store, kind: str, label: str) -> None:
-    """What was computed from them goes too. `Store.scrub` then clears the bytes."""
+def remove(store: Store, ids: Sequence[int]) -> list[Listed]:
     with store.state.writing(EXAMPLES) as transaction:
-        transaction.execute("DELETE FROM example_rows WHERE kind = ? AND label = ?", [kind, label])
-        unused = transaction.execute(
-            "DELETE FROM example_pictures WHERE picture_hash NOT IN"
-            " (SELECT picture_hash FROM example_rows) RETURNING picture_hash"
+        removed = transaction.execute(
+            f"DELETE FROM example_rows WHERE example_id {_AMONG}"
+            f" RETURNING {', '.join(Listed._fields)}",
+            [json.dumps(ids)],
         ).fetchall()
-    with store.cache.writing() as transaction:
-        transaction.execute("DELETE FROM recognizers WHERE kind = ?", [kind])
-        transaction.executemany("DELETE FROM example_features WHERE picture_hash = ?", unused)
+        transaction.execute(
+            "DELETE FROM example_pictures"
+            " WHERE picture_hash NOT IN (SELECT picture_hash FROM example_rows)"
+        )
+    return [*map(Listed._make, removed)]
 
 
-def labels(store: Store) -> list[Label]:
-    query = "SELECT kind, label, count(*) FROM example_rows GROUP BY 1, 2 ORDER BY 1, 2"
-    return [Label(*row) for row in store.state.rows(query)]
-
-
-def digests(store: Store) -> dict[str, str]:
-    """For each kind that has examples, a hash of them all."""
-    rows = store.state.rows("SELECT kind, example_hash FROM example_rows ORDER BY 1, 2")
-    return {
-        kind: hashlib.md5(",".join(each for _, each in group).encode()).hexdigest()
-        for kind, group in itertools.groupby(rows, itemgetter(0))
-    }
-
-
-def of_kind(store: Store, kind: str) -> list[StoredExample]:
+def listed(store: Store) -> list[Listed]:
     """In an order that depends on the examples alone, as whatever is fitted to them then does."""
-    query = f"SELECT {_COLUMNS} WHERE kind = ? ORDER BY example_hash"
-    return [StoredExample(*row) for row in store.state.rows(query, [kind])]
+    query = f"SELECT {', '.join(Listed._fields)} FROM example_rows ORDER BY 1, 2"
+    return [*map(Listed._make, store.state.rows(query))]
+
+
+def all_exist(store: Store, examples: Sequence[Listed]) -> bool:
+    return set(listed(store)).issuperset(examples)
+
+
+def stored(store: Store, examples: Sequence[Listed]) -> list[StoredExample]:
+    query = f"SELECT {_COLUMNS} WHERE example_hash {_AMONG} ORDER BY example_hash"
+    hashes = json.dumps([each.example_hash for each in examples])
+    return [*map(StoredExample._make, store.state.rows(query, [hashes]))]
+
+
+def shown(store: Store) -> list[TaughtExample]:
+    query = f"""SELECT example_id, kind, label, source, mask, substr(png, 1, {_PNG_SIZE.stop}),
+        taught_at FROM example_rows JOIN example_pictures USING (picture_hash) ORDER BY 2, 3, 1"""
+    return [
+        TaughtExample(number, kind, label, source, _fractions(_mask(mask, png)), _naive(at))
+        for number, kind, label, source, mask, png, at in store.state.rows(query)
+    ]
+
+
+def picture(store: Store, example_id: int) -> bytes:
+    query = "SELECT png FROM example_rows JOIN example_pictures USING (picture_hash)"
+    if rows := store.state.rows(f"{query} WHERE example_id = ?", [example_id]):
+        return bytes(rows[0][0])
+    raise NotFoundError(f"no example has the id {example_id}; list them with `cbir examples`")
 
 
 def unreadable(state: Database) -> list[int]:
@@ -114,35 +142,41 @@ def unreadable(state: Database) -> list[int]:
     found = []
     for example_id, *row in state.rows(f"SELECT example_id, {_COLUMNS}"):
         try:
-            stored = StoredExample(*row)
-            sound = StoredExample.of(stored.kind, stored.decoded(), None)[0] == stored.example_hash
+            held = StoredExample(*row)
+            [again] = StoredExample.of(held.kind, [held.decoded()], None)
+            sound = again.example_hash == held.example_hash
         except (CbirError, zlib.error, ValueError, TypeError):
             sound = False
         found += [] if sound else [example_id]
     return found
 
 
-def features(store: Store, model: str, pictures: Sequence[str]) -> dict[str, State]:
-    query = """SELECT picture_hash, arrays FROM example_features
-        WHERE model = ? AND picture_hash IN (SELECT value FROM json_each(?))"""
-    rows = store.cache.rows(query, [model, json.dumps(pictures)])
-    return {picture: unpack(arrays) for picture, arrays in rows}
+def _rivals(transaction: Transaction, new: StoredExample) -> list[Listed]:
+    """The examples that give the same region another concept."""
+    others = transaction.execute(
+        f"SELECT {', '.join(Listed._fields)}, mask FROM example_rows"
+        " WHERE picture_hash = ? AND kind = ? AND label <> ?",
+        [new.picture_hash, new.kind, new.label],
+    )
+    region = _mask(new.mask, new.png)
+    masks = {Listed(*row): _mask(mask, new.png) for *row, mask in others}
+    return [
+        each
+        for each, mask in masks.items()
+        if (mask & region).sum() >= _SAME_REGION * (mask | region).sum()
+    ]
 
 
-def save_features(store: Store, model: str, new: Mapping[str, State]) -> None:
-    """Only the features of the model that was last used are kept."""
-    rows = [(picture, model, pack(arrays)) for picture, arrays in new.items()]
-    with store.cache.writing() as transaction:
-        transaction.execute("DELETE FROM example_features WHERE model <> ?", [model])
-        transaction.executemany("REPLACE INTO example_features VALUES (?, ?, ?)", rows)
+def _mask(packed: bytes, png: bytes) -> Mask:
+    width, height = np.frombuffer(png[_PNG_SIZE], ">u4").tolist()
+    bits = np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8))
+    return bits[: width * height].reshape(height, width).view(bool)
 
 
-def fitted(store: Store, fingerprint: str) -> State | None:
-    rows = store.cache.rows("SELECT arrays FROM recognizers WHERE fingerprint = ?", [fingerprint])
-    return unpack(rows[0][0]) if rows else None
+def _fractions(mask: Mask) -> tuple[float, ...] | None:
+    return None if mask.all() else tuple(each / 1000 for each in bounds(mask, 1000, 1000))
 
 
-def save_fitted(store: Store, kind: str, method: str, fingerprint: str, state: State) -> None:
-    row = [kind, method, fingerprint, pack(state)]
-    with store.cache.writing() as transaction:
-        transaction.execute("REPLACE INTO recognizers VALUES (?, ?, ?, ?)", row)
+def _naive(seconds: float) -> datetime:
+    """In UTC, as SQL shows it."""
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None, microsecond=0)

@@ -1,10 +1,8 @@
 """Where in a picture its objects are, whatever their labels.
 
-Tiles that differ from the picture's border are taken for the figure. Examples with a box or a mask
-teach a linear correction to that guess.
+Tiles that differ from the picture's border are taken for the figure. No example has a say in that,
+so a picture's regions are described once.
 """
-
-from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Mask
 from cbir_index.recognition.appearance import Appearance
 from cbir_index.recognition.example import coverage
-from cbir_index.recognition.histograms import EVEN_WEIGHTS, weighting
+from cbir_index.recognition.histograms import weighting
 from cbir_index.recognition.kernel import distances
 
 _TILES = 12
@@ -26,10 +24,10 @@ _NEAREST_BORDER = slice(2, 8)
 _CONTRAST_WEIGHTS = weighting(
     color=2, lightness=1, red_green=1, yellow_blue=1, tint_by_strength=2, gradient_1=1, gradient_2=1
 )
-_MODEL_CONTRAST = 0.5
+_MODEL_CONTRAST = 2.0
 _LEAST_CONTRAST = 0.1  # below it nothing stands out, and the whole frame is the figure
-_RIDGE = 5.0
-_LEVEL = 0.5  # of a map's peak, from which a pixel is figure
+# Of a map's peak, from which a pixel is figure. They gave the best boxes on the `objects` photos.
+_LEVEL_ALONE, _LEVEL_BESIDE_MODEL = 0.33, 0.44
 _LEAST_PART = 0.15  # of the largest part's area
 _MAX_PARTS = 4
 
@@ -44,11 +42,10 @@ class Tiles:
         contrast = _contrast(np.sqrt(histograms * _CONTRAST_WEIGHTS))
         self.plain = bool(contrast.max() < _LEAST_CONTRAST)
         contrast = (contrast + _MODEL_CONTRAST * _contrast(features)) * _CENTRALITY
-        self.salience = contrast / max(contrast.max(), _LEAST_CONTRAST)
-        hints = np.stack([self.salience, _CENTRALITY, np.ones_like(_CENTRALITY)], axis=1)
-        self.features = np.hstack([np.sqrt(histograms * EVEN_WEIGHTS), features, hints])
+        self._salience = np.clip(contrast / max(contrast.max(), _LEAST_CONTRAST), 1e-3, 1)
+        self._level = _LEVEL_BESIDE_MODEL if features.size else _LEVEL_ALONE
 
-    def figure(self, correction: Floats, *, within: Mask | None = None) -> Mask:
+    def figure(self, *, within: Mask | None = None) -> Mask:
         """The figure as a mask of half the picture's size. It is never empty."""
         height, width = self._colors.shape
         allowed = np.ones((height, width), bool)
@@ -57,24 +54,14 @@ class Tiles:
             allowed = covered >= covered.max() / 2
         if self.plain:
             return allowed
-        tiles = np.clip(self.salience + self.features @ correction, 1e-3, 1)
-        coarse = cv2.resize(tiles.reshape(_TILES, _TILES), (width, height)) * allowed
+        coarse = cv2.resize(self._salience.reshape(_TILES, _TILES), (width, height)) * allowed
         coarse /= coarse.max()
         # Colors that occur mostly inside the coarse figure draw its outline to the pixel.
         colors = self._colors.ravel()
-        inside = np.bincount(colors, (coarse >= _LEVEL).ravel()) / (np.bincount(colors) + 1)
+        inside = np.bincount(colors, (coarse >= self._level).ravel()) / (np.bincount(colors) + 1)
         by_color = cv2.blur(inside.astype(np.float32).take(self._colors), (3, 3))
         fine = (coarse + by_color) * allowed
-        return fine >= _LEVEL * fine.max()
-
-
-def fit_correction(outlined: Iterable[tuple[Tiles, Mask]], width: int) -> Floats:
-    """Ridge regression from `width` tile features to what salience misses of the true masks."""
-    gram, moments = _RIDGE * np.eye(width), np.zeros(width)
-    for tiles, mask in outlined:
-        gram += tiles.features.T @ tiles.features
-        moments += (coverage(mask, _TILES, _TILES).ravel() - tiles.salience) @ tiles.features
-    return np.linalg.solve(gram, moments).astype(np.float32)
+        return fine >= self._level * fine.max()
 
 
 def large_parts(figure: Mask) -> list[Mask]:

@@ -12,7 +12,6 @@ from cbir_index.recognition.example import coverage
 _DIRECTIONS = 8
 _STRENGTHS = 6
 
-_LAYOUT_CELL = 20
 _SPILL = 0.5
 _BYTES = np.arange(256)
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
@@ -141,15 +140,6 @@ def pixel_codes(pixels: Pixels) -> PixelCodes:
     tint = _COARSE_TINT.take(a) * 5 + _COARSE_TINT.take(b)
     planes["tint_by_strength"] = tint * 3 + planes["gradient_2"] // (2 * _UNSIDED)
     return PixelCodes(planes)
-
-
-def gradient_layout(pixels: Pixels, size: int) -> Floats:
-    """The outline of a picture of any size, as a unit vector: its gradients on a small grid."""
-    side = size * _LAYOUT_CELL
-    grey = cv2.resize(
-        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (side, side), interpolation=cv2.INTER_AREA
-    )
-    return np.sqrt(_by_cell(_gradient_codes(grey), _STRENGTHS * _DIRECTIONS, size).ravel()) / side
 
 
 def _ring_patterns(grey: Array, *, margin: int) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
@@ -13,7 +14,7 @@ from cbir_index.arrays import Array, Floats, Ints
 State: TypeAlias = dict[str, Array]
 
 MAX_SAMPLES = 2400  # fitting takes the cube of this, and labelling an image grows with it
-_RIDGE = 0.05
+_RIDGE, _DECOY_RIDGE = 0.05, 0.3
 # How alike two samples stay when they look the same in quite different settings.
 _WITHOUT_SETTING = 0.3
 _UNFAMILIAR_SHARE = 0.18
@@ -57,26 +58,40 @@ class Verdicts:
     familiarity: Floats
 
 
+class Gaussian:
+    """The likeness of any rows to some centres: e to the minus squared distance."""
+
+    def __init__(self, centres: Floats) -> None:
+        self._doubled, self._squares = np.ascontiguousarray(2 * centres.T), _squares(centres)
+
+    def __call__(self, rows: Floats) -> Floats:
+        exponents = rows @ self._doubled
+        exponents -= self._squares
+        exponents -= _squares(rows)[:, None]
+        # OpenCV's is four times as fast as NumPy's.
+        return cv2.exp(exponents, exponents) if exponents.size else exponents  # type: ignore[return-value]
+
+
 class Classifier:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._squares = _squares(state["look"]), _squares(state["setting"])
+        self._likeness = _Likeness(Samples(state["look"], state["setting"]))
 
     def judge(self, regions: Samples) -> Verdicts:
-        samples = Samples(self._state["look"], self._state["setting"])
-        by_look, overall = _likeness(regions, samples, self._squares)
+        by_look, overall = self._likeness(regions)
         return Verdicts(overall @ self._state["scores"], by_look @ self._state["familiarity"])
 
 
 class Fit:
-    """A classifier's state, fitted to samples. Labels are numbered from 0."""
+    """A classifier's state, fitted to samples. Labels are numbered from 0, and -1 marks a decoy: a
+    sample of no label.
+    """
 
     def __init__(self, samples: Samples, labels: Ints) -> None:
-        squares = _squares(samples.look), _squares(samples.setting)
-        by_look, overall = _likeness(samples, samples, squares)
+        by_look, overall = _Likeness(samples)(samples)
         # A label with many samples trusts each one less, so that it does not drown the others.
-        counts = np.bincount(labels)
-        ridge = np.diag(_RIDGE * counts[labels] / counts.mean())
+        counts = np.bincount(labels[labels >= 0])
+        ridge = np.diag(np.where(labels < 0, _DECOY_RIDGE, _RIDGE * counts[labels] / counts.mean()))
         self._labels = labels
         self._targets = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float64)
         self._inverse = np.linalg.inv(overall + ridge)
@@ -140,20 +155,17 @@ def fair_shares(labels: Ints, budget: int) -> Ints:
 
 def distances(rows: Floats, others: Floats) -> Floats:
     """Squared distances between all pairs of rows."""
-    return _distances(rows, others, _squares(others))
+    return np.maximum(_squares(rows)[:, None] + _squares(others) - 2 * (rows @ others.T), 0)
 
 
-def _likeness(
-    regions: Samples, samples: Samples, squares: tuple[Floats, Floats]
-) -> tuple[Floats, Floats]:
-    """The kernel by look alone, and by look and setting together."""
-    look = np.exp(-_distances(regions.look, samples.look, squares[0]))
-    setting = np.exp(-_distances(regions.setting, samples.setting, squares[1]))
-    return look, look * (_WITHOUT_SETTING + (1 - _WITHOUT_SETTING) * setting)
+class _Likeness:
+    def __init__(self, samples: Samples) -> None:
+        self._look, self._setting = Gaussian(samples.look), Gaussian(samples.setting)
 
-
-def _distances(rows: Floats, others: Floats, their_squares: Floats) -> Floats:
-    return np.maximum(_squares(rows)[:, None] + their_squares - 2 * (rows @ others.T), 0)
+    def __call__(self, regions: Samples) -> tuple[Floats, Floats]:
+        """The kernel by look alone, and by look and setting together."""
+        look, setting = self._look(regions.look), self._setting(regions.setting)
+        return look, look * (_WITHOUT_SETTING + (1 - _WITHOUT_SETTING) * setting)
 
 
 def _squares(rows: Floats) -> Floats:

@@ -1,110 +1,96 @@
-"""Keeping the findings of indexed images in step with the examples, in resumable batches."""
+"""Findings from stored features: a fit and one quick pass, without any file being read."""
 
-import tempfile
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil
 
-from cbir_index.errors import ImageError
-from cbir_index.images.decode import decode_stream
-from cbir_index.media.source import hash_stream, open_bytes
-from cbir_index.progress import Progress
-from cbir_index.recognition import findings
-from cbir_index.recognition.findings import Pending
-from cbir_index.recognition.recognizer import Recognizer
-from cbir_index.recognition.results import Recognition
+from cbir_index.errors import BusyError, StorageError
+from cbir_index.progress import no_progress
+from cbir_index.recognition import features, findings
+from cbir_index.recognition.boxes import around
+from cbir_index.recognition.concepts import FittedConcepts
+from cbir_index.recognition.findings import Found, Row
+from cbir_index.recognition.looks import Looks
+from cbir_index.recognition.marks import LabelMark
+from cbir_index.recognition.method import Method
+from cbir_index.recognition.objects import FittedObjects
+from cbir_index.recognition.options import CONCEPT, GRID, PRESENT
 from cbir_index.recognition.schema import FINDINGS
-from cbir_index.recognition.training import Method, train
-from cbir_index.store.fits import pack, unpack
+from cbir_index.recognition.threads import in_parallel
+from cbir_index.recognition.training import OutdatedError, Syllabus, syllabuses
+from cbir_index.search.one_core import one_core
 from cbir_index.store.store import Store
-from cbir_index.workers.pools import local_pool, map_batches
 
-_COMMIT_SECONDS = 2.0
-_STEP = "Labelling"
+_LOADED_AT_ONCE = 4096  # pictures, or about 40 MB
+_SCORED_AT_ONCE = 32  # keeps the kernel's values in a core's own cache
+_CELLS = GRID**2
 
 
-def label_pending(store: Store, progress: Progress) -> list[str]:
-    """Label what the current recognizers have not seen, and return any notices."""
-    unreadable: set[str] = set()
-    while True:  # Another process may teach or index meanwhile.
-        snapshot = store.snapshot()
-        method = Method(snapshot.manifest.model)
-        if not (pending := findings.pending(store, snapshot, method.fingerprints(store))):
-            return []
-        if readable := [each for each in pending if each.content_hash not in unreadable]:
-            unreadable |= _label(store, method, readable, progress)
+def relabel(
+    store: Store, method: Method, marks: Sequence[LabelMark], is_current: Callable[[], bool]
+) -> dict[str, Found]:
+    """Label what the recognizers have not seen. Returns, by kind, what could not be saved."""
+    described = features.described(store, method)
+    contents = [each for each in features.indexed_contents(store.snapshot()) if each in described]
+    unsaved: dict[str, Found] = {}
+    for syllabus in syllabuses(store, method, contents, marks):
+        kind, fingerprint = syllabus.kind, syllabus.fingerprint
+        done = findings.labelled(store, kind, fingerprint)
+        if not (pending := [each for each in contents if each not in done]):
             continue
-        return [
-            f"{len(pending)} images keep their old labels, since they have changed or cannot be "
-            f"read, such as {pending[0].paths[0]}; run `cbir index` on their folders"
-        ]
+        label = _labeller(syllabus)
+        for start in range(0, len(pending), _LOADED_AT_ONCE):
+            store.progress(f"Finding {kind}s", start, len(pending))
+            looks = features.load(store, method, pending[start : start + _LOADED_AT_ONCE])
+            found = _found(label, looks)
+            for mark in (each for each in syllabus.marks if each.content_hash in found):
+                digest = mark.content_hash
+                found[digest] = _as_marked(kind, found[digest], looks[digest], mark)
+            try:
+                with store.cache.writing(FINDINGS) as transaction:
+                    if not is_current():
+                        raise OutdatedError
+                    findings.save(transaction, kind, fingerprint, found)
+            except (BusyError, StorageError):
+                unsaved.setdefault(kind, {}).update(found)
+        store.progress(f"Finding {kind}s", len(pending), len(pending))
+    return unsaved
 
 
-def _label(store: Store, method: Method, pending: list[Pending], progress: Progress) -> set[str]:
-    """Label these, and return the contents that could not be read."""
-    fingerprints, states = train(store, method, progress)
-    missing = {item.content_hash for item in pending}
-    unsaved: list[tuple[Pending, Recognition]] = []
-    done, saved_at = 0, time.monotonic()
-    progress(_STEP, 0, len(pending))
-    # The states are too large to travel with every batch, so each worker reads them once.
-    with tempfile.TemporaryDirectory(prefix="cbir-") as folder, local_pool(len(pending)) as pool:
-        for kind, state in states.items():
-            Path(folder, kind).write_bytes(pack(state))
-        work = partial(label_files, method=method, states=folder)
-        try:
-            # A file that crashes its worker is simply never among the results.
-            for batch, results in map_batches(pool, work, pending, crashed=lambda item: None):
-                unsaved += results
-                missing -= {item.content_hash for item, _ in results}
-                progress(_STEP, done := done + len(batch), len(pending))
-                if time.monotonic() - saved_at > _COMMIT_SECONDS:
-                    ready, unsaved = unsaved, []
-                    if not _save(store, method, fingerprints, ready):
-                        return set()
-                    saved_at = time.monotonic()
-        finally:
-            if unsaved:
-                _save(store, method, fingerprints, unsaved)
-    return missing
+def _labeller(syllabus: Syllabus) -> Callable[[Sequence[Looks]], list[list[Row]]]:
+    if syllabus.kind == CONCEPT:
+        return partial(_concept_rows, FittedConcepts(syllabus.state()))
+    return partial(_object_rows, FittedObjects(syllabus.state()))
 
 
-def _save(
-    store: Store,
-    method: Method,
-    fingerprints: Mapping[str, str],
-    results: Sequence[tuple[Pending, Recognition]],
-) -> bool:
-    """Commit the results, unless the examples have changed since the recognizers were fitted."""
-    with store.cache.writing(FINDINGS) as transaction:
-        if method.fingerprints(store) != fingerprints:
-            return False
-        for kind, fingerprint in fingerprints.items():
-            wanted = {item.content_hash: result for item, result in results if kind in item.kinds}
-            findings.save(transaction, kind, fingerprint, wanted)
-    return True
+def _found(label: Callable[[Sequence[Looks]], list[list[Row]]], looks: dict[str, Looks]) -> Found:
+    pictures = list(looks.values())
+    parts = [pictures[at : at + _SCORED_AT_ONCE] for at in range(0, len(pictures), _SCORED_AT_ONCE)]
+    with one_core():
+        rows = [each for part in in_parallel(label, parts, "", no_progress) for each in part]
+    return dict(zip(looks, rows, strict=True))
 
 
-def label_files(
-    batch: Sequence[Pending], *, method: Method, states: str
-) -> list[tuple[Pending, Recognition]]:
-    """The batch function: each content that one of its files still holds, with its findings."""
-    recognizer, results = _load_recognizer(method, states), []
-    for item in batch:
-        for path in item.paths:
-            with suppress(ImageError), open_bytes(path) as stream:
-                if hash_stream(stream) == item.content_hash:
-                    results.append(
-                        (item, recognizer.recognize(decode_stream(stream, path), kinds=item.kinds))
-                    )
-                    break
-    return results
+def _concept_rows(concepts: FittedConcepts, pictures: Sequence[Looks]) -> list[list[Row]]:
+    counts = concepts.counts(concepts.label_cells(pictures))
+    return [[(label, 100 * cells / _CELLS, cells) for label, cells in each] for each in counts]
 
 
-@lru_cache(maxsize=1)
-def _load_recognizer(method: Method, states: str) -> Recognizer[Any]:
-    files = Path(states).iterdir()
-    return method.recognizer({file.name: unpack(file.read_bytes()) for file in files})
+def _object_rows(objects: FittedObjects, pictures: Sequence[Looks]) -> list[list[Row]]:
+    found = objects.find(pictures, PRESENT)
+    return [[(each.label, each.probability, *each.box) for each in own] for own in found]
+
+
+def _as_marked(kind: str, rows: list[Row], looks: Looks, mark: LabelMark) -> list[Row]:
+    """The user has the last word: a selected hit stays one, and a rejected one has no share."""
+    [label] = mark.labels
+    others = [row for row in rows if row[0] != label]
+    if not mark.present:
+        return others
+    cells = max(ceil(mark.least * _CELLS / 100), 1)
+    least: Row = (
+        (label, 100 * cells / _CELLS, cells)
+        if kind == CONCEPT
+        else (label, max(mark.least, PRESENT), *around(looks.boxes[:1]))
+    )
+    return [*others, max([*(row for row in rows if row[0] == label), least], key=lambda r: r[1])]

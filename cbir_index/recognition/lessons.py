@@ -1,11 +1,12 @@
 """Reading what the user teaches: images with boxes or masks, and a folder for each label."""
 
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Sequence, Sized
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cbir_index.arguments import as_list
 from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.find import scan_folders
@@ -14,7 +15,7 @@ from cbir_index.progress import Progress
 from cbir_index.recognition.example import make_example
 from cbir_index.recognition.examples import StoredExample
 from cbir_index.recognition.options import KINDS, check_choice, check_label
-from cbir_index.recognition.training import in_parallel
+from cbir_index.recognition.threads import in_parallel
 from cbir_index.records import Box, Skipped
 
 _MASK_SUFFIX = ".mask.png"
@@ -24,36 +25,39 @@ _STEP = "Reading examples"
 class _Lesson(NamedTuple):
     label: str
     image: ImageSource
-    box: Box | None = None
+    boxes: Sequence[Box] = ()
     mask: ImageSource | None = None
 
-    def read(self, kind: str) -> StoredExample:
+    def read(self, kind: str) -> list[StoredExample]:
         label, picture = check_label(self.label), load_picture(self.image)
         mask = None if self.mask is None else load_picture(self.mask)
-        example = make_example(label, picture, box=self.box, mask=mask)
-        return StoredExample.of(kind, example, path_of(self.image))
+        regions = [make_example(label, picture, box=each) for each in self.boxes]
+        regions = regions or [make_example(label, picture, mask=mask)]
+        return StoredExample.of(kind, regions, path_of(self.image))
 
 
 def read_images(
     kind: str,
     label: str,
     images: Sequence[ImageSource],
-    box: Box | None,
+    box: Box | Sequence[Box] | None,
     mask: ImageSource | None,
     progress: Progress,
 ) -> list[StoredExample]:
     check_choice("kind", kind, KINDS)
     if not images:
         raise UsageError(f"give at least one image that shows {label}")
-    if box is not None and mask is not None:
+    boxes = _as_boxes(box)
+    if boxes and mask is not None:
         raise UsageError("give a box or a mask, not both")
     if isinstance(mask, np.ndarray) and mask.dtype == bool:
         mask = mask * np.uint8(255)
-    if box is None and mask is None:
+    if not boxes and mask is None:
         lessons = _with_their_masks(label, images)
     else:
-        lessons = [_Lesson(label, image, box, mask) for image in images]
-    return list(in_parallel(lambda lesson: lesson.read(kind), lessons, _STEP, progress))
+        lessons = [_Lesson(label, image, boxes, mask) for image in images]
+    read = in_parallel(lambda lesson: lesson.read(kind), lessons, _STEP, progress)
+    return [example for each in read for example in each]
 
 
 def read_folder(
@@ -63,7 +67,7 @@ def read_folder(
     check_choice("kind", kind, KINDS)
     lessons, skipped = _lessons_in(folder, avoid)
 
-    def attempt(lesson: _Lesson) -> StoredExample | Skipped:
+    def attempt(lesson: _Lesson) -> list[StoredExample] | Skipped:
         try:
             return lesson.read(kind)
         except (ImageError, UsageError) as error:
@@ -73,11 +77,17 @@ def read_folder(
 
     outcomes = list(in_parallel(attempt, lessons, _STEP, progress))
     skipped += [each for each in outcomes if isinstance(each, Skipped)]
-    examples = [each for each in outcomes if isinstance(each, StoredExample)]
+    examples = [example for each in outcomes if isinstance(each, list) for example in each]
     if not examples:
         cause = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         raise NotFoundError(f"{folder} holds no examples{cause}; give each label a sub-folder")
     return examples, skipped
+
+
+def _as_boxes(box: Box | Sequence[Box] | None) -> list[Box]:
+    """One box, several or none. `make_example` checks each."""
+    given: list[Any] = as_list(box.tolist() if isinstance(box, np.ndarray) else box)
+    return given if all(isinstance(each, Sized) for each in given) else [box]  # type: ignore[list-item]
 
 
 def _with_their_masks(label: str, images: Sequence[ImageSource]) -> list[_Lesson]:

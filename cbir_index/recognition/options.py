@@ -13,6 +13,7 @@ METHODS = ("paper", "classic", "learned")
 GRID = 6
 _MAX_GRID = 10
 _MAX_LABEL = 200
+_MAX_ID_DIGITS = 19  # of SQLite's integers
 PRESENT = 50.0  # the probability, in percent, from which an object counts as present
 
 
@@ -63,6 +64,13 @@ def check_label(label: str) -> str:
     if not 0 < len(text) <= _MAX_LABEL or {"Cc", "Cs"} & set(map(unicodedata.category, text)):
         raise UsageError(f"a label is one line of 1 to {_MAX_LABEL} characters, not {label!r}")
     return text
+
+
+def check_example_id(example: int | str) -> int:
+    text = str(example)
+    if not (text.isascii() and text.isdigit() and len(text) < _MAX_ID_DIGITS):
+        raise UsageError(f"an example's id is a number from `cbir examples`, not {example!r}")
+    return int(text)
 
 
 def known_label(label: str, known: Collection[str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from cbir_index.arrays import Pixels
 from cbir_index.errors import CbirError
@@ -23,7 +22,7 @@ _MAX_STEM_BYTES = 200  # leaves room for the suffixes in a file name
 def recognize_image(
     image: ImageSource,
     *,
-    recognizer: Recognizer[Any],
+    recognizer: Recognizer,
     grid: int,
     min_probability: float,
     overlay_folder: str | None,

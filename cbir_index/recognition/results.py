@@ -1,6 +1,7 @@
 """What recognition reports. The fields are the keys of the JSON output."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TypeAlias
 
 from cbir_index.records import Box, Skipped
@@ -17,7 +18,10 @@ class FoundObject:
 
 @dataclass(frozen=True)
 class Recognition:
-    """`concepts` holds shares of the known cells, in percent. It and `objects` are best first."""
+    """`concepts` holds shares of the picture in percent, or under `paper` of its known cells.
+
+    It and `objects` are best first.
+    """
 
     path: str | None
     grid: Grid
@@ -28,13 +32,26 @@ class Recognition:
 
 @dataclass(frozen=True)
 class TeachReport:
-    """Counts of examples. `unchanged` ones had been taught before."""
+    """Counts of examples. `unchanged` ones had been taught before, and `replaced` ones gave the
+    same region another concept.
+    """
 
     added: int = 0
     unchanged: int = 0
     removed: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    replaced: int = 0
+
+
+@dataclass(frozen=True)
+class TaughtExample:
+    id: int
+    kind: str
+    label: str
+    source: str | None
+    box: tuple[float, ...] | None  # x, y, width and height in parts of the picture; None for all
+    taught_at: datetime
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,12 @@
 """The tables of examples and findings. Every command imports this, so it imports little."""
 
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from cbir_index.errors import ModelError
 from cbir_index.media.find import is_under
+from cbir_index.store.log import MARKS
 from cbir_index.store.tables import Purged, Tables
 from cbir_index.text import encodable
 
@@ -11,23 +15,31 @@ if TYPE_CHECKING:
     from cbir_index.store.database import Database
     from cbir_index.store.store import Store
 
-EXAMPLES, FINDINGS = "examples", "findings"  # topics
-# Raise this whenever a recognizer's answers change: all that was fitted or found is then redone.
-RECOGNITION_VERSION = 1
+EXAMPLES, FEATURES, FINDINGS = "examples", "region features", "findings"  # topics
+# Raise the first whenever a picture's features change: every indexed file is then read again. Raise
+# the second whenever a recognizer's answers change: all that was fitted or found is then redone.
+FEATURES_VERSION, RECOGNITION_VERSION = 1, 2
 
 
 def _mirror_examples(store: "Store", connection: "Connection") -> None:
     from cbir_index.store.catalog import replace_rows
 
-    rows = store.state.rows("SELECT kind, label, source, taught_at FROM example_rows")
+    rows = store.state.rows("SELECT kind, label, source, taught_at, example_id FROM example_rows")
     replace_rows(connection, "examples", rows)
+    _mirror_findings(store, connection, if_changed=True)
 
 
-def _mirror_findings(store: "Store", connection: "Connection") -> None:
+def _mirror_findings(store: "Store", connection: "Connection", *, if_changed: bool = False) -> None:
+    """Findings wait until something asks for them, as SQL does here."""
+    from cbir_index.recognition import findings, upkeep
     from cbir_index.store.catalog import replace_rows
 
-    for table in ("concept_rows", "object_rows"):
-        replace_rows(connection, table, store.cache.rows(f"SELECT * FROM {table}"))
+    before, unsaved = upkeep.findings_revision(store), {}
+    with suppress(ModelError):  # A query need not fail for that; a search by label will say it.
+        unsaved = upkeep.update_findings(store)
+    if unsaved or not if_changed or upkeep.findings_revision(store) != before:
+        for kind, table in findings.TABLES.items():
+            replace_rows(connection, table, findings.rows(store, kind, unsaved))
 
 
 def _purge_sources(store: "Store", purged: Purged) -> None:
@@ -39,8 +51,9 @@ def _purge_sources(store: "Store", purged: Purged) -> None:
 
 
 def _purge_findings(store: "Store", purged: Purged) -> None:
-    with store.cache.writing(FINDINGS) as transaction:
-        for table in ("labelled", "concept_rows", "object_rows"):
+    with store.cache.writing(FEATURES, FINDINGS) as transaction:
+        transaction.execute("DELETE FROM recognizers")  # They hold cells of the background.
+        for table in ("looks", "labelled", "concept_rows", "object_rows"):
             transaction.executemany(
                 f"DELETE FROM {table} WHERE content_hash = ?", zip(purged.hashes)
             )
@@ -66,7 +79,8 @@ EXAMPLE_TABLES = Tables(
     """,
     catalog="""
     CREATE TABLE examples (
-        kind VARCHAR NOT NULL, label VARCHAR NOT NULL, source VARCHAR, taught_at TIMESTAMP NOT NULL
+        kind VARCHAR NOT NULL, label VARCHAR NOT NULL, source VARCHAR, taught_at TIMESTAMP NOT NULL,
+        example_id BIGINT NOT NULL
     );
     """,
     mirror=_mirror_examples,
@@ -77,15 +91,21 @@ EXAMPLE_TABLES = Tables(
 FINDING_TABLES = Tables(
     FINDINGS,
     cache="""
-    CREATE TABLE IF NOT EXISTS example_features (
-        picture_hash TEXT PRIMARY KEY, model TEXT NOT NULL, arrays BLOB NOT NULL
+    -- The features of indexed images, and of examples. `describer` names what computed them.
+    CREATE TABLE IF NOT EXISTS looks (
+        describer TEXT, content_hash TEXT, packed BLOB NOT NULL,
+        PRIMARY KEY (content_hash, describer)
+    );
+    CREATE TABLE IF NOT EXISTS lessons (
+        describer TEXT, example_hash TEXT, rows BLOB, count INTEGER, places BLOB, picture BLOB,
+        alone INTEGER, outlined INTEGER, PRIMARY KEY (example_hash, describer)
     );
     CREATE TABLE IF NOT EXISTS recognizers (
         kind TEXT, method TEXT, fingerprint TEXT NOT NULL, arrays BLOB NOT NULL,
         PRIMARY KEY (kind, method)
     );
-    -- The state of the collection in which no image last waited to be labelled.
-    CREATE TABLE IF NOT EXISTS all_labelled (only_row INTEGER PRIMARY KEY, state TEXT NOT NULL);
+    -- The state of the collection in which each step of `upkeep` last had nothing left to do.
+    CREATE TABLE IF NOT EXISTS settled (step TEXT PRIMARY KEY, state TEXT NOT NULL);
     -- Findings belong to content, so they survive a move. This names the recognizer behind them.
     CREATE TABLE IF NOT EXISTS labelled (
         content_hash TEXT, kind TEXT, fingerprint TEXT NOT NULL, PRIMARY KEY (content_hash, kind)
@@ -114,4 +134,10 @@ FINDING_TABLES = Tables(
     """,
     mirror=_mirror_findings,
     purge=_purge_findings,
+)
+
+TABLES = (
+    EXAMPLE_TABLES,
+    FINDING_TABLES,
+    Tables(MARKS, mirror=partial(_mirror_findings, if_changed=True)),
 )

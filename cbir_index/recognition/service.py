@@ -1,37 +1,38 @@
-"""`teach`, `forget`, `labels` and `recognize`, and the findings behind `search(has=...)`."""
+"""`teach`, `forget`, `examples` and `recognize`, and the findings behind `search(has=...)`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats
-from cbir_index.errors import BusyError, CbirError, ImageError, NotFoundError, StorageError
+from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.media.source import ImageSource, PathLike, absolute
-from cbir_index.progress import Progress
-from cbir_index.recognition.schema import EXAMPLES, RECOGNITION_VERSION
-from cbir_index.records import Box, Skipped
+from cbir_index.recognition.schema import EXAMPLES
+from cbir_index.records import Box
+from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
-    from cbir_index.recognition.examples import StoredExample
+    from cbir_index.recognition.method import Method
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.recognizer import Recognizer
-    from cbir_index.recognition.results import Label, Recognition, TeachReport
-    from cbir_index.recognition.training import Method
+    from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
 
 
 class Teaching:
-    _last_recognizer: tuple[dict[str, str], Recognizer[Any]] | None = None
+    """Every command makes one, so each method imports what only it needs."""
 
-    def __init__(self, store: Store, progress: Progress) -> None:
-        self._store, self._progress = store, progress
+    _last_recognizer: tuple[tuple[Method, str], Recognizer] | None = None
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def teach(
         self,
@@ -39,59 +40,72 @@ class Teaching:
         label: str,
         images: ImageSource | Sequence[ImageSource],
         *,
-        box: Box | None = None,
+        box: Box | Sequence[Box] | None = None,
         mask: ImageSource | None = None,
         defer: bool = False,
     ) -> TeachReport:
+        from cbir_index.recognition import teaching
         from cbir_index.recognition.lessons import read_images
 
-        sources = as_list(images)
-        return self._add(read_images(kind, label, sources, box, mask, self._progress), [], defer)
+        new = read_images(kind, label, as_list(images), box, mask, self._store.progress)
+        return self._followed_up(teaching.add(self._store, new, []), defer)
 
     def teach_folder(self, kind: str, folder: PathLike, *, defer: bool = False) -> TeachReport:
+        from cbir_index.recognition import teaching
         from cbir_index.recognition.lessons import read_folder
 
-        return self._add(
-            *read_folder(kind, absolute(folder), self._store.folder, self._progress), defer
-        )
+        found = read_folder(kind, absolute(folder), self._store.folder, self._store.progress)
+        return self._followed_up(teaching.add(self._store, *found), defer)
 
-    def forget(self, label: str, *, kind: str | None = None, defer: bool = False) -> TeachReport:
-        from cbir_index.recognition import examples, findings
-        from cbir_index.recognition.options import KINDS, check_choice, known_label
+    def forget(
+        self,
+        label: str | None,
+        *,
+        kind: str | None,
+        example: int | str | Sequence[int | str] | None,
+        defer: bool,
+    ) -> TeachReport:
+        from cbir_index.recognition import teaching
         from cbir_index.recognition.results import TeachReport
-        from cbir_index.store.erasing import erase_label
 
-        if kind is not None:
-            check_choice("kind", kind, KINDS)
-        taught = [each for each in self.labels() if kind in (None, each.kind)]
-        label = known_label(label, {each.label for each in taught})
-        dropped = [each for each in taught if each.label == label]
-        for each in dropped:
-            examples.remove(self._store, each.kind, label)
-            findings.remove(self._store, each.kind, label)
-        if label not in {each.label for each in self.labels()}:
-            erase_label(self._store, lambda text: _asks_for(text, label))
-        self._store.scrub()
-        removed = sum(each.examples for each in dropped)
-        return TeachReport(removed=removed, notices=[] if defer else self.catch_up())
+        removed = teaching.forget(self._store, label, kind, as_list(example))
+        return self._followed_up(TeachReport(removed=removed), defer)
 
     def labels(self) -> list[Label]:
-        from cbir_index.recognition import examples
+        from cbir_index.recognition.results import Label
 
-        return examples.labels(self._store)
+        query = "SELECT kind, label, count(*) FROM example_rows GROUP BY 1, 2 ORDER BY 1, 2"
+        return [Label(*row) for row in self._store.state.rows(query)]
+
+    def examples(self, label: str | None, kind: str | None) -> list[TaughtExample]:
+        from cbir_index.recognition import teaching
+
+        return teaching.chosen(self._store, label, kind)
+
+    def example_picture(self, example: int | str) -> bytes:
+        from cbir_index.recognition import examples
+        from cbir_index.recognition.options import check_example_id
+
+        return examples.picture(self._store, check_example_id(example))
 
     def update_findings(self) -> list[str]:
-        store = self._store
-        if (taught := store.state.revisions().get(EXAMPLES)) is None:
-            return []
-        state = f"{RECOGNITION_VERSION} {taught} {store.manifest().generation}"
-        if store.cache.rows("SELECT 1 FROM all_labelled WHERE state = ?", [state]):
-            return []
-        from cbir_index.recognition.labelling import label_pending
+        from cbir_index.recognition import upkeep
 
-        if not (notices := label_pending(store, self._progress)):
-            with suppress(StorageError), store.cache.writing() as transaction:
-                transaction.execute("REPLACE INTO all_labelled VALUES (1, ?)", [state])
+        notices = upkeep.update_features(self._store)
+        upkeep.update_findings(self._store)
+        return notices
+
+    def catch_up(self, *, retry: bool = True) -> list[str]:
+        """Label the images that have never been read for it, and return any notices."""
+        if EXAMPLES not in self._store.state.revisions():
+            return []
+        from cbir_index.recognition import upkeep
+
+        before = upkeep.findings_revision(self._store)
+        notices = upkeep.update_features(self._store, retry=retry)
+        if upkeep.findings_revision(self._store) != before:
+            upkeep.update_findings(self._store)
+            self._store.flush()
         return notices
 
     def recognize(
@@ -106,9 +120,10 @@ class Teaching:
         paper: PaperOptions | None = None,
         skip: Callable[[ImageError], None] | None = None,
     ) -> Recognition | list[Recognition]:
+        from cbir_index.recognition.method import choose_method
         from cbir_index.recognition.options import check_grid, check_probability
         from cbir_index.recognition.recognizing import recognize_image
-        from cbir_index.recognition.training import choose_method, in_parallel
+        from cbir_index.recognition.threads import in_parallel
 
         work = partial(
             recognize_image,
@@ -132,51 +147,41 @@ class Teaching:
                 skip(error)
                 return None
 
-        return [
-            each for each in in_parallel(attempt, sources, "Recognizing", self._progress) if each
-        ]
-
-    def _add(self, new: list[StoredExample], skipped: list[Skipped], defer: bool) -> TeachReport:
-        from cbir_index.recognition import examples
-        from cbir_index.recognition.results import TeachReport
-
-        self._store.create()
-        added = examples.add(self._store, new)
-        notices = [] if defer else self.catch_up()
-        return TeachReport(added, len(new) - added, skipped=skipped, notices=notices)
-
-    def _recognizer(self, method: Method) -> Recognizer[Any]:
-        from cbir_index.recognition.training import train
-
-        fingerprints = method.fingerprints(self._store)
-        if not fingerprints:
-            raise NotFoundError("nothing has been taught; start with `cbir teach`")
-        last = self._last_recognizer
-        if last is None or last[0] != fingerprints:
-            fingerprints, states = train(self._store, method, self._progress)
-            last = self._last_recognizer = fingerprints, method.recognizer(states)
-        return last[1]
-
-    def catch_up(self) -> list[str]:
-        """As `update_findings`, after a change that stands whether or not labelling can follow."""
-        try:
-            return self.update_findings() if self._store.manifest().segments else []
-        except BusyError as error:
-            return [f"labels will catch up later, since {error}"]
+        results = in_parallel(attempt, sources, "Recognizing", self._store.progress)
+        return [each for each in results if each]
 
     def label_scores(self, snapshot: Snapshot, wanted: list[str]) -> Floats:
         """Each row's lowest percentage among these `LABEL[:PERCENT]`; NaN if it lacks one."""
-        from cbir_index.recognition import findings
+        from cbir_index.recognition import findings, upkeep
         from cbir_index.recognition.options import parse_wanted
 
-        conditions = [parse_wanted(each, {it.label for it in self.labels()}) for each in wanted]
-        self.update_findings()
-        return np.min([findings.showing(self._store, snapshot, *each) for each in conditions], 0)
+        store = self._store
+        conditions = [parse_wanted(each, upkeep.known_labels(store)) for each in wanted]
+        upkeep.update_features(store)
+        unsaved = upkeep.update_findings(store)
+        scores = np.min([findings.showing(store, snapshot, unsaved, *e) for e in conditions], 0)
+        # Those that were rejected for several labels at once still have each of them.
+        labels = {label for label, _ in conditions}
+        marks = [each for each in upkeep.lessons_now(store)[1] if labels.issuperset(each.labels)]
+        rejected = [content_key(each.content_hash) for each in marks if not each.present]
+        scores[snapshot.find(rejected)[1]] = np.nan
+        return scores
 
+    def _followed_up(self, report: TeachReport, defer: bool) -> TeachReport:
+        notices = [] if defer else self.catch_up(retry=False)
+        return replace(report, notices=report.notices + notices)
 
-def _asks_for(wanted: str, label: str) -> bool:
-    from cbir_index.recognition.options import parse_wanted
+    def _recognizer(self, method: Method) -> Recognizer:
+        from cbir_index.recognition import upkeep
+        from cbir_index.recognition.training import OutdatedError, train
 
-    with suppress(CbirError):
-        return parse_wanted(wanted, {label})[0] == label
-    return False
+        if not upkeep.known_labels(self._store):
+            raise NotFoundError("nothing has been taught; start with `cbir teach`")
+        taught, marks = upkeep.lessons_now(self._store)
+        key, last = (method, upkeep.findings_state(self._store, taught)), self._last_recognizer
+        if last is None or last[0] != key:
+            try:
+                last = self._last_recognizer = key, train(self._store, method, marks)
+            except OutdatedError:
+                return self._recognizer(method)
+        return last[1]

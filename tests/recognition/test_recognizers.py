@@ -6,12 +6,15 @@ import pytest
 from toy_scenes import GRASS, MAGENTA, SAND, SKY, bands, lawn_with, place, surface
 
 from cbir_index.images.decode import load_picture
+from cbir_index.media.source import content_hash
 from cbir_index.recognition import concepts, kernel, objects
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
 from cbir_index.recognition.example import make_example
+from cbir_index.recognition.looks import Course, Lesson
 from cbir_index.recognition.options import PaperOptions
-from cbir_index.recognition.recognizer import fit, fitted_recognizer
-from cbir_index.recognition.training import Method
+from cbir_index.recognition.paper_concepts import fit_paper_concepts
+from cbir_index.recognition.paper_objects import fit_paper_objects
+from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Sight
 from cbir_index.store.fits import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]
@@ -31,14 +34,20 @@ def build(method, *, paper=None, **taught):
             NO_MODEL if method in ("paper", "classic") else toy_model(pixels, method == "patches")
         )
 
+    def fit(kind, examples):
+        if paper:
+            return (fit_paper_concepts if kind == "concept" else fit_paper_objects)(examples, paper)
+        lessons = [Sight(each.pixels, embed, (240, 180)).lesson(kind, each) for each in examples]
+        course = Course(
+            [each.label for each in examples],
+            [Lesson.unpacked(*each.packed()) for each in lessons],
+            [content_hash(each.pixels) for each in examples],
+        )
+        return (concepts.fit_concepts if kind == "concept" else objects.fit_objects)(course)
+
     paper = paper or (PaperOptions() if method == "paper" else None)
-    states = {
-        kind: unpack(pack(fit(kind, each, [embed(one.pixels) for one in each], paper)))
-        for kind, each in taught.items()
-    }
-    recognizer = (
-        Method(paper=paper).recognizer(states) if paper else fitted_recognizer(states, embed)
-    )
+    states = {kind: unpack(pack(fit(kind, each))) for kind, each in taught.items()}
+    recognizer = PaperRecognizer(states, paper) if paper else FittedRecognizer(states, embed)
     return lambda pixels, **options: recognizer.recognize(load_picture(pixels), **options)
 
 
@@ -61,7 +70,8 @@ def test_one_example_each_labels_cells_and_leaves_strangers_unknown(method, side
     taught = [whole("sky", surface(SKY, side, side)), whole("grass", surface(GRASS, side, side))]
     result = build(method, concept=taught)(bands(SKY, SKY, SKY, MAGENTA, MAGENTA, GRASS))
     assert result.grid == [[label] * 6 for label in ("sky", "sky", "sky", None, None, "grass")]
-    assert result.concepts == {"sky": 75, "grass": 25}
+    known = 24 if method == "paper" else 36  # Eq. 4 leaves out the unknown cells.
+    assert result.concepts == {"sky": 1800 / known, "grass": 600 / known}
 
 
 @pytest.mark.parametrize("method", ["paper", *FITTED])

@@ -22,7 +22,7 @@ from toy_scenes import (
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError, NotFoundError, UsageError
-from cbir_index.recognition import labelling, training
+from cbir_index.recognition import features, method, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
 from cbir_index.workers import pools
@@ -49,14 +49,14 @@ def album(tmp_path):
 
 @pytest.fixture
 def labelled(monkeypatch):
-    """The name and kinds of each image that gets labelled."""
-    seen, original = [], labelling.label_files
+    """The name of each indexed file that is read for its features."""
+    seen, original = [], features.describe_files
 
     def spy(batch, **options):
-        seen.extend((Path(item.paths[0]).stem, *sorted(item.kinds)) for item in batch)
+        seen.extend(Path(item.paths[0]).stem for item in batch)
         return original(batch, **options)
 
-    monkeypatch.setattr(labelling, "label_files", spy)
+    monkeypatch.setattr(features, "describe_files", spy)
     return seen
 
 
@@ -95,7 +95,7 @@ def test_the_order_of_teaching_does_not_matter(empty, tmp_path):
 def test_a_recognizer_is_fitted_once(empty, monkeypatch):
     teach_scenery(empty)
     first = empty.recognize(bands(SKY, GRASS))
-    monkeypatch.setattr(training, "fit", None)
+    monkeypatch.setattr(training, "fit_concepts", None)
     assert Collection(empty.path).recognize([bands(SKY, GRASS)]) == [first]
 
 
@@ -178,10 +178,13 @@ def test_has_filters_and_ranks(empty, album):
         having(empty, "sky:lots")
 
 
-def test_equal_shares_rank_by_their_cells(empty, album):
+def test_a_share_is_of_the_whole_picture_except_under_paper(empty, album):
     empty.index(album)
     empty.teach("concept", "grass", surface(GRASS))
-    assert having(empty, "grass:100") == ["play", "low", "open"]
+    assert having(empty, "grass:30") == ["play", "low", "open"]
+    assert having(empty, "grass:50") == ["play", "low"]
+    assert empty.recognize(album / "open.png").concepts == {"grass": pytest.approx(100 / 3)}
+    assert empty.recognize(album / "open.png", method="paper").concepts == {"grass": 100}
 
 
 @pytest.mark.parametrize("label", ["007", "16:9", "it's; drop table examples", "небо"])
@@ -201,10 +204,10 @@ def test_only_what_changed_is_labelled_again(empty, album, labelled):
     save(surface(SKY), album / "low.png")
     empty.index(album)
     teach_scenery(empty)
-    assert labelled == [("low", "concept")]
+    assert labelled == ["low"]
     assert shares(empty, "sky") == {"moved": 67, "low": 100}
     empty.teach("object", "ball", album / "play.png")
-    assert {kinds for _, *rest in labelled[1:] for kinds in rest} == {"object"}
+    assert having(empty, "ball") == ["play"] and labelled == ["low"]
     empty.remove(album / "low.png")
     assert shares(empty, "sky") == {"moved": 67}
 
@@ -217,9 +220,9 @@ def test_forgetting_updates_the_findings(empty, album):
     teach_scenery(empty)
     assert shares(empty, "grass")["low"] == 67
     empty.forget("grass")
-    assert shares(empty, "sky") == {"open": 100, "low": 100}
+    assert shares(empty, "sky") == {"open": 67, "low": 33}
     empty.forget("sky")
-    assert empty.sql("from concepts") == empty.sql("from example_pictures") == []
+    assert empty.sql("from concepts") == empty.examples() == []
     for attempt in (lambda: empty.forget("sky"), lambda: empty.recognize(surface(SKY))):
         with pytest.raises(NotFoundError, match="cbir teach"):
             attempt()
@@ -231,9 +234,7 @@ def test_deferred_labelling_is_done_once_by_the_next_search(empty, album, labell
     teach_things(empty, defer=True)
     assert labelled == []
     assert having(empty, "ball") == ["play"]
-    assert sorted(labelled) == [
-        (path.stem, "concept", "object") for path in sorted(album.iterdir())
-    ]
+    assert sorted(labelled) == sorted(path.stem for path in album.iterdir())
 
 
 def test_interrupted_labelling_resumes(empty, album, labelled):
@@ -251,13 +252,13 @@ def test_interrupted_labelling_resumes(empty, album, labelled):
 
 def test_findings_of_a_label_forgotten_meanwhile_are_not_saved(empty, album):
     def forget_once(step, done, total):
-        if step == "Labelling" and not done and len(empty.labels()) == 2:
+        if step == "Finding concepts" and not done and len(empty.labels()) == 2:
             empty.forget("grass", defer=True)
 
     empty.index(album)
     teach_scenery(empty, defer=True)
     Collection(empty.path, progress=forget_once).update_findings()
-    assert (shares(empty, "grass"), shares(empty, "sky")) == ({}, {"open": 100, "low": 100})
+    assert (shares(empty, "grass"), shares(empty, "sky")) == ({}, {"open": 67, "low": 33})
 
 
 def test_a_missing_file_is_reported_and_labelled_when_it_is_back(empty, album, tmp_path):
@@ -291,7 +292,7 @@ def test_an_index_run_with_nothing_to_label_loads_no_recognizer(empty, album, ta
         teach_scenery(empty)
     script = (
         "import sys, cbir_index; cbir_index.Collection(sys.argv[1]).index(sys.argv[2]);"
-        "assert not {'duckdb', 'cbir_index.recognition'} & set(sys.modules)"
+        "assert not {'duckdb', 'cbir_index.recognition.features'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, empty.path, album], check=True)
 
@@ -308,8 +309,8 @@ def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, m
     assert empty.recognize(query) == empty.recognize(query, method="learned")
     assert empty.recognize(query) != empty.recognize(query, method="classic")
 
-    calls, embed = [], training.Method.embed
-    monkeypatch.setattr(training.Method, "embed", lambda *given: calls.append(1) or embed(*given))
+    calls, embed = [], method.Method.embed
+    monkeypatch.setattr(method.Method, "embed", lambda *given: calls.append(1) or embed(*given))
     empty.teach("concept", "sand", surface(SAND), defer=True)
     assert empty.recognize(album / "dune.png").concepts == {"sand": 100}
     assert len(calls) == 2  # the new example, and the query

@@ -23,10 +23,10 @@ def test_teach_recognize_and_forget(cbir, scene):
         == 1
     )
     [result] = cbir("recognize", scene, "--format", "json").json
-    assert result["path"] == str(scene) and result["concepts"] == {"sky": 100}
+    assert result["path"] == str(scene) and result["concepts"] == {"sky": 100 / 3}
     assert result["grid"] == [["sky"] * 6] * 2 + [[None] * 6] * 4
     assert result["objects"][0]["box"] == pytest.approx([92, 92, 57, 57], abs=6)
-    assert "concepts: sky 100%" in cbir("recognize", scene).out
+    assert "concepts: sky 33%" in cbir("recognize", scene).out
     assert f"{scene},object,ball," in cbir("recognize", scene, "--format", "csv").out
     assert cbir("recognize", scene, "--format", "paths").out == f"{scene}\n"
     assert cbir("forget", "ball", "--kind", "concept").status == 1
