@@ -566,11 +566,12 @@ class Collection:
         return self._data_sets.attach(file, key, drop)
 
     def audit(
-        self, *, by: str = "folder", under: Folders = None, html: PathLike | None = None
+        self, *, by: str | None = None, under: Folders = None, html: PathLike | None = None
     ) -> Flags:
         """Probably mislabelled, stray, blurred and blank images, the surest of each kind first.
 
-        Labels come `by` "folder" or by an attached column; "none" checks no labels.
+        Labels come `by` "folder" or by an attached column; "none" checks no labels. The default is
+        an attached column called "label", or else the folders.
         """
         return self._data_sets.audit(by, under, html)
 

@@ -11,18 +11,19 @@ from cbir_index.analysis import strays
 from cbir_index.analysis.attached import Attached
 from cbir_index.analysis.measuring import qualities
 from cbir_index.analysis.quality import BLANK_BELOW, BLURRED_FROM
-from cbir_index.analysis.records import BLANK, BLURRED, MISLABELLED, OUTLIER, PROBLEMS, Flag, Flags
+from cbir_index.analysis.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag, Flags
 from cbir_index.analysis.vectors import files_under, select
-from cbir_index.arrays import Floats, Ints
+from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.export import cell_text
 from cbir_index.extractors.classic import FEATURES
 from cbir_index.media.source import PathLike
-from cbir_index.progress import Progress
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
+from cbir_index.text import composed
 
 FOLDER, NONE = "folder", "none"
+_LABEL = "label"
 _FLAGGED = 0.5
 # With fewer labels, the space is so centred between them that a stray may land anywhere.
 _FEWEST_LABELS_FOR_OUTLIERS = 4
@@ -34,50 +35,45 @@ class _Strays(NamedTuple):
 
     mislabelling: Floats
     strangeness: Floats
-    suggestions: list[str | None]
+    suggestions: Array
     notices: list[str]
 
 
-def audit(store: Store, by: str, under: Sequence[PathLike], progress: Progress) -> Flags:
+def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Flags:
     snapshot = store.snapshot()
     selection, rows = select(snapshot, None, under), np.flatnonzero(files_under(snapshot, under))
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
+    by = by or (_LABEL if _LABEL in map(str.lower, Attached(store).types()) else FOLDER)
     labels = _labels(store, by, paths, entries["image_id"])
 
     softness, contrast = np.full((2, len(rows)), np.nan)
     still = np.isnan(entries["at"])
-    softness[still], contrast[still] = qualities(store, snapshot, rows[still], progress).T
-    scores = {problem: np.zeros(len(rows)) for problem in PROBLEMS}
-    scores[BLANK] = 1 - _FLAGGED * contrast / BLANK_BELOW
-    blank = scores[BLANK] > _FLAGGED
-    scores[BLURRED] = np.interp(softness, [0, BLURRED_FROM, 1], [0, _FLAGGED, 1]) * ~blank
-
-    # The vector of a spoiled picture says little, and copies must not vouch for each other.
-    sound = np.flatnonzero(selection.files[rows] & ~blank & ~(scores[BLURRED] > _FLAGGED))
-    pairs = [(key, labels[place]) for key, place in zip(entries["key"][sound].tolist(), sound)]  # noqa: B905
-    distinct = sorted(dict(zip(pairs, rows[sound], strict=True)).items())
-    number = {pair: place for place, (pair, _) in enumerate(distinct)}
-    found = _find_strays(
-        snapshot,
-        selection.space,
-        np.array([row for _, row in distinct], np.int64),
-        [label for (_, label), _ in distinct],
-    )
-    places = np.array([number[pair] for pair in pairs], np.int64)
-    for problem, values in ((MISLABELLED, found.mislabelling), (OUTLIER, found.strangeness)):
-        unusual = values[places].clip(min=0)
-        scores[problem][sound] = unusual / (unusual + strays.UNUSUAL)
-    suggestions = dict(zip(sound, (found.suggestions[each] for each in places), strict=True))
+    softness[still], contrast[still] = qualities(store, snapshot, rows[still]).T
+    blank = 1 - _FLAGGED * contrast / BLANK_BELOW
+    blurred = np.interp(softness, [0, BLURRED_FROM, 1], [0, _FLAGGED, 1]) * (blank <= _FLAGGED)
+    # The vector of a spoiled picture says little.
+    sound = selection.files[rows] & ~(np.fmax(blank, blurred) > _FLAGGED)
+    found = _among_distinct(snapshot, selection.space, rows[sound], labels[sound])
+    scores = {name: np.zeros(len(rows)) for name in (MISLABELLED, OUTLIER)}
+    scores[MISLABELLED][sound] = _as_score(found.mislabelling)
+    scores[OUTLIER][sound] = _as_score(found.strangeness)
+    suggestions = np.full(len(rows), None)
+    suggestions[sound] = found.suggestions
 
     flags = Flags([], selection.notices + found.notices * (by != NONE))
-    for problem, score in scores.items():
+    for problem, score in (scores | {BLURRED: blurred, BLANK: blank}).items():
         flagged = np.flatnonzero(score > _FLAGGED)
-        for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]:
-            suggestion = suggestions[place] if problem == MISLABELLED else None
-            label, image_id = labels[place] or None, int(entries["image_id"][place])
-            flags.append(
-                Flag(paths[place], problem, float(score[place]), suggestion, label, image_id)
+        flags += [
+            Flag(
+                paths[place],
+                problem,
+                float(score[place]),
+                suggestions[place] if problem == MISLABELLED else None,
+                labels[place] or None,
+                int(entries["image_id"][place]),
             )
+            for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]
+        ]
     if len(unread := np.flatnonzero(still & np.isnan(contrast))):
         flags.notices.append(
             f"{len(unread):,} of the files, such as {paths[unread[0]]}, are missing or changed "
@@ -86,18 +82,33 @@ def audit(store: Store, by: str, under: Sequence[PathLike], progress: Progress) 
     return flags
 
 
-def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> list[str]:
+def _as_score(deviations: Floats) -> Floats:
+    unusual = deviations.clip(min=0)
+    return unusual / (unusual + strays.UNUSUAL)
+
+
+def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> Array:
     """An empty label is none."""
     if by == NONE:
-        return [""] * len(paths)
-    if by == FOLDER:
-        return [os.path.basename(os.path.dirname(path)) for path in paths]
-    values = Attached(store).column(by)
-    return [cell_text(values.get(each)) for each in image_ids.tolist()]
+        labels = [""] * len(paths)
+    elif by == FOLDER:
+        labels = [composed(os.path.basename(os.path.dirname(path))) for path in paths]
+    else:
+        values = Attached(store).column(by)
+        labels = [cell_text(values.get(each)) for each in image_ids.tolist()]
+    return np.array(labels, object)
 
 
-def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: list[str]) -> _Strays:
-    found = _Strays(np.zeros(len(rows)), np.zeros(len(rows)), [None] * len(rows), [])
+def _among_distinct(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
+    """Copies under one label count once, so that they do not vouch for each other."""
+    pairs = np.c_[snapshot.entries(rows)["key"], np.unique(labels, return_inverse=True)[1]]
+    _, first, places = np.unique(pairs, return_index=True, return_inverse=True, axis=0)
+    *values, notices = _find_strays(snapshot, space, rows[first], labels[first])
+    return _Strays._make([*(np.asarray(each)[places.ravel()] for each in values), notices])
+
+
+def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
+    found = _Strays(np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), None), [])
     sizes = Counter(filter(None, labels))
     names = sorted(name for name, size in sizes.items() if size >= strays.FEWEST_A_LABEL)
     codes = {name: code for code, name in enumerate(names)}
@@ -115,8 +126,7 @@ def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: list[str]) 
             found.mislabelling[labelled] = fits.mislabelling()
             found.strangeness[labelled] = fits.strangeness()
             judged_by_label[labelled] = len(names) >= _FEWEST_LABELS_FOR_OUTLIERS
-            for place, code in zip(labelled, fits.rival_label, strict=True):
-                found.suggestions[place] = names[code]
+            found.suggestions[labelled] = np.array(names, object)[fits.rival_label]
         else:
             found.notices.append("labels were not checked: they hardly follow what the images show")
         if unchecked := len(rows) - len(labelled):

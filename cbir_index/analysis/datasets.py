@@ -45,13 +45,13 @@ class DataSets:
             self.attached.drop(as_list(drop))
         return AttachReport(columns=self.attached.types())
 
-    def audit(self, by: str, under: Folders, html: PathLike | None) -> "Flags":
+    def audit(self, by: str | None, under: Folders, html: PathLike | None) -> "Flags":
         from cbir_index.analysis.audit import audit
         from cbir_index.analysis.galleries import flag_sections
         from cbir_index.pages.gallery import write_gallery
 
         page = html and check_output(html, *HTML_SUFFIXES)
-        flags = audit(self._store, by, as_list(under), self._store.progress)
+        flags = audit(self._store, by, as_list(under))
         if page:
             write_gallery(page, "Audit", flag_sections(flags), flags.notices)
         return flags

@@ -11,7 +11,6 @@ from cbir_index.analysis.quality import SIDE, VERSION, Quality, measure_quality
 from cbir_index.arrays import Floats, Ints
 from cbir_index.errors import ImageError, StorageError
 from cbir_index.images.decode import load_picture
-from cbir_index.progress import Progress
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import local_pool, map_batches
@@ -24,7 +23,7 @@ class _File(NamedTuple):
     modified_ns: int
 
 
-def qualities(store: Store, snapshot: Snapshot, rows: Ints, progress: Progress) -> Floats:
+def qualities(store: Store, snapshot: Snapshot, rows: Ints) -> Floats:
     """Softness and contrast for each row; NaN if its file is away or has changed."""
     query = "SELECT content_key, softness, contrast FROM qualities WHERE version = ?"
     known = {key: values for key, *values in store.cache.rows(query, [VERSION])}
@@ -41,7 +40,7 @@ def qualities(store: Store, snapshot: Snapshot, rows: Ints, progress: Progress) 
         for batch, measured in map_batches(pool, _measure, files, crashed=lambda file: None):
             known |= {key: list(quality) for key, quality in measured.items()}
             _remember(store, measured)
-            progress("Looking at images", done := done + len(batch), len(files))
+            store.progress("Looking at images", done := done + len(batch), len(files))
     return np.array([known.get(key, (np.nan, np.nan)) for key in keys]).reshape(-1, 2)
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from cbir_index.arrays import Array, Floats, Ints
 
-MISLABELLED, OUTLIER, BLURRED, BLANK = PROBLEMS = "mislabelled", "outlier", "blurred", "blank"
+MISLABELLED, OUTLIER, BLURRED, BLANK = "mislabelled", "outlier", "blurred", "blank"
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,9 +72,13 @@ def attach(
 
 def audit(
     by: Annotated[
-        str,
-        typer.Option(metavar="COLUMN", help="The labels: an attached column, folder or none."),
-    ] = "folder",
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The labels: an attached column, folder or none. Default: the column `label` "
+            "if it is attached, else folder.",
+        ),
+    ] = None,
     under: UnderOption = None,
     html: HtmlOption = None,
     collection: CollectionOption = None,

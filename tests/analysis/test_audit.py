@@ -56,6 +56,11 @@ def test_labels_from_an_attached_column(indexed, library, tmp_path):
     assert (Path(flag.path).name, flag.label, flag.suggestion) == ("city-2.jpg", "beach", "city")
     with pytest.raises(CbirError, match="one of kind"):
         indexed.audit(by="nope")
+    (tmp_path / "labels.csv").write_text(
+        (tmp_path / "kinds.csv").read_text().replace("kind", "Label")
+    )
+    indexed.attach(tmp_path / "labels.csv")
+    assert names(indexed.audit(), "mislabelled") == ["city-2.jpg"]
 
 
 def test_files_are_decoded_once_and_changed_ones_are_named(indexed, library, monkeypatch):
