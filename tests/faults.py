@@ -1,7 +1,6 @@
 """Ways for a drive to fail."""
 
 import os
-import resource
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,6 +35,7 @@ def contents(folder):
 
 @contextmanager
 def disk_full_at(size):
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:

@@ -121,7 +121,9 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd metadata, without the file's name
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Windows would write pipes and files in its old code page, and double the line ends of CSV.
+    piped = {"encoding": "utf-8", "newline": "\n"} if sys.platform == "win32" else {}
+    sys.stdout.reconfigure(errors="backslashreplace", **piped)  # type: ignore[union-attr]
     # Imports make many objects and no garbage, so looking for it, now or at exit, wastes time.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])

@@ -13,7 +13,7 @@ from cbir_index.copies.records import LEFT, RESTORED, Move
 from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.media.find import is_under
 from cbir_index.media.source import content_hash
-from cbir_index.store.files import sync_folder
+from cbir_index.system import sync_folder
 
 LOG = "cbir-moves.jsonl"
 

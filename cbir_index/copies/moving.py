@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cbir_index.copies.files import folded
 from cbir_index.media.source import content_hash
-from cbir_index.store.files import sync_folder
+from cbir_index.system import sync_folder
 
 
 def move(source: str, target: str) -> None:

@@ -6,19 +6,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbir_index.arrays import Mask
-from cbir_index.errors import NotFoundError
+from cbir_index.errors import BusyError, NotFoundError
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.ingest.remembered import load_exclusions, save_exclusions
 from cbir_index.media.paths import is_under
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.store.erasing import purge_log
+from cbir_index.store.layout import VECTORS
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.store.tables import Purged
+from cbir_index.store.writer import sweep
 
 
 def remove(store: Store, paths: Sequence[PathLike], *, purge: bool) -> int:
     """A purge also takes paths that have left the index already, since the log may name them."""
+    removed = _drop(store, paths, purge)
+    if not purge:
+        store.flush()
+        return removed
+    store.scrub()
+    with store.writer_lock():
+        if sweep(store.folder, store.path(VECTORS)):
+            raise BusyError("another program still holds the old index; close it, and purge again")
+    return removed
+
+
+def _drop(store: Store, paths: Sequence[PathLike], purge: bool) -> int:
     targets: list[str] = []
     kept_out: list[str] = []
     with store.writer(derive_spaces) as writer:
@@ -49,7 +63,6 @@ def remove(store: Store, paths: Sequence[PathLike], *, purge: bool) -> int:
             links = tuple(each for each in manifest.links if all(map(stays, each)))
             writer.update(mounts=tuple(filter(stays, manifest.mounts)), links=links)
             writer.max_dead_share = 0
-    store.scrub() if purge else store.flush()
     return int(gone.sum())
 
 

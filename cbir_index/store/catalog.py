@@ -10,13 +10,15 @@ import numpy as np
 
 from cbir_index.arrays import Array
 from cbir_index.errors import BusyError, CbirError, DamageError, StorageError
-from cbir_index.store.files import inherited_mode, remove, storage_errors, sync_folder, utf8_path
+from cbir_index.store.files import inherited_mode, remove, storage_errors, utf8_path
 from cbir_index.store.layout import CATALOG
+from cbir_index.system import sync_folder
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 
 _FILE_ERRORS = (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException)
 _OF_THE_DRIVE = ("Permission denied", "Read-only file", "Input/output error", "Stale file handle")
+_HELD = ("Could not set lock", "handle conflict", "File is already open", "Sharing violation")
 _CORRUPT = ("Data Corruption Error", "Corrupt database file")
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -158,7 +160,7 @@ def translated(folder: str) -> Iterator[None]:
 def _diagnose(error: duckdb.Error, folder: str) -> CbirError | None:
     """Our error for trouble with the file; None for any other."""
     path, message = os.path.join(folder, CATALOG), gist(error)
-    if "Could not set lock" in message or "handle conflict" in message:
+    if any(each in message for each in _HELD):
         holder = message.partition("Conflicting lock is held in ")[2].partition(". ")[0]
         return BusyError(
             f"another program{f', {holder},' if holder else ''} holds {path} open; "

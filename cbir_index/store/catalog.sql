@@ -14,7 +14,7 @@ CREATE VIEW images AS
 SELECT
     image_id, content_hash, path, width::BIGINT AS width, height::BIGINT AS height, bytes,
     taken_at, make_timestamp(modified_ns // 1000) AS modified_at,
-    parse_dirpath(path, 'forward_slash') AS folder, parse_filename(path, 'forward_slash') AS name,
+    parse_dirpath(path, 'system') AS folder, parse_filename(path, 'system') AS name,
     latitude, longitude, details.*
 FROM image_rows;
 

@@ -1,6 +1,7 @@
 """A SQLite file that threads and processes share."""
 
 import os
+import platform
 import sqlite3
 import threading
 import zlib
@@ -151,7 +152,7 @@ def _suit_drive(connection: Transaction, folder: str) -> None:
 
     So it is given up for good once any machine has seen the file on a network drive.
     """
-    seen = f"{os.uname().nodename if hasattr(os, 'uname') else ''} {os.stat(folder).st_dev}"
+    seen = f"{platform.node()} {os.stat(folder).st_dev}"
     if connection.execute("SELECT 1 FROM drives WHERE seen = ?", [seen]).fetchall():
         return
     import psutil

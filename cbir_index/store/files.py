@@ -9,6 +9,7 @@ from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
+from cbir_index.system import WINDOWS, changed_ns, flush_to_drive, once_free
 
 
 class Seal(NamedTuple):
@@ -45,9 +46,8 @@ def replacing(path: str) -> Iterator[BinaryIO]:
     try:
         with open(draft, "wb", opener=partial(os.open, mode=inherited_mode(path))) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
+            flush_to_drive(file)
+        once_free(lambda: os.replace(draft, path))
     finally:
         remove(draft)
 
@@ -58,22 +58,13 @@ def remove(*paths: str) -> None:
             os.remove(path)
 
 
-def sync_folder(folder: str) -> None:
-    """Make the folder's new names survive a power cut."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def seal(path: str) -> Seal:
     checksum = 0
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
             checksum = zlib.crc32(block, checksum)
         status = os.fstat(file.fileno())
-    return Seal(os.path.basename(path), status.st_size, checksum, status.st_ctime_ns)
+    return Seal(os.path.basename(path), status.st_size, checksum, changed_ns(status))
 
 
 def write_sealed(folder: str, kind: str, write: Callable[[BinaryIO], object]) -> Seal:
@@ -110,7 +101,7 @@ def verify(folder: str, expected: Seal, *, thorough: bool = False) -> Seal:
         status = os.stat(path)
         if status.st_size != expected.size:
             raise DamageError(f"{path} has {status.st_size} bytes instead of {expected.size}")
-        found = seal(path) if thorough or status.st_ctime_ns != expected.changed_ns else expected
+        found = seal(path) if thorough or changed_ns(status) != expected.changed_ns else expected
     except FileNotFoundError:
         raise DamageError(f"{path} is missing") from None
     if found.checksum != expected.checksum:
@@ -124,7 +115,7 @@ def version_of(path: str) -> tuple[int, ...] | None:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
+    return status.st_ino, status.st_size, changed_ns(status)
 
 
 @contextmanager
@@ -133,7 +124,7 @@ def utf8_path(folder: str, name: str) -> Iterator[str]:
 
     Both refuse names that are not UTF-8, and DuckDB takes a backslash for a separator.
     """
-    if folder.encode(errors="ignore").decode() == folder and "\\" not in folder:
+    if WINDOWS or (folder.encode(errors="ignore").decode() == folder and "\\" not in folder):
         yield os.path.join(folder, name)
         return
     import tempfile

@@ -4,14 +4,16 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
 from cbir_index.extractors.learned import ModelChoice
 from cbir_index.media.find import is_under
 from cbir_index.store.entries import Extracted
-from cbir_index.store.files import Seal, replacing, sync_folder
+from cbir_index.store.files import Seal, replacing
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
+from cbir_index.system import once_free, sync_folder
 
 FORMAT = 2
 
@@ -117,8 +119,7 @@ def read_document(folder: str, name: str = MANIFEST) -> tuple[int, dict[str, Any
     """The number and the contents of a manifest of any released format."""
     path = os.path.join(folder, name)
     try:
-        with open(path, "rb") as file:
-            document = json.load(file)
+        document = json.loads(once_free(Path(path).read_bytes))
         if document["format"] > FORMAT:
             raise StorageError(
                 f"{path} has format {document['format']}, and this cbir-index reads only up to "

@@ -60,7 +60,8 @@ class Mirror:
         with storage_errors(self._folder), tempfile.TemporaryDirectory(prefix="cbir-") as private:
             with self._locked(shared=True):
                 for name in (CATALOG, CATALOG + ".wal"):
-                    with suppress(FileNotFoundError):
+                    # Windows may refuse, and then the copy is made from nothing.
+                    with suppress(FileNotFoundError, PermissionError):
                         shutil.copyfile(self._store.path(name), os.path.join(private, name))
             self._update(private)
             with catalog.attached(private, read_only=True) as connection:

@@ -9,9 +9,10 @@ from typing import Any
 
 from cbir_index.errors import DamageError
 from cbir_index.store.database import COMPANIONS, Database, Transaction, connect, translated
-from cbir_index.store.files import remove, set_aside, sync_folder
+from cbir_index.store.files import remove, set_aside
 from cbir_index.store.log import HIT
 from cbir_index.store.tables import Tables
+from cbir_index.system import sync_folder
 
 _FIXED_HEADER = 18  # bytes: the signature and the page size, the same in all our files
 

@@ -1,6 +1,7 @@
 """FAISS files: the searched columns of a segment, and shortlist indexes over them."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
@@ -11,6 +12,7 @@ import numpy as np
 from cbir_index.arrays import Array, Floats, Ints, Mask
 from cbir_index.spaces.space import Shortlisting
 from cbir_index.store.files import Seal, utf8_path, write_sealed
+from cbir_index.system import WINDOWS
 
 ROWS_AT_ONCE = 2048
 _SHARD_BYTES = 64 << 20  # FAISS writes only an index that is whole in memory.
@@ -32,13 +34,16 @@ def one_thread() -> Iterator[None]:
 
 def _mapped(folder: str, name: str) -> Any:
     read = faiss.read_index_binary if name.endswith(_BINARY) else faiss.read_index
+    if WINDOWS and not folder.isascii():  # FAISS would look for it in the old code page.
+        with open(os.path.join(folder, name), "rb") as file:
+            return read(faiss.PyCallbackIOReader(file.read))
     with utf8_path(folder, name) as path:
         return read(path, faiss.IO_FLAG_MMAP_IFC)
 
 
 def _read_ahead(folder: str, name: str) -> None:
     """FAISS maps for random access, so a scan of a cold file would fetch it page by page."""
-    if hasattr(os, "posix_fadvise"):
+    if sys.platform == "linux":
         with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
             for start in range(0, os.fstat(file.fileno()).st_size, 1 << 20):
                 os.posix_fadvise(file.fileno(), start, 1 << 20, os.POSIX_FADV_WILLNEED)

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -12,10 +13,11 @@ from cbir_index.arrays import Ints
 from cbir_index.media.find import is_under
 from cbir_index.store import segment_writing
 from cbir_index.store.entries import PATHS, Batch, path_key
-from cbir_index.store.files import sync_folder, write_sealed
+from cbir_index.store.files import write_sealed
 from cbir_index.store.manifest import SegmentFiles, read_manifest, write_manifest
 from cbir_index.store.segment import Segment
 from cbir_index.store.snapshot import SkippedFile, Snapshot
+from cbir_index.system import sync_folder
 
 # Brings the spaces in step with the rows, before each commit. It is told if that is the last.
 Derive: TypeAlias = Callable[["Writer", bool], None]
@@ -188,9 +190,14 @@ def _alike(one: Segment, other: Segment) -> bool:
     return same_columns and one.files.extractors == other.files.extractors
 
 
-def sweep(folder: str, vectors: str) -> None:
-    """Delete the files that the manifest does not name, such as a killed writer's."""
+def sweep(folder: str, vectors: str) -> list[str]:
+    """Delete the files that the manifest does not name, and return those that had to stay.
+
+    Windows keeps a file for as long as any process maps it, so a later sweep takes that.
+    """
     # From the disk, since an interruption may have come just after a swap.
     named = {seal.name for seal in read_manifest(folder).seals()}
     for name in set(os.listdir(vectors)) - named:
-        os.remove(os.path.join(vectors, name))
+        with suppress(PermissionError):
+            os.remove(os.path.join(vectors, name))
+    return sorted(set(os.listdir(vectors)) - named)

@@ -1,15 +1,15 @@
 """Running a batch function over files: on threads, on processes or on Dask, behind one `map`."""
 
-import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -131,17 +131,13 @@ class _Processes(Pool):
     """
 
     def submit(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Future[Result]:
-        # Workers start here and inherit the mask, so Ctrl-C is only ever the parent's to handle.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            with _without_current_folder():
+            with _without_interrupts(), _without_current_folder():
                 return super().submit(function, items)
         except futures.BrokenExecutor:
             self.close()
             self._executor = self._start()
             return self.submit(function, items)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
@@ -162,6 +158,19 @@ class _Processes(Pool):
 
 
 @contextmanager
+def _without_interrupts() -> Iterator[None]:
+    """Workers inherit the mask as they start, so Ctrl-C is only ever the parent's to handle."""
+    if sys.platform == "win32":
+        yield
+    else:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextmanager
 def _without_current_folder() -> Iterator[None]:
     """A new Python would import a `random.py` from there. loky's helpers take no `env`."""
     with _ENVIRONMENT_LOCK:
@@ -175,9 +184,15 @@ def _without_current_folder() -> Iterator[None]:
 
 
 def _start_worker(budget: MemoryBudget, parent: int) -> None:
+    import psutil
+
+    starter = os.getppid()  # It changes as the parent dies, except on Windows.
+
     def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and os.getppid() == starter:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -189,6 +204,8 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
 @contextmanager
 def local_pool(items: int) -> Iterator[Pool]:
     """All cores of this machine, in the way that suits so many items."""
+    import multiprocessing
+
     # A worker of `multiprocessing.Pool` is a daemon, and may have no children.
     may_have_children = not multiprocessing.current_process().daemon
     pool = _Processes() if items >= PROCESSES_FROM and may_have_children else Pool()

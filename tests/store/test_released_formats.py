@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -14,9 +15,8 @@ from cbir_index.errors import DamageError, StorageError
 
 
 def unpack(name, folder):
-    subprocess.run(
-        ["tar", "-xf", Path(__file__).parent / f"{name}.tar.xz", "-C", folder], check=True
-    )
+    with tarfile.open(Path(__file__).parent / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
     return Collection(folder / name)
 
 

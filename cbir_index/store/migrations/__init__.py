@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from cbir_index.errors import DamageError, StorageError, UsageError
 from cbir_index.store import layout
-from cbir_index.store.files import remove, sync_folder
+from cbir_index.store.files import remove
 from cbir_index.store.manifest import FORMAT, Manifest, decoded, read_document, write_manifest
 from cbir_index.store.migrations import format_1
 from cbir_index.store.writer import sweep
+from cbir_index.system import sync_folder
 
 if TYPE_CHECKING:
     from cbir_index.store.store import Store

@@ -1,0 +1,48 @@
+"""Where Linux, macOS and Windows differ about files."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import IO, Any, TypeVar
+
+Result = TypeVar("Result")
+
+WINDOWS = sys.platform == "win32"
+_SHARING_TRIES = 200
+
+
+def changed_ns(status: os.stat_result) -> int:
+    """A time that moves with every write. On Windows, `st_ctime` is when the file was created."""
+    return status.st_mtime_ns if WINDOWS else status.st_ctime_ns
+
+
+def flush_to_drive(file: IO[Any]) -> None:
+    file.flush()
+    if sys.platform == "darwin":
+        import fcntl
+        from contextlib import suppress
+
+        with suppress(OSError):  # `fsync` stops at the drive's cache. Shares know only that.
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+    os.fsync(file.fileno())
+
+
+def sync_folder(folder: str) -> None:
+    """Make the folder's new names survive a power cut. NTFS does so by itself."""
+    if not WINDOWS:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def once_free(action: Callable[[], Result]) -> Result:
+    """Windows refuses to replace a file that is being read, and to read one being replaced."""
+    for _ in range(_SHARING_TRIES if WINDOWS else 0):
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(0.01)
+    return action()
