@@ -115,8 +115,8 @@ def search(
     phrases += text or []
     if [*names, sketch].count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
-    if each and not names:
-        raise UsageError("--each needs images or folders; name some")
+    if each and not (names or phrases):
+        raise UsageError("--each needs images, folders or phrases; name some")
     if not each and (named := next(filter(os.path.isdir, names), None)):
         raise UsageError(f"{named} is a folder; add --each to search for each image, or use --in")
     listing = has or after or before or near  # These read stdin only for a `-`.

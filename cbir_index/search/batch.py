@@ -33,6 +33,11 @@ _reopened: dict[bytes, Searching] = {}  # in a worker process, which ends with i
 
 
 @dataclass(frozen=True)
+class _Phrase:
+    text: str
+
+
+@dataclass(frozen=True)
 class _Job:
     request: Request
     method: str
@@ -89,16 +94,17 @@ class _Job:
 
     def failure(self, query: Any, error: str) -> _Answer:
         paths = [each for each in as_list(query) if isinstance(each, str | os.PathLike)]
-        name = " + ".join(map(_path_name, paths)) or "<image>"
+        name = " + ".join(map(_path_name, paths)) or getattr(query, "text", "<image>")
         return SearchResult(None, self.method, [], [], name, error), None
 
 
 def search_each(
     searching: Searching, request: Request, notices: list[str], reopen: Callable[[], Searching]
 ) -> SearchResults:
-    """Each of the request's images is a query. `reopen` can be sent to another process."""
+    """Each image is a query, or without any, each phrase. `reopen` goes to other processes."""
     store = searching.store
-    queries = list(enumerate(_expanded(store, request.images, notices)))
+    phrases = () if request.images else map(_Phrase, request.wording.texts)
+    queries = list(enumerate([*_expanded(store, request.images, notices), *phrases]))
     snapshot = store.snapshot()
     method, allowed = searching.prepare(snapshot, request)
     request = request._replace(images=())
@@ -167,6 +173,8 @@ def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> l
 
 
 def _asking(request: Request, query: Any) -> Request:
+    if isinstance(query, _Phrase):
+        return request._replace(wording=request.wording._replace(texts=[query.text]))
     if isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind == "f":
         return request._replace(vector=query)
     if not (images := as_list(query)):
