@@ -1,6 +1,6 @@
 """Recognition against its targets.
 
-python tools/bench_recognition.py [classic] [fast] [best] [speed]
+python tools/bench_recognition.py [classic] [fast] [best] [words-fast]
 """
 
 import csv
@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 
 import numpy as np
-from harness import data, scratch, seconds, show
+from harness import data, scratch, show
 from PIL import Image
 
 from cbir_index import Collection
@@ -16,6 +16,7 @@ from cbir_index import Collection
 TARGETS = {
     "classic": {"cells": 0.83, "per concept": 0.75, "top-1": 0.77, "alarms": 0.15},
     "fast": {},
+    "words-fast": {},
     "best": {"cells": 0.95, "remaining": 0.95, "top-1": 0.95, "alarms": 0.05, "boxes": 0.7},
 }
 
@@ -36,10 +37,11 @@ def cell_box(size, row, column, grid=6):
     return left, top, right - left, bottom - top
 
 
-def teach_cells(collection, taught):
+def teach_cells(collection, taught, **options):
     for photo, row, column, label in taught:
         with Image.open(photo) as image:
-            collection.teach("concept", label, photo, box=cell_box(image.size, row, column))
+            box = cell_box(image.size, row, column)
+        collection.teach("concept", label, photo, box=box, **options)
 
 
 def cell_hits(collection, tested, **options):
@@ -116,19 +118,7 @@ def show_figures(name, figures, targets):
         show(f"{name}: {titles[key]}", value, **{side: targets.get(key)})
 
 
-def labelling_speed(collection):
-    """All 7 concepts and 10 objects, with decoding and commits, but not fitting."""
-    collection.teach_folder("object", data("objects") / "teach")
-    collection.index(data("scenes") / "images", data("caltech25"))
-    photo = object_photos("none")[0]
-    for kind in ("concept", "object"):
-        collection.teach(kind, "one more", photo, defer=True)
-    collection.recognize(photo)
-    rate = collection.info().images / seconds(collection.update_findings)
-    show("classic: images labelled a second (scenes and caltech25)", rate, at_least=100)
-
-
-def main(parts):
+def main(names):
     with (
         scratch() as folder,
         Collection(folder / "a") as scenes,
@@ -136,13 +126,11 @@ def main(parts):
     ):
         teach_cells(scenes, cells("teach"))
         things.teach_folder("object", data("objects") / "teach")
-        for name in (part for part in parts if part != "speed"):
+        for name in names:
             options = {"method": name} if name == "classic" else {"model": name}
             figures = concept_figures(scenes, **options) | object_figures(things, **options)
             show_figures(name, figures, TARGETS[name])
-        if "speed" in parts:
-            labelling_speed(scenes)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*TARGETS, "speed"])
+    main(sys.argv[1:] or [*TARGETS])

@@ -33,6 +33,8 @@ _CACHE = {
     "concept_rows": "content_hash, label, percent, cells",
     "object_rows": "content_hash, label, probability, x, y, w, h",
 }
+# A concept's share was of the known cells, and is now of all 36.
+_CONVERTED = {"taught_at": "epoch(taught_at)", "percent": "cells * 100 / 36"}
 # Searches as the journal has them, for those of which a repair left only the catalog's rows.
 _FOLDED = """
 SELECT search_id::BIGINT, epoch(searched_at) AS "at", method, query, k, latency_ms, source,
@@ -56,11 +58,11 @@ def migrate_state(folder: str, store: "Store", notes: list[str] | None) -> None:
     for leftover in (state, cache):
         leftover.delete()
     state.create()
-    topics = [SEARCHES, *(each.topic for each in store.tables)]
+    topics = [SEARCHES, *(each.topic for each in store.tables if each.state or each.cache)]
     for database, tables in (state, _STATE), (cache, _CACHE):
         with database.writing(*topics) as transaction:
             for table, columns in tables.items():
-                read = columns.replace("taught_at", "epoch(taught_at)")
+                read = ", ".join(_CONVERTED.get(name, name) for name in columns.split(", "))
                 slots = ", ".join("?" for _ in columns.split())
                 rows = old.rows(f"SELECT {read} FROM {table}") or []
                 transaction.executemany(
