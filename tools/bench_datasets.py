@@ -1,6 +1,8 @@
 """Audits, clusters, batches and the export of vectors.
 
-Usage: python tools/bench_datasets.py FOLDER [faults] [groups] [batches] [growth] [export]
+Usage: python tools/bench_datasets.py FOLDER [PART]...
+
+The parts are faults, one_subject, groups, batches, growth and export.
 
 FOLDER keeps the collections between runs. It may be that of tools/bench_scale.py, whose 100,000
 files and million descriptors serve here too.
@@ -131,6 +133,22 @@ def faults(folder):
             show(f"{name}: {title}", value, at_least=least)
 
 
+def one_subject(folder):
+    """Five foreign images among the 100 of one class, without labels."""
+    random, shares = np.random.default_rng(0), []
+    with (
+        scratch() as temporary,
+        copy_of(of_set(folder, "corel10k", "fast"), temporary) as collection,
+    ):
+        foreign = [str(each) for each in random.choice(photos("caltech25"), 100, replace=False)]
+        collection.index(foreign)
+        for number, subject in enumerate(sorted(data("corel10k").iterdir())[::5]):
+            planted = foreign[5 * number : 5 * number + 5]
+            flags = collection.audit(by="none", under=[subject, *planted])
+            shares.append(found(flags, "outlier", planted))
+    show("One class of corel10k without labels: foreign images found", np.mean(shares))
+
+
 def normalized_mutual_information(first, second):
     """Over the mean of the two entropies, as scikit-learn has it."""
 
@@ -201,6 +219,6 @@ def export(folder):
 
 
 if __name__ == "__main__":
-    for part in (faults, groups, batches, growth, export):
+    for part in (faults, one_subject, groups, batches, growth, export):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part(Path(sys.argv[1]).resolve())

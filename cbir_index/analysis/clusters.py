@@ -4,6 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
+from cbir_index.analysis.cluster_names import name_clusters
 from cbir_index.analysis.grouping import centres_of, group
 from cbir_index.analysis.records import Member, Members
 from cbir_index.analysis.vectors import Selection
@@ -43,12 +44,13 @@ def find_clusters(
 
     numbers = np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups] + 1
     order = np.lexsort((entries["path_key"], -similarity, numbers))
-    names: list[str | None] = [None] * len(centres)
+    clusters = np.split(rows[order], np.flatnonzero(np.diff(numbers[order])) + 1)
+    names = name_clusters(snapshot, clusters, progress)
     members = map(
         Member,
         numbers[order].tolist(),
         snapshot.paths(rows[order]),
-        [names[each] for each in groups[order]],
+        [names[each - 1] for each in numbers[order]],
         similarity[order].clip(max=1).tolist(),
         entries["image_id"][order].tolist(),
     )

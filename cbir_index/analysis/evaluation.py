@@ -7,12 +7,14 @@ import numpy as np
 
 from cbir_index.analysis.metrics import DEPTH, all_metrics, paired_p_value
 from cbir_index.analysis.topics import Topic
+from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats, Ints
 from cbir_index.errors import BusyError, CbirError
 from cbir_index.progress import Progress
 from cbir_index.records import Measurement
 from cbir_index.search.query import Query, describe_query, image_of_row
 from cbir_index.search.stage import Method, Search, ShapeRule
+from cbir_index.search.terms import Wording, describe_terms
 from cbir_index.store.snapshot import Additions, Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
@@ -30,6 +32,7 @@ class Trial(NamedTuple):
     additions: Additions
     generation: int
     method: Method
+    by_words: Method  # for the topics that have text
     rule: ShapeRule
     cutoffs: list[int]
     exhaustive: bool
@@ -58,12 +61,13 @@ class Trial(NamedTuple):
         depth, clicks = max(*self.cutoffs, DEPTH), store.feedback() if self.feedback else None
         outcomes = {}
         for number, topic in topics:
-            query = self._query(snapshot, topic)
+            method = self.by_words if topic.text else self.method
+            query = _query(snapshot, topic, method)
             own = query.own_rows(snapshot)
             search = Search(
                 snapshot, depth, None, own, self.exhaustive, clicks, query=query, rule=self.rule
             )
-            ranking = self.method.rank(search)
+            ranking = method.rank(search)
             rows = snapshot.file_rows(ranking.rows)
             places = topic.relevant.searchsorted(rows).clip(max=len(topic.relevant) - 1)
             found = topic.grades[places] * (topic.relevant[places] == rows)
@@ -72,11 +76,14 @@ class Trial(NamedTuple):
             outcomes[number] = Outcome(all_metrics(found, ideal, self.cutoffs), kept)
         return outcomes
 
-    def _query(self, snapshot: Snapshot, topic: Topic) -> Query:
-        column = snapshot.spaces[self.method.space].column
-        if topic.row is not None and snapshot.has(column, np.array([topic.row]))[0]:
-            return Query([image_of_row(snapshot, topic.row)])
-        return describe_query(snapshot, [topic.path or ""], self.method.space)
+
+def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
+    column = snapshot.spaces[method.space].column
+    if topic.row is not None and snapshot.has(column, np.array([topic.row]))[0]:
+        query = Query([image_of_row(snapshot, topic.row)])
+    else:
+        query = describe_query(snapshot, as_list(topic.path), method.space)
+    return query._replace(terms=describe_terms(snapshot, Wording(as_list(topic.text))))
 
 
 def means(outcomes: dict[str, list[Outcome]]) -> list[Measurement]:

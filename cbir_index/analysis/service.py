@@ -10,10 +10,14 @@ from cbir_index.media.source import PathLike, absolute
 from cbir_index.records import Measurements
 from cbir_index.search.request import check_k, shape_rule
 from cbir_index.search.service import Searching
+from cbir_index.search.stage import Method
+from cbir_index.spaces.words import WORDS
+from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
     from cbir_index.analysis.report import Report
+    from cbir_index.analysis.topics import Topic
 
 _QRELS_SUFFIXES = ".qrels", ".txt"
 
@@ -68,21 +72,32 @@ class Analysing:
             judged = topics_from_qrels(snapshot, absolute(qrels))
         judged = judged._replace(topics=judged.topics[:queries])
         index = store.folder, store.additions, snapshot.manifest.generation
-        outcomes = {
-            name: Trial(*index, each, rule, cutoffs, exhaustive, feedback, trec).run(
-                judged.topics, self._progress
-            )
-            for name, each in methods.items()
-        }
+        options = rule, cutoffs, exhaustive, feedback, trec
+        outcomes = {}
+        for each in methods.values():
+            both = self._for_topics(snapshot, each, judged.topics, chosen=bool(method))
+            name = "+".join(dict.fromkeys(one.name for one in both))
+            outcomes[name] = Trial(*index, *both, *options).run(judged.topics, self._progress)
         if saved:
-            with (
-                output_file(saved, *_QRELS_SUFFIXES) as draft,
-                open(draft, "w", encoding="utf-8") as file,
-            ):
-                file.writelines(line + "\n" for line in judged.qrels_lines(snapshot))
+            with output_file(saved, *_QRELS_SUFFIXES) as draft:
+                lines = (line + "\n" for line in judged.qrels_lines(snapshot))
+                with open(draft, "w", encoding="utf-8") as file:
+                    file.writelines(lines)
         measured = Measurements(by_query(outcomes, judged.topics) if per_query else means(outcomes))
         if trec:
             [(name, scored)] = outcomes.items()
             rankings = [each.ranking for each in scored if each.ranking]
             measured.run = list(judged.run_lines(snapshot, rankings, name))
         return measured
+
+    def _for_topics(
+        self, snapshot: Snapshot, method: Method, topics: "list[Topic]", *, chosen: bool
+    ) -> tuple[Method, Method]:
+        """The methods for the queries without text and with it, as `search` would pick them."""
+        worded = [bool(each.text) for each in topics]
+        if method.space == WORDS or not any(worded):
+            return method, method
+        if chosen:
+            raise UsageError(f"`{method.name}` takes no queries by words; leave out --method")
+        by_words = self._searching.methods.ready(snapshot, WORDS)
+        return by_words if all(worded) else method, by_words

@@ -112,6 +112,6 @@ def clusters(
     """
     with open_collection(collection) as images:
         members = images.clusters(n, under=under, html=html)
-    named = ["name"] if members[0].name else []
+    named = ["name"] if any(each.name for each in members) else []
     print_records(members, ["cluster", *named, "similarity", "path"], kind)
     notify(*members.notices)
