@@ -34,6 +34,13 @@ def crop(share):
     return anywhere
 
 
+def stretched_crop(image, rng):
+    """As training augments a picture: 50% to 95% of each side, brought back to the full size."""
+    width, height = (round(side * rng.uniform(0.5, 0.95)) for side in image.size)
+    x, y = rng.integers(image.width - width + 1), rng.integers(image.height - height + 1)
+    return image.crop((x, y, x + width, y + height)).resize(image.size, Image.Resampling.BILINEAR)
+
+
 def caption(image, rng):
     """Outlined text on the picture, or text on a bar across it, at the top or the bottom."""
     image = image.copy()
@@ -51,7 +58,7 @@ def border(image, rng):
     return ImageOps.expand(image, width, one_of(rng, ["white", "black", "darkred"]))
 
 
-HALF, DEEP_CROP = "half size, JPEG 30", "crop to 50%"
+HALF, DEEP_CROP, STRETCHED = "half size, JPEG 30", "crop to 50%", "stretched crop"
 EDITS = {
     HALF: half_size,
     "mirror": lambda image, rng: ImageOps.mirror(image),
@@ -63,6 +70,7 @@ EDITS = {
     "caption": caption,
     "border": border,
     DEEP_CROP: crop(0.5),
+    STRETCHED: stretched_crop,
 }
 
 

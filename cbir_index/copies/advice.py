@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from cbir_index.copies.files import File, freeable_bytes, may_be_one_file
 from cbir_index.copies.records import (
+    COLLAGE,
     CROP,
     EDITED,
     EDITED_COPY,
@@ -23,6 +24,8 @@ _MOST_TRIED = 6  # kept files that one file is compared with, at full size
 _REASONS = {
     CROP: "a crop is a picture of its own",
     UNCROPPED: "it shows more than the other",
+    COLLAGE: "it has the other pasted into it",
+    ORIGINAL: "it was pasted into the other",
 }
 
 
@@ -66,6 +69,8 @@ def relation_of(file: File, other: File, finding: Finding | None) -> str:
         return LINK if file.symbolic or may_be_one_file(file, other) else EXACT_COPY
     if finding and finding.verdict == CROP:
         return UNCROPPED if finding.original == file.content else CROP
+    if finding and finding.verdict == COLLAGE:
+        return ORIGINAL if finding.original == file.content else COLLAGE
     return EDITED_COPY
 
 

@@ -16,7 +16,7 @@ _TONES = 8
 
 _MOST_SHIFT = 0.7  # grey levels, in any range of tones or colors
 _MOST_SATURATION, _MOST_SHARPENING = 0.03, 0.1  # shares
-_MOST_GRAIN = 0.1  # extra energy in the quiet parts, as a share of that of compression
+_MOST_GRAIN = 0.065  # extra energy in the quiet parts, as a share of that of compression
 _MOST_ERROR = 1.3  # times that of compression
 # The side of a spot in pixels, and the grey levels by which it may differ without a cause.
 _SPOTS = (3, 3.0), (9, 1.5), (27, 1.0)
@@ -53,7 +53,7 @@ def alteration(copy: Pixels, source: Pixels, remake: Pixels) -> str | None:
     if found.spot.max() > 1 or excess.max() > _LEAST_OUTLIER + _OUTLIER_RATIO * usual:
         return "a part of it differs"
     quiet = found.detail <= np.percentile(found.detail, 30)
-    grain = np.mean((found.error - found.noise)[quiet]) / (found.noise[quiet].mean() + 1)
+    grain = np.median(excess[quiet])
     if grain > _MOST_GRAIN or found.error.mean() > _MOST_ERROR**2 * (found.noise.mean() + 1):
         return "its detail differs by more than compression explains"
     return None

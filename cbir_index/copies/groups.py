@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from cbir_index.copies.equals import in_keeping_order, is_preferred
 from cbir_index.copies.files import File
 from cbir_index.copies.lesser import SOURCE
-from cbir_index.copies.records import DIFFERENT
+from cbir_index.copies.records import COLLAGE, DIFFERENT
 from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Dismissal, Finding, Pair, pair_of
 
@@ -23,10 +23,14 @@ class Grouping:
         self._files, self._findings, self._rule, self._prefer = files, findings, rule, prefer
         self._copies: dict[str, set[str]] = defaultdict(set)
         self._sources: dict[str, set[str]] = defaultdict(set)  # that each was made from
+        self._collages: set[str] = set()
         for pair, finding in findings.items():
             if finding.verdict != DIFFERENT and all(content in files for content in pair):
                 for content, other in (pair, pair[::-1]):
-                    self._copies[content].add(other)
+                    # Led by a collage, a group would hold all the photos in it.
+                    leads = finding.verdict != COLLAGE or finding.original == content
+                    self._copies[content].update([other] * leads)
+                    self._collages.update([content] * (not leads))
                     if finding.original == other or rule.objections.get((other, content)) == SOURCE:
                         self._sources[content].add(other)
 
@@ -34,7 +38,7 @@ class Grouping:
         """Each group's best with the copies of its copies, where the shortlists missed the pair."""
         pairs: set[Pair] = set()
         grouped: set[str] = set()
-        for best in sorted(self._copies, key=self._merit):
+        for best in self._in_leading_order(self._copies):
             if best not in grouped:
                 members = self._copies[best] - grouped
                 grouped |= {best, *members}
@@ -56,13 +60,16 @@ class Grouping:
             if len(files) > 1 or content in self._copies
         }
         groups = []
-        for best in sorted(left, key=self._merit):
+        for best in self._in_leading_order(left):
             contents = [best, *sorted(self._copies.get(best, ()), key=self._merit)]
             while left[best]:
                 members = _take_members([left[content] for content in contents], apart)
                 if len(members) > 1:
                     groups.append(members)
         return groups
+
+    def _in_leading_order(self, contents: Iterable[str]) -> list[str]:
+        return sorted(contents, key=lambda each: (each in self._collages, self._merit(each)))
 
     def _merit(self, content: str) -> tuple[object, ...]:
         """Lower is better: the nearest to the camera, the least edited, then the largest."""

@@ -5,6 +5,7 @@ Nothing is interpreted. Whatever is not known to be mere bookkeeping counts as w
 
 import hashlib
 import io
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,7 +21,7 @@ from cbir_index.media.decoders.base import Turn, turn_of
 from cbir_index.media.decoders.plain import PillowMedia
 from cbir_index.media.decoders.tiff import Tiff
 from cbir_index.media.formats import is_raw
-from cbir_index.media.source import open_bytes
+from cbir_index.media.source import PathLike, open_bytes
 
 Fact: TypeAlias = tuple[str, bytes]  # a name for people, and a digest of the value
 
@@ -56,18 +57,22 @@ class Inventory(NamedTuple):
     single: bool = False  # whether it is one still picture
     provenance: int = NO_CAMERA
 
+    def has(self, name: str) -> bool:
+        return any(each == name for each, _ in self.facts)
+
     def lacking_in(self, other: "Inventory") -> list[str]:
         """The names of the facts that only this one has."""
         # A file's date of change matters only while nothing else dates the picture.
-        dated = any(name in (_DATE, Tag.DateTimeOriginal.name) for name, _ in other.facts)
+        dated = other.has(_DATE) or other.has(Tag.DateTimeOriginal.name)
         names = {name for name, _ in self.facts - other.facts}
         return sorted(names - {_DATE} if dated else names)
 
 
-def take_inventory(path: str) -> Inventory:
+def take_inventory(source: PathLike | bytes) -> Inventory:
     """A file that cannot be made sense of gets the empty inventory, which proves nothing."""
+    path = "" if isinstance(source, bytes) else os.fspath(source)
     try:
-        with open_bytes(path) as stream, open_media(stream, path) as media:
+        with open_bytes(source) as stream, open_media(stream, path) as media:
             if isinstance(media, Tiff):
                 return Inventory(Coding("TIFF", lossless=True), single=media.count_frames() == 1)
             if not isinstance(media, PillowMedia):

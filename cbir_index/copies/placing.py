@@ -7,6 +7,7 @@ from cbir_index.arrays import Array, Floats, Mask, unit_length
 from cbir_index.copies.alignment import Placement, band_pass, correlation, overlay
 from cbir_index.copies.keypoints import POINTS
 from cbir_index.copies.signatures import eight_views, low_frequencies
+from cbir_index.copies.stretching import stretched_fits
 
 _VOTERS, _MANY_VOTERS = 20, 64  # the best matches of a pair
 _LEAST_VOTES = 3
@@ -87,24 +88,21 @@ def _by_points(sketch: Array, others: Array, count: int) -> list[tuple[int, Plac
     agree = _agreement(*voters)
     votes = agree.sum(axis=-1)
 
-    found = []
+    fits = []
     for other, mirrored in np.argwhere(votes.max(axis=-1) >= _LEAST_VOTES).tolist():
         leader = votes[other, mirrored].argmax()
         party = agree[other, mirrored, leader]
         party[leader] = True
         fit = _fit(voters[:, other, mirrored, party], matches[:, other, mirrored])
         if fit is not None:
-            placement = _placement(*fit, sketch["size"], others["size"][other], mirrored)
-            found.append((other, placement))
-    return found
-
-
-def _placement(
-    factor: complex, shift: complex, first_size: Floats, second_size: Floats, mirrored: int
-) -> Placement:
-    matrix = [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
-    into, out_of = np.diag([*first_size, 1.0]), np.diag([*1 / second_size, 1.0])
-    return out_of @ np.array([*matrix, [0, 0, 1]]) @ _SYMMETRIES[mirrored] @ into
+            fits.append((other, mirrored, fit))
+    # A slight stretch is fitted above too, but less well.
+    fits += stretched_fits(matches, likeness.reshape(shape))
+    into = np.diag([*sketch["size"], 1.0])
+    return [
+        (other, np.diag([*1 / others["size"][other], 1.0]) @ fit @ _SYMMETRIES[mirrored] @ into)
+        for other, mirrored, fit in fits
+    ]
 
 
 def _agreement(starts: Array, ends: Array, factors: Array) -> Mask:
@@ -119,8 +117,8 @@ def _agreement(starts: Array, ends: Array, factors: Array) -> Mask:
     )
 
 
-def _fit(party: Array, matches: Array) -> tuple[complex, complex] | None:
-    """The factor and shift that take starts to ends, if enough of all matches bear them out."""
+def _fit(party: Array, matches: Array) -> Floats | None:
+    """The turn, scale and shift that take starts to ends, if enough of all matches bear them out."""
     starts, ends, factors = matches
     for tolerance in (4.0, 2.5, 1.8):
         start, end = party[:2].sum(axis=1) / party.shape[1]
@@ -132,4 +130,5 @@ def _fit(party: Array, matches: Array) -> tuple[complex, complex] | None:
         if party.shape[1] < _LEAST_VOTES:
             return None
     distinct = len(set(np.rint(party[0] / 6).tolist()))
-    return (factor, shift) if distinct >= _LEAST_INLIERS else None
+    rows = [factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]
+    return np.array([*rows, [0, 0, 1]]) if distinct >= _LEAST_INLIERS else None

@@ -1,5 +1,6 @@
 """One side of a comparison: its pixels, and what kind of picture it is."""
 
+import os
 from functools import cached_property
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.agreement import SAME_TONE
+from cbir_index.copies.clock import Reading, read_clock
 from cbir_index.copies.keypoints import draw_sketch
 from cbir_index.images.decode import clip_box, load_picture
 from cbir_index.media.source import ImageSource
@@ -31,6 +33,14 @@ class Subject:
     @cached_property
     def sketch(self) -> Array:
         return draw_sketch(self.picture.pixels)
+
+    @cached_property
+    def clock(self) -> Reading | None:
+        if self.picture.taken_at is None:
+            return None
+        if isinstance(self._source, str | bytes | os.PathLike):
+            return read_clock(self._source)
+        return Reading(self.picture.taken_at)
 
     @cached_property
     def legible(self) -> Pixels:
@@ -58,21 +68,18 @@ class Subject:
     @cached_property
     def is_colorless(self) -> bool:
         """Grey, or tinted as little as paper is."""
-        return bool(np.mean(self.saturation > 24) < 0.1)
+        return _is_colorless(self.saturation)
 
     @cached_property
     def saturation(self) -> Array:
-        step = 1 + max(self.grey.shape) // 64
-        red, green, blue = cv2.split(self.picture.pixels[::step, ::step])
-        return cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
+        return _saturation(self.picture.pixels)
 
     @cached_property
     def is_page(self) -> bool:
         """Many small strokes on an even ground, light or dark: text, a form, a screenshot."""
-        usual = np.median(self.grey[::5, ::5])
-        on_paper = usual > _PAPER and self.is_colorless
-        if not on_paper and not self.is_flat_art:
+        if not may_be_page(self.picture.pixels):
             return False
+        usual = np.median(self.grey[::5, ::5])
         fill = cv2.MORPH_CLOSE if usual > 128 else cv2.MORPH_OPEN
         ground = cv2.morphologyEx(self.grey, fill, np.ones((7, 7), np.uint8))
         smooth = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < SAME_TONE
@@ -105,6 +112,25 @@ class Subject:
         return (corners is None or len(corners) < _ICON_CORNERS) and _few_colors(
             self.picture.pixels, inside
         )
+
+
+def may_be_page(pixels: Pixels) -> bool:
+    """Paper, an even ground, or a few exact colors. Quick, and about the same at any size."""
+    tones = _grey(pixels[::5, ::5])
+    usual = np.median(tones)
+    on_paper = usual > _PAPER and _is_colorless(_saturation(pixels))
+    on_even_ground = np.mean(np.abs(tones - usual) < 4) > 0.5
+    return bool(on_paper or on_even_ground) or _few_colors(pixels[::3, ::3])
+
+
+def _saturation(pixels: Pixels) -> Array:
+    step = 1 + max(pixels.shape) // 64
+    red, green, blue = cv2.split(pixels[::step, ::step])
+    return cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
+
+
+def _is_colorless(saturation: Array) -> bool:
+    return bool(np.mean(saturation > 24) < 0.1)
 
 
 def _few_colors(pixels: Pixels, mask: Array | None = None) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from cbir_index.store.store import Store
 
 # Raise it whenever a pair could get another finding: those of other versions are then redone.
-RULE_VERSION = 2
+RULE_VERSION = 3
 
 Pair: TypeAlias = tuple[str, str]  # two content hashes, the lower first
 

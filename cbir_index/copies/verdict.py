@@ -1,7 +1,7 @@
 """The rules that decide whether two pictures are copies. docs/copies.md gives them in words."""
 
+import math
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 import cv2
@@ -11,10 +11,13 @@ from cbir_index.arrays import Pixels
 from cbir_index.copies.agreement import Agreement, measure
 from cbir_index.copies.alignment import Placement, corners, is_whole, overlay, refine
 from cbir_index.copies.captions import captioned
+from cbir_index.copies.clock import are_two_moments
 from cbir_index.copies.framing import framing
 from cbir_index.copies.placing import place
 from cbir_index.copies.records import CROP, DIFFERENT, EDITED_COPY
+from cbir_index.copies.seams import has_seams
 from cbir_index.copies.subject import Subject
+from cbir_index.copies.writing import writing_differs
 from cbir_index.images.decode import shrink
 from cbir_index.records import Box
 
@@ -22,7 +25,7 @@ _LEAST_CORRELATION = 0.75
 _LEAST_DETAIL = 300  # pixels' worth
 _SPECKS = 0.003  # the share of detail that may change without a caption to explain it
 _MOST_CHANGED = 0.6
-_ONE_SESSION = timedelta(days=1)
+_MOST_ENLARGED = 3.5  # A crop is seldom blown up more, where a collage often shrinks more.
 
 
 class Verdict(NamedTuple):
@@ -41,6 +44,16 @@ class Verdict(NamedTuple):
         outline = np.rint((corners(onto).clip(-0.5, 0.5) + 0.5) * size).astype(int)
         (left, top), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
         return x + left, y + top, right - left, bottom - top
+
+    def is_collage(self, first: Subject, second: Subject) -> bool:
+        """Whether the seeming crop is the source, which was pasted into the other picture."""
+        if self.kind != CROP or self.placement is None:
+            return False
+        onto = self.placement if self.original else np.linalg.inv(self.placement)
+        inner, outer = (first, second) if self.original else (second, first)
+        area_there = abs(np.linalg.det(onto)) * math.prod(outer.frame[2:])
+        finer = math.prod(inner.frame[2:]) > _MOST_ENLARGED**2 * area_there
+        return finer or has_seams(outer.grey, onto)
 
 
 def examine(first: Subject, second: Subject) -> Verdict:
@@ -90,7 +103,7 @@ def _decide(first: Subject, second: Subject, placement: Placement, agreement: Ag
     original = frame.original
     if first.is_page and second.is_page:
         shared = overlay(first.legible, second.legible, placement)
-        if shared is None or measure(shared).changes.any():
+        if shared is None or writing_differs(shared) or measure(shared).changes.any():
             return Verdict(DIFFERENT, "they are pages, and some of the writing differs")
     elif _partly_changed(agreement):
         transparent = first.picture.alpha is not None and second.picture.alpha is not None
@@ -130,8 +143,7 @@ def _richer(first: Subject, second: Subject, agreement: Agreement) -> int | None
 
 def _shot_apart(first: Subject, second: Subject) -> bool:
     """Two shots from a tripod differ by less than compression does, so only the clock can tell."""
-    one, other = first.picture.taken_at, second.picture.taken_at
-    if one is None or other is None or one == other or abs(one - other) > _ONE_SESSION:
+    if not first.clock or not second.clock or not are_two_moments(first.clock, second.clock):
         return False
     return not np.array_equal(first.picture.pixels, second.picture.pixels)
 
