@@ -1,6 +1,6 @@
 """Measure `search --copies` and `duplicates` on edited photos.
 
-Usage: python tools/bench_copies.py [search] [duplicates] [growth] [--set NAME] [--peer PYTHON]
+Usage: python tools/bench_copies.py [PART...] [--set NAME] [--peer PYTHON]
 
 `--peer` names the Python of the environment that peer.py describes. Pairs of unedited photos are
 counted apart, since the sets hold true duplicates; `--html FOLDER` writes them out for a look.
@@ -14,7 +14,8 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from copies_edits import DEEP_CROP, EDITS, edited
+from bench_copies_spares import camera_spares, pages, spares
+from copies_edits import DEEP_CROP, EDITS, STRETCHED, edited
 from harness import data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
@@ -38,7 +39,7 @@ def search(name, folder, options):
             hits = copies(edited(path, edit, rng))
             first += hits[:1] == [str(path)]
             found += str(path) in hits
-        target = 90 if edit == DEEP_CROP else 97
+        target = 90 if edit in (DEEP_CROP, STRETCHED) else 97
         label = f"{name}, {edit}: % with the original first ({found} of {options.queries} have it)"
         show(label, 100 * first / options.queries, at_least=target)
 
@@ -91,6 +92,10 @@ def duplicates(name, folder, options):
     write_pairs(options, f"{name}-unplanted", sorted(map(sorted, twins)))
     precision, recall = grade(pairs, shows)
     show(f"{name}: pair recall", recall, at_least=0.95)
+    found = {path for pair in pairs if len({shows[path] for path in pair}) == 1 for path in pair}
+    for first, edit in enumerate(EDITS):
+        planted = [library / f"planted-{x}.jpg" for x in range(first, PLANTED, len(EDITS))]
+        show(f"{name}, {edit}: % in a group", 100 * np.mean([str(x) in found for x in planted]))
     show(f"{name}: pair precision, with every unplanted pair as an error", precision)
     show(f"{name}: unplanted pairs of photos, to be judged by eye", len(twins))
     if not options.peer:
@@ -146,19 +151,23 @@ def write_pairs(options, title, lists):
 
 
 def main():
-    parts = {each.__name__: each for each in (search, duplicates, growth)}
+    by_set = {each.__name__: each for each in (search, duplicates, growth, spares)}
+    parts = by_set | {"camera": camera_spares, "pages": pages}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--set", action="append", help="default: corel10k and caltech25")
     parser.add_argument("--queries", type=int, default=QUERIES, help="originals for each edit")
+    parser.add_argument("--pairs", type=int, default=16, help="for each kind of copy, in `spares`")
+    parser.add_argument("--page-counts", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--page-folder", type=Path, help="keeps the drawn pages for the next run")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--peer", type=Path)
     parser.add_argument("--html", type=Path)
     options = parser.parse_args()
-    for name in options.set or ["corel10k", "caltech25"]:
-        for part in options.parts or parts:
+    for part in options.parts or parts:
+        for names in zip(options.set or ["corel10k", "caltech25"]) if part in by_set else [()]:
             with scratch() as folder:
-                parts[part](name, folder, options)
+                parts[part](*names, folder, options)
 
 
 if __name__ == "__main__":

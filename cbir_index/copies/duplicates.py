@@ -90,11 +90,11 @@ class Duplicates:
         return advised
 
     def _check_new_images(self) -> None:
-        # An image that comes back must meet those that were added while it was away.
-        tables.uncheck(self._store, self._memory.checked - self._files.keys())
         new = np.flatnonzero([content not in self._memory.checked for content in self._contents])
         if not len(new):
             return
+        # An image that comes back must meet those that were added while it was away.
+        tables.uncheck(self._store, self._memory.checked - self._files.keys())
         rows = np.array([image.row for image in self._images])
         wanted = _each_pair_once(new.tolist(), partners(self._snapshot, rows, new))
         findings: dict[Pair, Finding] = {}

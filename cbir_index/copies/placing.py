@@ -118,7 +118,7 @@ def _agreement(starts: Array, ends: Array, factors: Array) -> Mask:
 
 
 def _fit(party: Array, matches: Array) -> Floats | None:
-    """The turn, scale and shift that take starts to ends, if enough of all matches bear them out."""
+    """The turn, scale and shift from starts to ends, if enough of all matches bear them out."""
     starts, ends, factors = matches
     for tolerance in (4.0, 2.5, 1.8):
         start, end = party[:2].sum(axis=1) / party.shape[1]
