@@ -88,7 +88,7 @@ class Collection:
         self._store = store = Store(self.path, _TABLES, Additions(extractors, spaces), progress)
         self._progress = progress
         self._teaching = Teaching(store)
-        self._copies = Copies(store, progress, self.index)
+        self._copies = Copies(store, self.index)
         self._browsing = Browsing(store, progress)
         self._data_sets = DataSets(store)
         self._searching = Searching(

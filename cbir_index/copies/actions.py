@@ -13,21 +13,19 @@ from cbir_index.copies.tables import dismissals
 from cbir_index.errors import UsageError
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.media.find import is_under
-from cbir_index.progress import Progress
 from cbir_index.store.entries import content_key
 from cbir_index.store.store import Store
 
 
 def clear(
     store: Store,
-    progress: Progress,
     prefer: Sequence[str],
     folder: str | None,
     consent: bool | Callable[[Listed[Move]], bool],
 ) -> Listed[Move]:
     """Move the spares to `folder`, or without one to the trash. Unless agreed to, only plan it."""
     holding = None if folder is None else HoldingFolder(_outside_the_library(store, folder))
-    run = Duplicates(store, progress, prefer)
+    run = Duplicates(store, prefer)
     groups, files = run.find(), run.files()
     plan = Listed(plan_moves(groups, holding), groups.unreadable, groups.changed)
     if not plan or not (consent(plan) if callable(consent) else consent):
@@ -38,7 +36,7 @@ def clear(
         with store.writer_lock():
             for move in carry_out(plan, files, run.rule, holding):
                 done.append(move)
-                progress("Moving", len(done), len(plan))
+                store.progress("Moving", len(done), len(plan))
     finally:
         if gone := [files[move.path].image_id for move in done if move.status != LEFT]:
             with store.writer(derive_spaces) as writer:

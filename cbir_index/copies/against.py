@@ -12,7 +12,7 @@ from cbir_index.copies.advice import describe_spare, relation_of, why
 from cbir_index.copies.files import File, Survey, is_one_entry, look_at, may_be_one_file
 from cbir_index.copies.records import (
     BETTER,
-    CROP,
+    EDITED_COPY,
     HELD,
     NEW,
     ORIGINAL,
@@ -28,7 +28,6 @@ from cbir_index.images.decode import load_picture
 from cbir_index.media.find import is_under, scan_folders
 from cbir_index.media.formats import is_video
 from cbir_index.media.source import content_hash
-from cbir_index.progress import Progress
 from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
@@ -42,7 +41,7 @@ class _Outsider(NamedTuple):
     problem: str | None = None
 
 
-def check_against(store: Store, folder: str, progress: Progress) -> Listed[OutsideFile]:
+def check_against(store: Store, folder: str) -> Listed[OutsideFile]:
     """Every file gets a row, and one that cannot be checked is new."""
     snapshot, survey, rule = store.snapshot(), Survey(), Rule()
     scan = scan_folders([folder], avoid=store.folder)
@@ -53,14 +52,14 @@ def check_against(store: Store, folder: str, progress: Progress) -> Listed[Outsi
                 results.append(each)
             else:
                 outsiders.append(each)
-            progress("Looking up", done, len(scan.files))
+            store.progress("Looking up", done, len(scan.files))
         rows = np.unique([row for x in outsiders for row in (*x.twins, *x.likely)]).astype(int)
         indexed = {
             file.row: file
             for file in survey.unchanged(snapshot, rows)
             if not any(is_under(file.path, root) for root in scan.roots)
         }
-        matches = _matches(outsiders, indexed, survey, progress)
+        matches = _matches(store, outsiders, indexed, survey)
         apart = {pair[:2] for pair in dismissals(store) if pair.first_hash != pair.second_hash}
 
         def judge(outsider: _Outsider, found: Mapping[File, Finding | None]) -> OutsideFile:
@@ -75,7 +74,7 @@ def check_against(store: Store, folder: str, progress: Progress) -> Listed[Outsi
 
         for done, result in enumerate(threads.map(judge, outsiders, matches), start=1):
             results.append(result)
-            progress("Comparing", done, len(outsiders))
+            store.progress("Comparing", done, len(outsiders))
     results.sort(key=lambda each: each.path)
     return Listed(results, survey.unreadable | scan.unseen.keys(), survey.changed)
 
@@ -97,7 +96,7 @@ def _read(snapshot: Snapshot, path: str) -> _Outsider | OutsideFile:
 
 
 def _matches(
-    outsiders: Sequence[_Outsider], indexed: Mapping[int, File], survey: Survey, progress: Progress
+    store: Store, outsiders: Sequence[_Outsider], indexed: Mapping[int, File], survey: Survey
 ) -> list[dict[File, Finding | None]]:
     """For each outsider, the indexed files that are copies of it. A twin needs no finding."""
     files = [*(each.file for each in outsiders), *indexed.values()]
@@ -109,7 +108,7 @@ def _matches(
         image: np.array([places[row] for row in each.likely.tolist() if row in places], int)
         for image, each in enumerate(outsiders)
     }
-    for outcome in verify(files, wanted, survey, progress, thorough=True):
+    for outcome in verify(store, files, wanted, survey, thorough=True):
         matches[outcome.image] |= {files[x]: found for x, found in outcome.copies.items()}
     return matches
 
@@ -128,7 +127,7 @@ def _status(outsider: _Outsider, found: Mapping[File, Finding | None], rule: Rul
     if not found:
         return OutsideFile(file.path, NEW, None, None, outsider.problem or "no copy of it is held")
     others = sorted(found, key=lambda other: (-other.pixels, other.added, other.path))
-    whole = [x for x in others if (finding := found[x]) is None or finding.verdict != CROP]
+    whole = [x for x in others if (finding := found[x]) is None or finding.verdict == EDITED_COPY]
     for other in whole:
         if rule.surplus(file, other) is None:
             return OutsideFile(file.path, HELD, other.path, *describe_spare(file, other))

@@ -67,8 +67,6 @@ class Neighbourhood:
 
 
 def _bond(path: str, beside: list[str]) -> str | None:
-    if is_video(path):
-        return "a video is always kept"
     if any(part.lower().endswith(_MANAGED_SUFFIXES) for part in path.split(os.sep)):
         return "it belongs to a photo manager's library"
     for other in beside:

@@ -15,12 +15,11 @@ from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.groups import Grouping
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
 from cbir_index.copies.shortlist import partners
+from cbir_index.copies.sketches import forget_other_sketches
 from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.copies.verifying import Outcome, verify
 from cbir_index.extractors.paper import COLOR
-from cbir_index.media.formats import is_video
-from cbir_index.progress import Progress
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import core_count
@@ -31,9 +30,9 @@ _SAVE_SECONDS = 10
 class Duplicates:
     """One run. An image is a distinct content here, named by its position in `_contents`."""
 
-    def __init__(self, store: Store, progress: Progress, prefer: Sequence[str]) -> None:
-        self._store, self._progress, self._snapshot = store, progress, store.snapshot()
-        self._prefer, self._survey = prefer, Survey(progress)
+    def __init__(self, store: Store, prefer: Sequence[str]) -> None:
+        self._store, self._progress, self._snapshot = store, store.progress, store.snapshot()
+        self._prefer, self._survey = prefer, Survey(store.progress)
         self._memory = tables.recall(store)
         self._saved_objections = tables.recall_objections(store)
         self.rule = Rule(self._saved_objections)
@@ -41,12 +40,12 @@ class Duplicates:
         self._files = by_content(self._survey.unchanged(self._snapshot, live))
         self._check_bytes(content for content, files in self._files.items() if len(files) > 1)
         # Sorted, so that neither names nor their order matter. A video has only exact copies.
-        self._contents = sorted(
-            x for x, files in self._files.items() if not is_video(files[0].path)
-        )
+        self._contents = sorted(x for x, files in self._files.items() if files[0].at is None)
         self._images = [self._files[content][0] for content in self._contents]
 
     def find(self) -> Listed[DuplicateGroup]:
+        indexed = self._snapshot.field("hash")[self._snapshot.live].astype(str)
+        forget_other_sketches(self._store.cache, set(indexed.tolist()))
         self._check_new_images()
         findings = self._memory.findings
         self._check_bytes(
@@ -100,7 +99,7 @@ class Duplicates:
         findings: dict[Pair, Finding] = {}
         checked: list[str] = []
         save_at = time.monotonic() + _SAVE_SECONDS
-        for outcome in verify(self._images, wanted, self._survey, self._progress):
+        for outcome in verify(self._store, self._images, wanted, self._survey):
             findings |= self._findings(outcome)
             checked += [self._contents[outcome.image]] * outcome.complete
             if time.monotonic() > save_at:
@@ -116,7 +115,7 @@ class Duplicates:
             wanted.setdefault(image, []).append(other)
         findings: dict[Pair, Finding] = {}
         arrays = {image: np.array(others) for image, others in wanted.items()}
-        for outcome in verify(self._images, arrays, self._survey, self._progress):
+        for outcome in verify(self._store, self._images, arrays, self._survey):
             for other in wanted[outcome.image] if outcome.complete else []:
                 findings[self._pair(outcome.image, other)] = Finding(DIFFERENT, None)
             findings |= self._findings(outcome)

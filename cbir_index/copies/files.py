@@ -1,5 +1,6 @@
 """The indexed files as they are on disk now."""
 
+import math
 import os
 import stat
 from collections.abc import Iterable, Sequence
@@ -27,6 +28,7 @@ class File(NamedTuple):
     image_id: int = 0
     added: int = 0  # rises from one run of `index` to the next
     taken_at: datetime | None = None
+    at: float | None = None  # seconds into a video
 
     @property
     def inode(self) -> tuple[int, int]:
@@ -52,18 +54,18 @@ class Survey:
 
     def unchanged(self, snapshot: Snapshot, rows: Ints) -> list[File]:
         """The files of these rows, but for those whose size or time betrays other bytes."""
-        fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "added"]
+        fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "added", "at"]
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
         known = rows.tolist(), snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
         for row, path, taken_at, entry in zip(*known, entries, strict=True):
-            digest, image_id, width, height, size, modified_ns, added = entry
+            digest, image_id, width, height, size, modified_ns, added, at = entry
             try:
                 status, symbolic = look_at(path)
             except OSError:
                 self.unreadable.add(path)
                 continue
-            indexed = row, image_id, added, taken_at
+            indexed = row, image_id, added, taken_at, None if math.isnan(at) else at
             file = File(path, digest.decode(), width, height, status, symbolic, *indexed)
             if (file.bytes, status.st_mtime_ns) == (size, modified_ns) or self.is_intact(file):
                 files.append(file)

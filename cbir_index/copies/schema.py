@@ -1,9 +1,47 @@
 """The tables about copies."""
 
-from cbir_index.store.tables import Tables
+from typing import TYPE_CHECKING
+
+from cbir_index.store.tables import Purged, Tables
+
+if TYPE_CHECKING:
+    from cbir_index.store.catalog import Connection
+    from cbir_index.store.store import Store
+
+COPIES = "copies"  # the topic
+# Raise it whenever a pair could get another finding: those of other versions are then redone.
+RULE_VERSION = 1
+DISMISSALS = (
+    "SELECT first_hash, second_hash, first_id, second_id FROM dismissed_pairs ORDER BY rowid"
+)
+VERDICTS = f"SELECT first_hash, second_hash, verdict, original FROM copy_verdicts WHERE rule = {RULE_VERSION}"
+
+
+def _mirror(store: "Store", connection: "Connection") -> None:
+    from cbir_index.store.catalog import replace_rows
+
+    replace_rows(connection, "dismissed_pairs", store.state.rows(DISMISSALS))
+    replace_rows(connection, "copy_verdicts", store.cache.rows(VERDICTS))
+
+
+def _purge(store: "Store", purged: Purged) -> None:
+    import json
+
+    hashes, gone = [json.dumps(purged.hashes)], "IN (SELECT value FROM json_each(?1))"
+    either = f"first_hash {gone} OR second_hash {gone}"
+    with store.state.writing(COPIES) as state:
+        state.execute(f"DELETE FROM dismissed_pairs WHERE {either}", hashes)
+    with store.cache.writing(COPIES) as cache:
+        cache.execute(f"DELETE FROM copy_verdicts WHERE {either}", hashes)
+        cache.execute(
+            f"DELETE FROM copy_objections WHERE copy_hash {gone} OR kept_hash {gone}", hashes
+        )
+        for table in ("copy_checks", "copy_sketches"):
+            cache.execute(f"DELETE FROM {table} WHERE content_hash {gone}", hashes)
+
 
 TABLES = Tables(
-    "copies",
+    COPIES,
     state="""
     -- The ids count only where the hashes are equal: then nothing else tells the files apart.
     CREATE TABLE IF NOT EXISTS dismissed_pairs (
@@ -27,5 +65,18 @@ TABLES = Tables(
         copy_hash TEXT, kept_hash TEXT, rule INTEGER NOT NULL, objection TEXT NOT NULL,
         PRIMARY KEY (copy_hash, kept_hash)
     ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS copy_sketches (
+        content_hash TEXT PRIMARY KEY, rule INTEGER NOT NULL, sketch BLOB NOT NULL
+    );
     """,
+    catalog="""
+    CREATE TABLE dismissed_pairs (
+        first_hash VARCHAR, second_hash VARCHAR, first_id BIGINT, second_id BIGINT
+    );
+    CREATE TABLE copy_verdicts (
+        first_hash VARCHAR, second_hash VARCHAR, verdict VARCHAR, original VARCHAR
+    );
+    """,
+    mirror=_mirror,
+    purge=_purge,
 )

@@ -1,59 +1,76 @@
 """The verified copies of one query image."""
 
-from collections.abc import Sequence
+import functools
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.copies.files import File, Survey, by_content
+from cbir_index.copies.files import File, Survey
+from cbir_index.copies.keypoints import SKETCH
 from cbir_index.copies.records import CROP, DIFFERENT, SAME_FILE, UNCROPPED
 from cbir_index.copies.shortlist import candidates
+from cbir_index.copies.sketches import recall_sketches, remember_sketches
 from cbir_index.copies.subject import Subject
-from cbir_index.copies.verdict import examine
+from cbir_index.copies.verdict import judge, place_both_ways
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
 from cbir_index.search.scope import Ranking, Scope
+from cbir_index.store.database import Database
 from cbir_index.store.entries import content_key
 from cbir_index.workers.pools import core_count
 
-_Found = tuple[float, dict[str, Any]]  # a score, and the fields that it adds to the hit
+
+class _Copy(NamedTuple):
+    score: float
+    copy: str
+    box: Box | None = None
 
 
-def find_copies(scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
+def find_copies(cache: Database, scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
     """The copies, with their `copy` and `box`. The same file scores 1."""
     snapshot, query = scope.snapshot, Subject(source, box)
     digest = content_hash(source) if box is None else None
     shortlist = candidates(scope, load_picture(source, box=box).pixels)
-    keys = [*snapshot.entries(shortlist)["key"], *([content_key(digest)] if digest else [])]
-    rows = np.unique(snapshot.find(keys)[1])
-    contents = by_content(Survey().unchanged(snapshot, rows[scope.admits(rows)]))
+    entries = snapshot.entries(shortlist)
+    keys = [*entries["key"][np.isnan(entries["at"])], *([content_key(digest)] if digest else [])]
+    rows = np.union1d(snapshot.find(keys)[1], shortlist)
+    # Files with the same bytes are verified once, and a video at each frame that is listed.
+    alike: dict[tuple[str, float | None], list[File]] = {}
+    for file in Survey().unchanged(snapshot, rows[scope.admits(rows)]):
+        alike.setdefault((file.content, file.at), []).append(file)
+    firsts = [files[0] for files in alike.values()]
+    known = dict(recall_sketches(cache, firsts))
+    sketches = dict(known)
     with ThreadPoolExecutor(core_count()) as threads:
-        results = threads.map(partial(_verify, query, digest), contents.values())
-        found = {
-            file.row: result
-            for files, result in zip(contents.values(), results, strict=True)
-            for file in files
-            if result
-        }
-    ranking = Ranking(np.array(list(found), int), np.array([score for score, _ in found.values()]))
-    details = [each for _, each in found.values()]
+        results = threads.map(functools.partial(_verify, query, digest, sketches), firsts)
+        pairs = zip(alike.values(), results, strict=True)
+        found = {file.row: result for files, result in pairs if result for file in files}
+    remember_sketches(cache, {file: sketches[file] for file in sketches.keys() - known.keys()})
+    ranking = Ranking(np.array(list(found), int), np.array([each.score for each in found.values()]))
     fields = {
-        name: np.fromiter((each.get(name) for each in details), object, len(details))
+        name: np.fromiter((getattr(each, name) for each in found.values()), object, len(found))
         for name in ("copy", "box")
     }
     return ranking.scored(ranking.scores, **fields)
 
 
-def _verify(query: Subject, digest: str | None, files: Sequence[File]) -> _Found | None:
-    if files[0].content == digest:
-        return 1.0, {"copy": SAME_FILE}
+def _verify(
+    query: Subject, digest: str | None, sketches: dict[File, bytes], file: File
+) -> _Copy | None:
+    """A file whose sketch is known is read only if that fits the query. Others add their own."""
+    if file.content == digest:
+        return _Copy(1.0, SAME_FILE)
+    read = functools.cache(functools.partial(Subject, file.path, at=file.at))
     try:
-        candidate = Subject(files[0].path)
-        verdict = examine(query, candidate)
+        if file not in sketches:
+            sketches[file] = read().sketch.tobytes()
+        sketch = np.frombuffer(sketches[file], SKETCH)[0]
+        if not (placements := place_both_ways(query.sketch, sketch)):
+            return None
+        verdict = judge(query, read(), placements)
     except ImageError:  # It went away just now.
         return None
     if verdict.kind == DIFFERENT or verdict.agreement is None:
@@ -62,4 +79,4 @@ def _verify(query: Subject, digest: str | None, files: Sequence[File]) -> _Found
     if verdict.original == 0:  # The query's own original comes before what was made from it.
         score *= 0.9
     kind = UNCROPPED if (verdict.kind, verdict.original) == (CROP, 1) else verdict.kind
-    return score, {"copy": kind, "box": verdict.box(query, candidate)}
+    return _Copy(score, kind, verdict.box(query, read()))

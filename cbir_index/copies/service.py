@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from cbir_index.arguments import as_list
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
-from cbir_index.progress import Progress
 from cbir_index.records import Box
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.store import Store
@@ -20,10 +19,8 @@ Consent: TypeAlias = "bool | Callable[[Listed[Move]], bool]"
 
 
 class Copies:
-    def __init__(
-        self, store: Store, progress: Progress, index: Callable[[list[str]], object]
-    ) -> None:
-        self._store, self._progress, self._index = store, progress, index
+    def __init__(self, store: Store, index: Callable[[list[str]], object]) -> None:
+        self._store, self._index = store, index
 
     def duplicates(
         self,
@@ -53,18 +50,18 @@ class Copies:
         if against is not None:
             from cbir_index.copies.against import check_against
 
-            return check_against(self._store, _folder(against), self._progress)
+            return check_against(self._store, _folder(against))
         if move_to is not None or trash:
             folder = None if move_to is None else absolute(move_to)
-            return actions.clear(self._store, self._progress, preferred, folder, yes)
+            return actions.clear(self._store, preferred, folder, yes)
         from cbir_index.copies.duplicates import Duplicates
 
-        return Duplicates(self._store, self._progress, preferred).find()
+        return Duplicates(self._store, preferred).find()
 
     def search(self, scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
         from cbir_index.copies.search import find_copies
 
-        return find_copies(scope, source, box)
+        return find_copies(self._store.cache, scope, source, box)
 
     def dismiss(self, first: PathLike, second: PathLike, *, undo: bool = False) -> None:
         from cbir_index.copies.tables import Dismissal, set_dismissed

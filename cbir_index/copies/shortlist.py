@@ -53,8 +53,9 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
 
 
 def outside_candidates(snapshot: Snapshot, pixels: Pixels) -> Ints:
-    """As `candidates`, among all rows."""
-    return candidates(Scope(snapshot, 0, None, np.empty(0, int), False, None), pixels)
+    """As `candidates`, among all stills."""
+    rows = candidates(Scope(snapshot, k=0), pixels)
+    return rows[np.isnan(snapshot.entries(rows)["at"])]
 
 
 def _variants(pixels: Pixels) -> list[Pixels]:

@@ -24,6 +24,8 @@ class Rule:
         """Why `file` must be kept as well as `kept`. None if it is a spare."""
         if file.symbolic or may_be_one_file(file, kept):
             return "it is a link or another path to a file, and takes no space"
+        if file.at is not None:  # whatever its name says
+            return "a video is always kept"
         if kept.symbolic:
             return "the other is only a link"
         return self._neighbourhood.belongings(file.path).bond or self.surplus(file, kept)

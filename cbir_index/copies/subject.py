@@ -1,7 +1,7 @@
 """One side of a comparison: its pixels, and what kind of picture it is."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -22,9 +22,11 @@ _ICON_CORNERS = 40
 
 
 class Subject:
-    def __init__(self, source: ImageSource, box: Box | None = None) -> None:
-        self._source, self._box = source, box
-        self.picture = load_picture(source, side=_SIDE, box=box)
+    def __init__(
+        self, source: ImageSource, box: Box | None = None, at: float | None = None
+    ) -> None:
+        self._source, self._load = source, partial(load_picture, source, box=box, at=at)
+        self.picture = self._load(side=_SIDE)
         self.grey: Pixels = _grey(self.picture.pixels)
         size = self.picture.width, self.picture.height
         left, top, right, bottom = clip_box(box or (0, 0, *size), *size)
@@ -36,7 +38,7 @@ class Subject:
 
     @cached_property
     def clock(self) -> Reading | None:
-        if self.picture.taken_at is None:
+        if self.picture.taken_at is None or self.picture.at is not None:  # A video lasts a while.
             return None
         if isinstance(self._source, str | bytes | os.PathLike):
             return read_clock(self._source)
@@ -45,7 +47,7 @@ class Subject:
     @cached_property
     def legible(self) -> Pixels:
         """In grey, and large enough to tell one letter of a page from another."""
-        return _grey(load_picture(self._source, side=_READING_SIDE, box=self._box).pixels)
+        return _grey(self._load(side=_READING_SIDE).pixels)
 
     @cached_property
     def is_blank(self) -> bool:

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
+from cbir_index.copies.schema import COPIES, DISMISSALS, RULE_VERSION, VERDICTS
 from cbir_index.store.store import Store
-
-# Raise it whenever a pair could get another finding: those of other versions are then redone.
-RULE_VERSION = 3
 
 Pair: TypeAlias = tuple[str, str]  # two content hashes, the lower first
 
@@ -35,10 +33,7 @@ class Memory(NamedTuple):
 
 def recall(store: Store) -> Memory:
     checks = store.cache.rows("SELECT content_hash FROM copy_checks WHERE rule = ?", [RULE_VERSION])
-    verdicts = store.cache.rows(
-        "SELECT first_hash, second_hash, verdict, original FROM copy_verdicts WHERE rule = ?",
-        [RULE_VERSION],
-    )
+    verdicts = store.cache.rows(VERDICTS)
     return Memory(
         {content for (content,) in checks},
         {(first, second): Finding(*finding) for first, second, *finding in verdicts},
@@ -48,7 +43,7 @@ def recall(store: Store) -> Memory:
 
 def remember(store: Store, findings: Mapping[Pair, Finding], checked: Collection[str] = ()) -> None:
     if findings or checked:
-        with store.cache.writing() as cache:
+        with store.cache.writing(COPIES) as cache:
             cache.executemany(
                 "REPLACE INTO copy_verdicts VALUES (?, ?, ?, ?, ?)",
                 [(*pair, RULE_VERSION, *finding) for pair, finding in findings.items()],
@@ -81,14 +76,11 @@ def remember_objections(store: Store, objections: Mapping[tuple[str, str], str])
 
 
 def dismissals(store: Store) -> list[Dismissal]:
-    rows = store.state.rows(
-        "SELECT first_hash, second_hash, first_id, second_id FROM dismissed_pairs ORDER BY rowid"
-    )
-    return [Dismissal(*row) for row in rows]
+    return [Dismissal(*row) for row in store.state.rows(DISMISSALS)]
 
 
 def set_dismissed(store: Store, pair: Dismissal, dismissed: bool) -> None:
-    with store.state.writing("copies") as state:
+    with store.state.writing(COPIES) as state:
         state.execute(
             "DELETE FROM dismissed_pairs WHERE first_hash = :first_hash"
             " AND second_hash = :second_hash AND (first_hash <> second_hash"

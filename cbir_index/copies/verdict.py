@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Pixels
+from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.agreement import Agreement, measure
 from cbir_index.copies.alignment import Placement, corners, is_whole, overlay, refine
 from cbir_index.copies.captions import captioned
@@ -57,12 +57,16 @@ class Verdict(NamedTuple):
 
 
 def examine(first: Subject, second: Subject) -> Verdict:
+    return judge(first, second, place_both_ways(first.sketch, second.sketch))
+
+
+def place_both_ways(first: Array, second: Array) -> list[Placement]:
     """Look for each picture's points in the other, since either way may fail alone."""
     forth, back = (
-        place(one.sketch, other.sketch[None], thorough=True).get(0, [])
+        place(one, other[None], thorough=True).get(0, [])
         for one, other in ((first, second), (second, first))
     )
-    return judge(first, second, forth + [np.linalg.inv(x) for x in back if not is_whole(x)])
+    return forth + [np.linalg.inv(x) for x in back if not is_whole(x)]
 
 
 def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> Verdict:

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from cbir_index.copies.files import File, Survey
 from cbir_index.copies.keypoints import SKETCH, draw_sketch
 from cbir_index.copies.placing import place
 from cbir_index.copies.records import COLLAGE, DIFFERENT
+from cbir_index.copies.sketches import recall_sketches, remember_sketches
 from cbir_index.copies.subject import Subject, may_be_page
 from cbir_index.copies.tables import Finding
 from cbir_index.copies.verdict import judge
@@ -22,9 +22,9 @@ from cbir_index.copies.writing import differ_at_a_glance, pack_glance, unpack_gl
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import content_hash
-from cbir_index.progress import Progress
 from cbir_index.store.files import storage_errors
-from cbir_index.workers.pools import local_pool, map_batches
+from cbir_index.store.store import Store
+from cbir_index.workers.pools import Pool, local_pool, map_batches
 
 
 class Outcome(NamedTuple):
@@ -39,15 +39,15 @@ class _Item(NamedTuple):
     image: int
     path: str
     content: str
-    start: int = 0  # of its record in the shared file: a sketch, and for a page a glance
-    length: int = 0
+    start: int  # of its record in the shared file: a sketch, and for a page a glance
+    length: int
 
 
 def verify(
+    store: Store,
     files: Sequence[File],
     wanted: Mapping[int, Ints],
     survey: Survey,
-    progress: Progress,
     *,
     thorough: bool = False,
 ) -> Iterator[Outcome]:
@@ -62,17 +62,14 @@ def verify(
         tempfile.TemporaryDirectory(prefix="cbir-sketches-") as scratch,
         local_pool(len(needed)) as pool,
     ):
-        shared, done = os.path.join(scratch, "sketches"), 0
-        items = [_Item(image, files[image].path, files[image].content) for image in needed]
-        read: dict[int, _Item] = {}
+        shared, read = os.path.join(scratch, "sketches"), {}
         with open(shared, "wb") as file:
-            for part, records in map_batches(pool, _sketch_files, items, crashed=_pass_over):
-                for item, record in records.items():
-                    read[item.image] = item._replace(start=file.tell(), length=len(record))
-                    file.write(record)
-                progress("Reading", done := done + len(part), len(needed))
+            for image, record in _records(store, pool, {files[x]: x for x in needed}):
+                path, content = files[image][:2]
+                read[image] = _Item(image, path, content, file.tell(), len(record))
+                file.write(record)
         for image in set(needed) - read.keys():
-            if survey.is_intact(files[image]):
+            if survey.is_intact(files[image]):  # Its bytes are right, but did not decode.
                 survey.unreadable.add(files[image].path)
 
         tasks = [
@@ -83,26 +80,46 @@ def verify(
         work, done = partial(_verify_tasks, shared, thorough), 0
         for batch, outcomes in map_batches(pool, work, tasks, crashed=_pass_over):
             for task, outcome in zip(batch, outcomes, strict=True):
+                if not outcome.complete:
+                    survey.intact([files[each.image] for each in task])  # notes the culprit
                 all_read = len(task) > len(wanted[outcome.image])
                 yield outcome._replace(complete=outcome.complete and all_read)
-            progress("Verifying", done := done + len(batch), len(tasks))
+            store.progress("Verifying", done := done + len(batch), len(tasks))
 
 
 def _pass_over(item: object) -> None:
     """What kills its worker has no outcome, so the next run tries it again."""
 
 
-def _sketch_files(items: Sequence[_Item]) -> dict[_Item, bytes]:
-    """Verdicts are kept by content, so a file that holds other bytes now gets no sketch."""
-    records = {}
-    for item in items:
-        with suppress(ImageError):
-            if content_hash(item.path) == item.content:
-                pixels = load_picture(item.path).pixels
-                records[item] = draw_sketch(pixels).tobytes()
-                if may_be_page(pixels) and (subject := Subject(item.path)).is_page:
-                    records[item] += pack_glance(subject.legible)
-    return records
+def _records(store: Store, pool: Pool, images: Mapping[File, int]) -> Iterator[tuple[int, bytes]]:
+    unread = dict(images)
+    yield from ((unread.pop(file), each) for file, each in recall_sketches(store.cache, images))
+    done = 0
+    for batch, records in map_batches(pool, _sketch_files, list(unread), crashed=_pass_over):
+        made = {file: record for file, record in zip(batch, records, strict=True) if record}
+        remember_sketches(store.cache, made)
+        yield from ((images[file], record) for file, record in made.items())
+        store.progress("Reading", done := done + len(batch), len(unread))
+
+
+def _sketch_files(files: Sequence[File]) -> list[bytes | None]:
+    return [_sketch_file(file) for file in files]
+
+
+def _sketch_file(file: File) -> bytes | None:
+    try:
+        pixels = load_picture(_checked(file.path, file.content)).pixels
+        is_page = may_be_page(pixels) and (subject := Subject(file.path)).is_page
+        return draw_sketch(pixels).tobytes() + (pack_glance(subject.legible) if is_page else b"")
+    except ImageError:
+        return None
+
+
+def _checked(path: str, content: str) -> str:
+    """Verdicts are kept by content, so none may come from a file that holds other bytes now."""
+    if content_hash(path) != content:
+        raise ImageError("it has changed", path)
+    return path
 
 
 def _verify_tasks(shared: str, thorough: bool, tasks: Sequence[Sequence[_Item]]) -> list[Outcome]:
@@ -129,7 +146,7 @@ def _verify_task(task: Sequence[_Item], records: Sequence[bytes], thorough: bool
     if not placed:
         return Outcome(task[0].image, copies, complete=True)
     try:
-        subject = Subject(task[0].path)
+        subject = Subject(_checked(task[0].path, task[0].content))
         for other, placements in placed.items():
             if finding := _finding(subject, task[0], task[1 + other], placements):
                 copies[task[1 + other].image] = finding
@@ -141,7 +158,8 @@ def _verify_task(task: Sequence[_Item], records: Sequence[bytes], thorough: bool
 def _finding(
     subject: Subject, own: _Item, other: _Item, placements: Sequence[Placement]
 ) -> Finding | None:
-    subjects, contents = (subject, Subject(other.path)), (own.content, other.content)
+    subjects = subject, Subject(_checked(other.path, other.content))
+    contents = own.content, other.content
     verdict = judge(*subjects, placements)
     if verdict.kind == DIFFERENT:
         return None
