@@ -7,7 +7,9 @@ from cbir_index.copies.alignment import Placement
 from cbir_index.copies.records import DIFFERENT, SAME_FILE, Comparison
 from cbir_index.copies.subject import Subject
 from cbir_index.copies.verdict import examine
-from cbir_index.extractors.description import COLOR, COUNTS, EDGES, FEATURES, describe
+from cbir_index.extractors.classic import FEATURES, HISTOGRAMS
+from cbir_index.extractors.extractor import Item, describe_items
+from cbir_index.extractors.paper import COLOR, COUNTS, EDGES, PAPER
 from cbir_index.formulas.retrieval import aligned_agreement, color_distance, matched_agreement
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import ImageSource, content_hash
@@ -20,8 +22,8 @@ def compare_images(first: ImageSource, second: ImageSource) -> Comparison:
         verdict = verdict._replace(kind=SAME_FILE, reason="they have the same bytes", original=None)
     agreement, placement = verdict.agreement, verdict.placement
     mirrored, turn, scale = (None,) * 3 if placement is None else _geometry(placement, *subjects)
-    one, other = (describe(load_picture(each).pixels) for each in (first, second))
-    classic = unit_length(np.stack([one[FEATURES], other[FEATURES]]).astype(float))
+    both = describe_items([Item(load_picture(x)) for x in (first, second)], [PAPER, HISTOGRAMS])
+    classic = unit_length(both[FEATURES].astype(float))
     return Comparison(
         verdict=verdict.kind,
         is_copy=verdict.kind != DIFFERENT,
@@ -33,9 +35,9 @@ def compare_images(first: ImageSource, second: ImageSource) -> Comparison:
         mirrored=mirrored,
         turn=turn,
         scale=scale,
-        shape_agreement=float(matched_agreement(one[COUNTS], other[COUNTS])),
-        aligned_shape_agreement=float(aligned_agreement(one[EDGES], other[EDGES])),
-        color_distance=float(color_distance(one[COLOR], other[COLOR])),
+        shape_agreement=float(matched_agreement(*both[COUNTS])),
+        aligned_shape_agreement=float(aligned_agreement(*both[EDGES])),
+        color_distance=float(color_distance(*both[COLOR])),
         classic_similarity=float(classic[0] @ classic[1]),
     )
 

@@ -14,14 +14,14 @@ RULE_VERSION = 1
 DISMISSALS = (
     "SELECT first_hash, second_hash, first_id, second_id FROM dismissed_pairs ORDER BY rowid"
 )
-VERDICTS = f"SELECT first_hash, second_hash, verdict, original FROM copy_verdicts WHERE rule = {RULE_VERSION}"
+VERDICTS = "SELECT first_hash, second_hash, verdict, original FROM copy_verdicts WHERE rule = ?"
 
 
 def _mirror(store: "Store", connection: "Connection") -> None:
     from cbir_index.store.catalog import replace_rows
 
     replace_rows(connection, "dismissed_pairs", store.state.rows(DISMISSALS))
-    replace_rows(connection, "copy_verdicts", store.cache.rows(VERDICTS))
+    replace_rows(connection, "copy_verdicts", store.cache.rows(VERDICTS, [RULE_VERSION]))
 
 
 def _purge(store: "Store", purged: Purged) -> None:

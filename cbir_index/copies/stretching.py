@@ -30,10 +30,10 @@ def stretched_fits(matches: Array, likeness: Floats) -> Iterator[tuple[int, int,
         np.stack([x.real, x.imag]) for x in np.take_along_axis(matches[:2], best[None], -1)
     )
     votes, scales, shifts = _vote(starts, ends)
-    for pair in np.argwhere(votes >= _LEAST_VOTES).tolist():
-        fit = _fit(starts[:, *pair], ends[:, *pair], scales[:, *pair], shifts[:, *pair])
+    for other, mirrored in np.argwhere(votes >= _LEAST_VOTES).tolist():
+        fit = _fit(*(each[:, other, mirrored] for each in (starts, ends, scales, shifts)))
         if fit is not None:
-            yield pair[0], pair[1], fit
+            yield other, mirrored, fit
 
 
 def _vote(starts: Floats, ends: Floats) -> tuple[Array, Floats, Floats]:
@@ -41,10 +41,12 @@ def _vote(starts: Floats, ends: Floats) -> tuple[Array, Floats, Floats]:
     spans, reaches = (each[..., _SECONDS] - each[..., _FIRSTS] for each in (starts, ends))
     scales = reaches / np.where(np.abs(spans) > 4, spans, np.inf)
     shifts = ends[..., _FIRSTS] - scales * starts[..., _FIRSTS]
-    sane = np.nonzero(((scales > 1 / _MOST_SCALE) & (scales < _MOST_SCALE)).all(axis=0))
-    expected = scales[:, *sane, None] * starts[:, *sane[:2]] + shifts[:, *sane, None]
-    votes = np.zeros(scales.shape[1:], int)
-    votes[sane] = (np.abs(expected - ends[:, *sane[:2]]) < _TOLERANCES[0]).all(axis=0).sum(axis=-1)
+    sane = ((scales > 1 / _MOST_SCALE) & (scales < _MOST_SCALE)).all(axis=0)
+    others, mirrors, _ = np.nonzero(sane)
+    expected = scales[:, sane, None] * starts[:, others, mirrors] + shifts[:, sane, None]
+    near = (np.abs(expected - ends[:, others, mirrors]) < _TOLERANCES[0]).all(axis=0)
+    votes = np.zeros(sane.shape, int)
+    votes[sane] = near.sum(axis=-1)
     winners = votes.argmax(axis=-1)[None, ..., None]
     scales, shifts = (np.take_along_axis(each, winners, -1) for each in (scales, shifts))
     return votes.max(axis=-1), scales, shifts

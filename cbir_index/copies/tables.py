@@ -33,7 +33,7 @@ class Memory(NamedTuple):
 
 def recall(store: Store) -> Memory:
     checks = store.cache.rows("SELECT content_hash FROM copy_checks WHERE rule = ?", [RULE_VERSION])
-    verdicts = store.cache.rows(VERDICTS)
+    verdicts = store.cache.rows(VERDICTS, [RULE_VERSION])
     return Memory(
         {content for (content,) in checks},
         {(first, second): Finding(*finding) for first, second, *finding in verdicts},

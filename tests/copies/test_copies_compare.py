@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 import pytest
 from copies_edits import DEEP_CROP, EDITS, edited
+from copies_kinds import camera_tags, saved
+from copies_pages import page
 from draw_samples import SCENES, draw
 from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
@@ -14,7 +16,6 @@ from cbir_index import Collection
 from cbir_index.errors import ImageError
 
 compare = Collection.compare
-WORDS = ["the", "invoice", "total", "is", "due", "within", "thirty", "days", "of", "delivery"]
 
 
 def jpeg(image, quality=85, taken_at=None):
@@ -32,16 +33,6 @@ def noisy(image, seed, sigma=2):
 
 def halved(image):
     return jpeg(image.reduce(2), 70)
-
-
-def page(seed, total="1,250.00", paper="white", ink="black"):
-    rng, image = np.random.default_rng(seed), Image.new("RGB", (850, 1100), paper)
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(17)
-    pen.text((80, 50), "Northern Supplies Ltd", ink, ImageFont.load_default(40))
-    for line in range(28):
-        pen.text((80, 140 + 28 * line), " ".join(rng.choice(WORDS, 13))[:80], ink, font)
-    pen.text((80, 980), f"Total {total}", ink, font)
-    return image
 
 
 def icon(glyph, color, ground=(0, 0, 0, 0)):
@@ -124,6 +115,38 @@ def test_the_clock_tells_tripod_shots_apart():
     assert compare(shot, jpeg(first, taken_at="2024:05:01 12:00:00")).is_copy  # a corrected clock
 
 
+def shot_at(seed, taken_at="2024:05:01 10:00:00", **tags):
+    return saved(noisy(draw("forest", 1, (240, 160)), seed), exif=camera_tags(taken_at, **tags))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_copy"),
+    [("10", "35", False), ("00", "350", False), ("350", "35", True), ("35", None, True)],
+)
+def test_fractions_of_a_second_tell_a_burst_apart(first, second, is_copy):
+    tags = [{"SubsecTimeOriginal": each} if each else {} for each in (first, second)]
+    assert compare(shot_at(1, **tags[0]), shot_at(2, **tags[1])).is_copy == is_copy
+
+
+def test_a_date_of_change_or_another_time_zone_is_no_second_shot():
+    shot = shot_at(1, OffsetTimeOriginal="+02:00")
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = "2024:05:01 18:30:00"
+    assert compare(shot, saved(Image.open(io.BytesIO(shot)), quality=60, exif=exif)).is_copy
+    assert compare(shot, shot_at(2, "2024:05:01 08:00:00", OffsetTimeOriginal="+00:00")).is_copy
+    assert compare(shot, shot_at(2, "2024:05:01 08:00:00")).is_copy
+    assert not compare(shot, shot_at(2, "2024:05:01 08:00:00", OffsetTimeOriginal="+02:00")).is_copy
+
+
+@pytest.mark.parametrize("box", [(10, 20, 140, 100), (60, 5, 145, 140), (0, 40, 100, 150)])
+def test_a_crop_that_was_stretched_back_is_located(box):
+    original = draw("city", 3).resize((150, 150))
+    stretched = ImageOps.mirror(original.crop(box).resize(original.size))
+    result = compare(jpeg(original), jpeg(stretched))
+    assert (result.verdict, result.original, result.mirrored) == ("crop", "first", True)
+    assert result.box == pytest.approx((*box[:2], box[2] - box[0], box[3] - box[1]), abs=2)
+
+
 def test_flat_colors_and_blank_scans_differ():
     flats = [Image.new("RGB", (90, 60), x) for x in ("red", "white", "black", (254, 254, 254))]
     shading = np.linspace(225, 245, 400)[:, None] * np.ones(300)
@@ -137,7 +160,7 @@ def test_pages_differ_by_their_writing(colors):
     pages = [
         page(1, "1,250.00", *colors),
         page(2, "1,250.00", *colors),
-        page(1, "7,480.00", *colors),
+        page(1, "1,260.00", *colors),
     ]
     assert_all_differ([*pages, page(1, "", *colors)])
     assert compare(pages[0], halved(pages[0])).is_copy

@@ -1,5 +1,6 @@
 """`duplicates`, `dismiss` and `search(copies=True)` on a collection."""
 
+import csv
 import os
 import shutil
 
@@ -10,7 +11,7 @@ from draw_samples import draw
 from PIL import Image
 
 from cbir_index import Collection
-from cbir_index.copies import verifying
+from cbir_index.copies import sketches, spares, subject, tables, verifying
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.store.neighbours import neighbours
 
@@ -120,6 +121,42 @@ def test_missing_and_changed_files_are_left_out_until_they_return(empty, library
     assert names(empty) == [["city-1.jpg", "small.jpg"]]
 
 
+def test_verdicts_of_another_rule_are_made_again(empty, library, city, sketched, monkeypatch):
+    add(city, HALF, "small")
+    empty.index(city.parent)
+    with monkeypatch.context() as older:
+        older.setattr(tables, "RULE_VERSION", 0)
+        older.setattr(spares, "pixel_objection", lambda *files, stripped: "an old objection")
+        assert empty.duplicates()[0].files[1].reason == "an old objection"
+    sketched.clear()
+    assert not empty.duplicates()[0].files[1].best
+    assert len(sketched) == 11
+
+
+def test_a_large_file_is_sketched_once(empty, city, monkeypatch):
+    monkeypatch.setattr(sketches, "_LEAST_BYTES", 0)
+    small = add(city, HALF, "small")
+    empty.index(city.parent)
+    empty.duplicates()
+    read, load = [], subject.load_picture
+    monkeypatch.setattr(
+        subject, "load_picture", lambda x, **more: read.append(x) or load(x, **more)
+    )
+    assert [hit.path for hit in empty.search(small, copies=True).hits] == [str(city)]
+    assert str(city) in read and len(read) < 5
+
+
+def test_sql_shows_verdicts_and_dismissals_until_a_purge(empty, city):
+    small = add(city, HALF, "small")
+    empty.index(city.parent)
+    empty.duplicates()
+    empty.dismiss(city, small)
+    query = "select verdict from copy_verdicts join dismissed_pairs using (first_hash, second_hash)"
+    assert empty.sql(query) == [{"verdict": "edited copy"}]
+    empty.remove(small, purge=True)
+    assert empty.sql("from copy_verdicts") == empty.sql("from dismissed_pairs") == []
+
+
 def test_links_free_no_bytes(empty, library, city, tmp_path):
     os.link(city, city.with_name("hard.jpg"))
     os.symlink(city, city.with_name("a-soft.jpg"))
@@ -140,7 +177,10 @@ def test_a_dismissal_survives_a_move_and_can_be_undone(empty, library, city, exa
     moved = other.rename(library / "moved.jpg")
     empty.index(library)
     assert names(empty) == [["city-1.jpg", "part.jpg"]]
-    empty.dismiss(city, moved, undo=True)
+    (pair,) = empty.duplicates(dismissed=True)
+    assert {pair.first, pair.second} == {str(city), str(moved)}
+    empty.dismiss(pair.first, pair.second, undo=True)
+    assert empty.duplicates(dismissed=True) == []
     assert sorted(*names(empty)) == ["city-1.jpg", "moved.jpg", "part.jpg"]
 
 
@@ -160,8 +200,22 @@ def test_the_command(cbir, empty, library, city, tmp_path):
     page = (tmp_path / "page.html").read_text()
     assert page.count("data:image/jpeg") == 2 and "&lt;small&gt;" in page
     assert cbir("duplicates", "--format", "paths").out.splitlines() == group["paths"]
+    assert [(x["best"], x["relation"], x["width"]) for x in group["files"]] == [
+        (True, "original", 240),
+        (False, "lesser copy", 120),
+    ]
+    reason, size = group["files"][1]["reason"], small.stat().st_size
+    assert reason in page and f"120 × 80 · {size:,} bytes" in page
+    table = cbir("duplicates")
+    assert all(each in table.out for each in (reason, "120×80", str(size), "taken_at"))
+    assert f"Removing 1 spare would free {size:,} bytes" in table.err
+    row = list(csv.DictReader(cbir("duplicates", "--format", "csv").out.splitlines()))[1]
+    assert (row["best"], row["bytes"], row["spare_of"]) == ("false", str(size), str(city))
+    assert cbir("duplicates", "--trash", "--dismissed").status == 2
+    assert "no folder" in cbir("duplicates", "--prefer", tmp_path / "typo").err
     assert cbir("duplicates", "--undo").status == 2
     assert cbir("duplicates", "--dismiss", city, small) == (0, "", "No duplicates were found.\n")
+    assert str(small) in cbir("duplicates", "--dismissed").out
     assert small.exists()
 
 
