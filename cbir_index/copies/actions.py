@@ -24,10 +24,14 @@ def clear(
     consent: bool | Callable[[Listed[Move]], bool],
 ) -> Listed[Move]:
     """Move the spares to `folder`, or without one to the trash. Unless agreed to, only plan it."""
-    holding = None if folder is None else HoldingFolder(_outside_the_library(store, folder))
+    holding = None if folder is None else HoldingFolder(folder)
+    if folder is not None:
+        _check_places(store, folder, [folder])
     run = Duplicates(store, prefer)
     groups, files = run.find(), run.files()
     plan = Listed(plan_moves(groups, holding), groups.unreadable, groups.changed)
+    if folder is not None:
+        _check_places(store, folder, [move.to for move in plan if move.to])
     if not plan or not (consent(plan) if callable(consent) else consent):
         return plan
     done = Listed[Move]((), groups.unreadable, groups.changed)
@@ -44,26 +48,31 @@ def clear(
     return done
 
 
-def _outside_the_library(store: Store, folder: str) -> str:
+def _check_places(store: Store, folder: str, places: Sequence[str]) -> None:
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise UsageError(f"{folder} is not a folder")
     if is_under(folder, store.folder):
         raise UsageError(f"{folder} is inside the collection's own folder; choose another")
-    for root in store.manifest().folders:
-        if is_under(folder, root) and f"{os.sep}." not in folder[len(root) :]:
+    manifest = store.manifest()
+    for root in manifest.reach(manifest.folders):
+        if any(is_under(x, root) and f"{os.sep}." not in x[len(root) :] for x in places):
             raise UsageError(
-                f"{folder} is inside {root}, so its files would be indexed again; choose another"
+                f"the spares would lie inside {root} and be indexed again; choose another folder"
             )
-    return folder
 
 
 def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> Listed[Move]:
     """The files come back even if the collection is gone."""
     moves = Listed(HoldingFolder(folder).restore())
     back = [move.to for move in moves if move.status == RESTORED and move.to]
-    roots = store.manifest().folders if store.exists() else ()
-    if changed := [root for root in roots if any(is_under(path, root) for path in back)]:
-        index(changed)
+    if back and store.exists():
+        manifest = store.manifest()
+        if roots := [
+            root
+            for root in manifest.folders
+            if any(is_under(path, each) for each in manifest.reach([root]) for path in back)
+        ]:
+            index(roots)
     return moves
 
 

@@ -13,7 +13,14 @@ from cbir_index.media.formats import has_image_suffix, is_raw, is_video, suffix_
 from cbir_index.media.sidecars import Sidecars
 
 # A photo manager's own folder, which breaks when a file is taken out of it.
-_MANAGED_SUFFIXES = ".photoslibrary", ".photolibrary", ".aplibrary", ".lrlibrary", ".cocatalog"
+_MANAGED_SUFFIXES = (
+    ".photoslibrary",
+    ".photolibrary",
+    "iphoto library",
+    ".aplibrary",
+    ".lrlibrary",
+    ".cocatalog",
+)
 # Written by sync clients and file servers for their own use.
 _SERVICE_ATTRIBUTES = "user.com.dropbox.", "user.DOSATTRIB"
 

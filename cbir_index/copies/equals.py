@@ -26,12 +26,12 @@ def in_keeping_order(files: Sequence[File], prefer: Sequence[str]) -> list[File]
 
     def rank(file: File) -> tuple[object, ...]:
         stem = stems[file.path]
-        extends_another = any(other in stem for other in shortest if len(stem) > len(other) > 2)
+        extended = sum(other in stem for other in shortest if len(stem) > len(other) > 2)
         return (
             file.symbolic,
             not is_preferred(file, prefer),
             file.added,
-            len(_COPY_MARKS.findall(stem)) + extends_another,
+            len(_COPY_MARKS.findall(stem)) + extended,
             file.status.st_mtime_ns,
             len(stem),
             len(file.path),

@@ -67,7 +67,7 @@ def pixel_objection(
     if _likeness(copy.pixels, kept.pixels) < _SAME_LAYOUT:
         return "it is turned, reframed or painted over"
     remake = _Remake(copy, kept)
-    doubt = None if stripped else _doubt(copy, kept, remake)
+    doubt = _doubt(copy, kept, remake, stripped=stripped)
     if doubt == SOURCE:
         return doubt
     return alteration(copy.pixels, remake.resized, remake.pixels) or doubt
@@ -81,18 +81,23 @@ def _likeness(*pictures: Pixels) -> float:
     return correlation(one - one.mean(), other - other.mean())
 
 
-def _doubt(copy: _Side, kept: _Side, remake: _Remake) -> str | None:
-    """The kept file may be the derived one: enlarged, or saved at a higher quality."""
+def _doubt(copy: _Side, kept: _Side, remake: _Remake, *, stripped: bool) -> str | None:
+    """The kept file may be the derived one: enlarged, or saved at a higher quality.
+
+    A camera's data speak against that, but they can be added too.
+    """
     same_size = copy.pixels.shape == kept.pixels.shape
     if same_size and copy.coarseness <= _COARSER * kept.coarseness:
-        return _DOUBT
-    back = _Remake(kept, copy)
-    if back.is_nearly_exact:
+        same_pixels = not remake.difference
+        return None if stripped and (same_pixels or remake.is_nearly_exact) else _DOUBT
+    if not stripped and _Remake(kept, copy).is_nearly_exact:
         return SOURCE
     if copy.coding.lossless:
-        return None if kept.coding.lossless and not remake.misfit else _DOUBT
+        return None if not remake.misfit and (stripped or kept.coding.lossless) else _DOUBT
+    if not copy.coding.tables:
+        return None if stripped else _DOUBT
     loss, shifted = distance(remake.pixels, remake.resized), remake.resized[_OFF_GRID].copy()
     if loss < _SNAPS_BACK * distance(compressed(shifted, copy.coding), shifted):
         return SOURCE if remake.misfit < remake.difference / 2 else _DOUBT
     expected = remake.is_nearly_exact if same_size else remake.difference <= _AS_EXPECTED * loss
-    return None if expected and copy.coding.tables else _DOUBT
+    return None if expected or stripped else _DOUBT

@@ -7,6 +7,7 @@ from cbir_index.copies.files import File, may_be_one_file
 from cbir_index.copies.inventory import NO_CAMERA, Inventory, take_inventory
 from cbir_index.copies.lesser import pixel_objection
 from cbir_index.errors import ImageError
+from cbir_index.media.formats import is_video
 
 _MOST_NAMED = 3
 
@@ -24,7 +25,7 @@ class Rule:
         """Why `file` must be kept as well as `kept`. None if it is a spare."""
         if file.symbolic or may_be_one_file(file, kept):
             return "it is a link or another path to a file, and takes no space"
-        if file.at is not None:  # whatever its name says
+        if is_video(file.path) or file.at is not None:
             return "a video is always kept"
         if kept.symbolic:
             return "the other is only a link"

@@ -15,6 +15,7 @@ _FIRSTS, _SECONDS = np.triu_indices(_PROPOSERS, 1)
 _LEAST_VOTES = 5
 _LEAST_INLIERS = 6
 _MOST_SCALE = 3.5
+_LEAST_STRETCH = 1.04  # Any less, a turn and one scale place it as well.
 _TOLERANCES = 4.0, 3.0, 2.5  # canvas pixels
 _UPRIGHT = 0.75  # the cosine of the angle by which stretching may bend a point's direction
 
@@ -65,6 +66,7 @@ def _fit(starts: Floats, ends: Floats, scales: Floats, shifts: Floats) -> Floats
     distinct = min(
         len(set(np.rint((x[near] + 1j * y[near]) / 6).tolist())) for x, y in (starts, ends)
     )
-    if distinct < _LEAST_INLIERS or scales.min() < 1 / _MOST_SCALE:
+    stretched = scales.max() > _LEAST_STRETCH * scales.min()
+    if distinct < _LEAST_INLIERS or scales.min() < 1 / _MOST_SCALE or not stretched:
         return None
     return np.array([[scales[0, 0], 0, shifts[0, 0]], [0, scales[1, 0], shifts[1, 0]], [0, 0, 1]])

@@ -63,6 +63,15 @@ def test_the_original_comes_before_its_exports(shelf, source):
     assert shelf.name(group.paths[0]).startswith("z.") and group.files[0].best
 
 
+def test_tags_added_to_an_export_do_not_make_its_source_a_spare(shelf):
+    scan = shelf.photo("scan.jpg", "flowers", from_camera=False, quality=75)
+    shelf.put("master.png", saved(draw("beach", 1), "PNG"))
+    shelf.put("enlarged.jpg", saved(scaled(scan, 2), quality=98, exif=camera_tags()))
+    shelf.put("finer.jpg", saved(scan, quality=98, exif=camera_tags()))
+    shelf.put("dated.jpg", saved(draw("beach", 1), quality=100, subsampling=0, exif=camera_tags()))
+    assert not {"scan.jpg", "master.png"} & set(shelf.offered())
+
+
 def test_edits_are_kept_with_a_reason_and_have_spares_of_their_own(shelf):
     image = shelf.photo()
     shelf.put("grey.jpg", saved(image.convert("L"), quality=92))
