@@ -21,11 +21,12 @@ import numpy as np
 import pillow_heif
 import psutil
 from harness import CBIR, data, photos, scratch, seconds, show
-from media_samples import saved, write_dng, write_video
+from media_samples import saved, with_preview, write_dng, write_video
 from PIL import Image
 
 from cbir_index import Collection
-from cbir_index.extractors.metadata import metadata_columns
+from cbir_index.extractors.metadata import tagged_columns
+from cbir_index.images.decode import load_picture
 from cbir_index.media.decoders import open_media
 from cbir_index.media.metadata import combine
 from cbir_index.media.source import open_bytes
@@ -34,6 +35,11 @@ RATE = 30
 ENCODINGS = {
     "as phones record, a key frame each second": {"g": RATE, "preset": "veryfast", "b": 15 * 10**6},
     "as x264 encodes, a key frame in up to 250": {"preset": "veryfast"},
+}
+SAVED_AS = {
+    "photo.png": {"compress_level": 3},
+    "photo.webp": {"quality": 85, "method": 0},
+    "progressive.jpg": {"quality": 92, "progressive": True},
 }
 TRIES_A_VIDEO = 40
 
@@ -89,12 +95,13 @@ def time_to_index(folder, clock=time.perf_counter):
 
 def metadata_share(folder):
     """The processor time of reading and storing metadata, over that of the rest of indexing."""
-    spent = 0
+    spent, found = 0, []
     for path in folder.iterdir():
         with open_bytes(path) as stream, open_media(stream, str(path)) as media:
-            started = time.process_time()
-            metadata_columns([vars(combine(media.statements()))])
-            spent += time.process_time() - started
+            spent -= time.process_time()
+            found.append((combine(media.statements()), 0))
+            spent += time.process_time()
+    spent += seconds(lambda: tagged_columns(found))
     return 100 * spent / (time_to_index(folder, time.process_time) - spent)
 
 
@@ -128,6 +135,8 @@ def speed(inputs):
         ratio = 40 * whole / time_to_index(copies(heic, place / "heics", 40))
         show("index 12 MP iPhone HEICs, times the rate of a full decode", ratio, at_least=10)
 
+        other_ways_of_saving(inputs, place, photo, jpeg)
+
         for number, (name, options) in enumerate(ENCODINGS.items()):
             frames = filmed(sorted(data("camera").iterdir()), (1920, 1080), RATE, 0)
             video = made(
@@ -136,6 +145,20 @@ def speed(inputs):
             )
             show(f"a minute of 1080p {name}, s", time_to_index(video), at_most=3)
         watching(place / "watched", place / "watched.cbir")
+
+
+def other_ways_of_saving(inputs, place, photo, jpeg_seconds):
+    camera = made(
+        inputs / "preview.jpg",
+        lambda to: to.write_bytes(with_preview(photo, photo.resize((640, 480)))),
+    )
+    ratio = jpeg_seconds / time_to_index(copies(camera, place / "previewed", 24))
+    show("index 12 MP JPEGs with a camera's preview, times the rate without", ratio)
+    for name, options in SAVED_AS.items():
+        path = made(inputs / name, lambda to, o=options: photo.save(to, **o))
+        whole = seconds(lambda p=path: Image.open(p).load(), 3)
+        ours = seconds(lambda p=path: load_picture(p, previews=True), 3)
+        show(f"12 MP {name} to working size, over Pillow's decoding alone", ours / whole)
 
 
 def watching(folder, collection):

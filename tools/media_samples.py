@@ -1,6 +1,7 @@
 """Making RAW files, videos and tagged photos, for the tests and the benchmark."""
 
 import io
+import struct
 from fractions import Fraction
 
 import av
@@ -50,6 +51,19 @@ def xmp_packet(attributes="", *, keywords=None, caption=None, body=""):
         f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF {declared}>'
         f"<rdf:Description {attributes}>{body}</rdf:Description></rdf:RDF></x:xmpmeta>"
     ).encode()
+
+
+def with_preview(image, preview):
+    """A JPEG as a camera writes it, whose Multi-Picture index lists a preview."""
+    time = "2021:06:05 12:00:00"
+    exif = exif_block({306: time}, {36867: time, 40962: image.width, 40963: image.height})
+    data = bytearray(
+        saved(image, "MPO", save_all=True, append_images=[preview], exif=exif, quality=92)
+    )
+    index = Image.open(io.BytesIO(data)).info["mp"]
+    second_entry = data.index(index) + index.rindex(struct.pack("<I", 0x030000)) + 16
+    struct.pack_into("<I", data, second_entry, 0x010001)
+    return bytes(data)
 
 
 def write_dng(path, image, *, preview=None, orientation=1, taken=None):

@@ -175,6 +175,9 @@ def _shrunk(image: Image.Image, region: tuple[int, ...], size: tuple[int, int]) 
     left, top, right, bottom = region
     extremes = grey_range(image)
     step = max(1, min((right - left) // size[0], (bottom - top) // size[1]) // 4)
+    if step > 1 and image.mode in ("RGB", "L") and not image.has_transparency_data:
+        reduced = image.reduce(step, (left, top, right, bottom))
+        return Image.fromarray(shrink(np.asarray(reduced), size))
     rows = max(1, _BAND_PIXELS // (right - left) // step) * step
     bands = []
     for band_top in range(top, bottom, rows):

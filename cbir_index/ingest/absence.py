@@ -84,7 +84,7 @@ def _absent_drives(plan: "Plan", snapshot: Snapshot, vanished: list[str]) -> set
     if not vanished:
         return set()
     is_folder = cache(os.path.isdir)
-    unmounted = {*snapshot.manifest.mounts} - {*plan.scan.mounts}
+    unmounted = {*filter(plan.covers, snapshot.manifest.mounts)} - {*plan.scan.mounts}
     lost: dict[str, list[int]] = {}
     for path in vanished:
         above = list(lineage(os.path.dirname(path)))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from functools import cached_property
@@ -58,21 +58,21 @@ class Exclusions:
         above = takewhile(lambda each: each not in self.restored, lineage(path))
         return bool(self.removed) and not self.removed.isdisjoint(map(_digest, above))
 
-    def reason(self, path: str, roots: Sequence[str]) -> str | None:
+    def reason(self, path: str, roots: Container[str]) -> str | None:
         """Why a file or folder is left out, if the folder that holds it is not."""
         if self.removed and _digest(path) in self.removed:
             return REMOVED
         return EXCLUDED if self.patterns and self._matches(path, roots) else None
 
-    def inherited_reason(self, path: str, roots: Sequence[str]) -> str | None:
+    def inherited_reason(self, path: str, roots: Container[str]) -> str | None:
         """Why a path is left out, by itself or with any folder above it."""
         if self.patterns and any(self._matches(each, roots) for each in lineage(path)):
             return EXCLUDED
         return REMOVED if self.is_removed(path) else None
 
-    def _matches(self, path: str, roots: Sequence[str]) -> bool:
+    def _matches(self, path: str, roots: Container[str]) -> bool:
         """A pattern may match the name, the path from a named folder, or the whole path."""
-        starts = [len(os.path.join(root, "")) for root in roots if is_under(path, root)]
+        starts = [len(os.path.join(root, "")) for root in lineage(path) if root in roots]
         relative = [path[start:] for start in starts if start < len(path)]
         if not relative:  # Only a whole path can mean a named folder, or one above it.
             return bool(self._whole_paths.match(_spelling(path)))

@@ -60,7 +60,7 @@ def scan_folders(
     A file without a picture's suffix is opened to see what it is, unless it is `known`.
     Patterns also match paths from the `remembered` folders.
     """
-    walk = _Walk(exclusions, [*dict.fromkeys([*remembered, *folders])], avoid, known)
+    walk = _Walk(exclusions, {*remembered, *folders}, avoid, known)
     walk.scan.roots += dict.fromkeys([*folders, *exclusions.restored_under(folders)])
     for root in walk.scan.roots:  # Grows as links are found.
         walk.enter(root)
@@ -76,7 +76,7 @@ def scan_changes(
     known: Container[str],
 ) -> Scan:
     """Look only at these paths inside remembered folders, as a walk of those would see them."""
-    walk = _Walk(exclusions, list(remembered), avoid, known)
+    walk = _Walk(exclusions, set(remembered), avoid, known)
     walk.tops = list(remembered)
     by_folder: dict[str, set[str]] = {}
     for path in paths:
@@ -91,7 +91,7 @@ def scan_changes(
 
 class _Walk:
     def __init__(
-        self, exclusions: Exclusions, bases: list[str], avoid: str, known: Container[str]
+        self, exclusions: Exclusions, bases: set[str], avoid: str, known: Container[str]
     ) -> None:
         self.scan = Scan()
         self.tops = self.scan.roots  # the folders that need no link to be reached
@@ -200,7 +200,7 @@ class _Walk:
             self.scan.links[link] = target
             if not any(is_under(target, each) for each in (*self.tops, *self.scan.roots)):
                 self.scan.roots.append(target)
-                self._bases.append(target)
+                self._bases.add(target)
 
     def _is_misnamed(self, path: str) -> bool:
         if not formats.may_hide_an_image(path):

@@ -135,11 +135,19 @@ def test_hdr_heic_and_avif(transfer):
 @pytest.mark.parametrize(
     ("dtype", "black", "white"),
     [("u2", 0, 2**bits - 1) for bits in (10, 12, 14)]
-    + [("u4", 0, 2**32 - 1), ("u4", 0, 2**24 - 1), ("i4", 0, 2**31 - 1), (">u4", 0, 2**32 - 1)],
+    + [
+        ("u4", 0, 2**32 - 1),
+        ("u4", 0, 2**24 - 1),
+        ("i4", 0, 255_000),
+        ("i4", 0, 2**31 - 1),
+        (">u4", 0, 2**32 - 1),
+    ],
 )
 def test_samples_that_use_any_part_of_their_type(plain, dtype, black, white):
     values = (np.asarray(plain) / 255 * (white - black) + black).astype(dtype)
-    assert error_of(tiff(values, byteorder=values.dtype.str[0]), plain) < 1
+    layout = "rgb" if plain is PLAIN else "minisblack"
+    data = tiff(values, byteorder=values.dtype.str[0], photometric=layout)
+    assert error_of(data, plain) < (5 if white == 255_000 else 1)  # There the peak becomes white.
 
 
 def test_a_dark_picture_in_sixteen_bits_stays_dark():

@@ -10,7 +10,7 @@ from cbir_index.limits import MAX_FLOAT_PIXELS
 from cbir_index.media.decoders.base import Media, Size, check_size
 
 _BRIGHTEST_HIGHLIGHT = 16  # in an HDR picture whose white is 1
-_SENSOR_BITS = (8, 10, 12, 14, 16, 20, 24, 31, 32)
+_SENSOR_BITS = (8, 10, 12, 14, 16, 24, 31, 32)
 _FOURTEEN_BITS = 64  # their ceiling in the high byte, which is all that Pillow keeps of color
 
 
@@ -30,7 +30,8 @@ def value_range(values: Array) -> tuple[float, float]:
         return (limits.min, limits.max) if fills_its_type else (least, max(peak, least + 1))
     if values.itemsize == 2 and limits.min == 0 and _was_eight_bits(values):
         return 0, limits.max
-    return 0, min(limits.max, next(2**bits - 1 for bits in _SENSOR_BITS if peak < 2**bits))
+    white = min(limits.max, next(2**bits - 1 for bits in _SENSOR_BITS if peak < 2**bits))
+    return 0, peak if white > 65535 and 2 * peak < white else white  # Counts follow no custom.
 
 
 def _was_eight_bits(values: Array) -> bool:

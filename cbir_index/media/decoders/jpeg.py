@@ -3,15 +3,17 @@
 import io
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
+import numpy as np
 from PIL import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile, jpeg_factory
+from PIL.JpegImagePlugin import JpegImageFile
 
 from cbir_index.media.decoders.base import Colors, Frame, Size, Wanted, check_size, turn_of
 from cbir_index.media.decoders.plain import PillowMedia
 from cbir_index.media.tags.statement import Statement
 
-_MP_ENTRIES = 0xB002
+_BLOCK = 8  # pixels a side
 
 
 class Jpeg(PillowMedia):
@@ -21,24 +23,46 @@ class Jpeg(PillowMedia):
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
         size, turn = self.image.size, turn_of(self.image)
         check_size(size)
-        extent = self.load_at_least(wanted.least_size(size, turn))
-        return Frame(self.image, size, turn, Colors(self.image.info.get("icc_profile")), extent)
+        least, colors = wanted.least_size(size, turn), Colors(self.image.info.get("icc_profile"))
+        if wanted.previews:
+            with suppress(OSError, SyntaxError):  # The picture itself may be sound.
+                if quick := self._stand_in(least):
+                    return Frame(quick, size, turn, colors, self._load(quick, least))
+        extent = self.load_at_least(least)
+        return Frame(self.image, size, turn, colors, extent)
+
+    def _stand_in(self, least: Size) -> ImageFile.ImageFile | None:
+        """A JPEG that shows the same at this size, and is faster to decode."""
+        image = self.image
+        if "mp" in image.info:
+            from cbir_index.media.decoders.jpeg_previews import current_preview
+
+            if preview := current_preview(image, self.stream, least):
+                return preview
+        if image.info.get("progressive") and all(
+            np.greater_equal(image.size, _BLOCK * np.array(least))
+        ):
+            from cbir_index.media.decoders.jpeg_scans import block_means_only
+
+            self.stream.seek(0)
+            if coarse := block_means_only(self.stream.read()):
+                return JpegImageFile(io.BytesIO(coarse))
+        return None
 
     def load_at_least(self, least: Size) -> tuple[float, float] | None:
         """Decode the image at a reduced size, and return the extent of the picture in it."""
         try:
-            return self._load(least)
+            return self._load(self.image, least)
         except OSError:
-            from cbir_index.media.decoders.jpeg_ending import with_end_marker
+            from cbir_index.media.decoders.jpeg_scans import with_end_marker
 
             self.stream.seek(0)
             if not (mended := with_end_marker(self.stream.read())):
                 raise
             self.image = JpegImageFile(io.BytesIO(mended))
-            return self._load(least)
+            return self._load(self.image, least)
 
-    def _load(self, least: Size) -> tuple[float, float] | None:
-        image = self.image
+    def _load(self, image: ImageFile.ImageFile, least: Size) -> tuple[float, float] | None:
         # Progressive JPEG keeps every coefficient in memory, however small the output.
         coefficients = 4 * math.prod(image.size) if image.info.get("progressive") else 0
         drafted = image.draft(None, least) if 2 * least[0] <= image.width else None
@@ -56,9 +80,9 @@ class Jpeg(PillowMedia):
 
     def count_frames(self) -> int:
         """The views of a stereo MPO count, and a camera's embedded previews do not."""
-        self.stream.seek(0)
-        entries = getattr(jpeg_factory(self.stream), "mpinfo", {}).get(_MP_ENTRIES, ())
-        return max(1, sum("Thumbnail" not in each["Attribute"]["MPType"] for each in entries))
+        from cbir_index.media.decoders.jpeg_previews import listed_pictures
+
+        return max(1, sum(not each.is_preview for each in listed_pictures(self.image)))
 
 
 DECODER = Jpeg

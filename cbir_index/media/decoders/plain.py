@@ -5,11 +5,15 @@ which refuses a 200 MP phone photo, and would try whatever plugins that program 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import BinaryIO
 
+import cv2
+import numpy as np
 from PIL import Image, ImageFile
 
+from cbir_index.errors import ImageError
 from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted, turn_of
 from cbir_index.media.tags.statement import Statement
 
@@ -30,8 +34,21 @@ class PillowMedia(Media):
         return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(self.stream)
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+        image = self.image
+        if image.format == "WEBP" and image.mode == "RGB" and self.count_frames() == 1:
+            return replace(frame_of(image), image=self._opaque_webp())
         self.load()
-        return frame_of(self.image)
+        return frame_of(image)
+
+    def _opaque_webp(self) -> Image.Image:
+        """The same pixels as Pillow gives, in half the time: it plays WebP as an animation."""
+        self.make_room(self.image.size, 10)
+        self.stream.seek(0)
+        data = np.frombuffer(self.stream.read(), np.uint8)
+        pixels = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        if pixels is None:
+            raise ImageError("damaged or cut short")
+        return Image.fromarray(pixels)
 
     def load(self) -> None:
         self.make_room(self.image.size, _DECODER_BYTES.get(self.image.format or "", 4))

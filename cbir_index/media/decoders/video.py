@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 import av
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 
 from cbir_index.errors import ImageError
@@ -87,7 +87,7 @@ class Video(Media):
             width,
             height,
             "rgb24",
-            src_colorspace="ITU709" if assumed else None,
+            src_colorspace=Colorspace.ITU709 if assumed else None,
             interpolation=_AVERAGING,
             threads=1,
         )
