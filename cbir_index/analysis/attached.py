@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cbir_index.analysis.schema import TOPIC
+from cbir_index.analysis.schema import TOPIC, parsed
 from cbir_index.arrays import Array
 from cbir_index.errors import CbirError, NotFoundError
+from cbir_index.export import cell_text
 from cbir_index.store.database import Transaction
 from cbir_index.store.entries import content_key
 from cbir_index.store.store import Store
@@ -35,12 +36,12 @@ class Attached:
             return [{} for _ in image_ids]
         query = f"{_CELLS} WHERE image_id IN (SELECT value FROM json_each(?))"
         found = dict(self._store.state.rows(query, [json.dumps(image_ids)]))
-        rows = (json.loads(found.get(each, "{}")) for each in image_ids)
+        rows = (parsed(found.get(each, "{}")) for each in image_ids)
         return [{name: row.get(name) for name in names} for row in rows]
 
     def column(self, name: str) -> dict[int, Any]:
         name, rows = self._existing(name), self._store.state.rows(_CELLS)
-        return {image_id: json.loads(cells).get(name) for image_id, cells in rows}
+        return {image_id: parsed(cells).get(name) for image_id, cells in rows}
 
     def put(self, entries: Array, columns: Sequence["Column"]) -> dict[str, str]:
         """Set these columns for these images, and return their types. All else stays."""
@@ -54,8 +55,10 @@ class Attached:
             for name, column in zip(names, columns, strict=True):
                 is_kept = any(row.get(name) is not None for row in others)
                 types[name] = _common_type(types[name], column) if is_kept else column.type
+                as_text = types[name] == "VARCHAR"
                 for image_id, value in zip(ids, column.values, strict=True):
-                    rows.setdefault(image_id, {})[name] = value
+                    cell = cell_text(value) if as_text and value is not None else value
+                    rows.setdefault(image_id, {})[name] = cell
             transaction.executemany(
                 "INSERT INTO attached_columns VALUES (?, ?)"
                 " ON CONFLICT DO UPDATE SET type = excluded.type",
@@ -127,7 +130,7 @@ class Attached:
 
 
 def _all_rows(transaction: Transaction) -> dict[int, dict[str, Any]]:
-    return {image_id: json.loads(cells) for image_id, cells in transaction.execute(_CELLS)}
+    return {image_id: parsed(cells) for image_id, cells in transaction.execute(_CELLS)}
 
 
 def _common_type(earlier: str, column: "Column") -> str:

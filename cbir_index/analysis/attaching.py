@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 
 from cbir_index.analysis.attached import Attached
 from cbir_index.analysis.naming import Locator
@@ -83,7 +84,7 @@ def _key_column(sheet: Sheet, key: str | None, locator: Locator) -> int:
         sample = cells[:: 1 + len(cells) // _ROWS_SAMPLED]
         are_files, named = any(map(has_image_suffix, sample)), _is_key_name(sheet.names[place])
         found = sum(bool(locator.find(each)) for each in sample) if are_files or named else 0
-        return are_files, bool(found), found + named * len(sample) * bool(found)
+        return bool(found), are_files, found + named * len(sample) * bool(found)
 
     best = max(range(len(sheet.names)), key=merit)
     if not any(merit(best)):
@@ -103,8 +104,9 @@ def _join(
     relative = any("/" in name or "\\" in name for name in names)
     unmatched, ambiguous = [], []
     claims: dict[str, list[int]] = defaultdict(list)
+    find = cache(partial(locator.find, relative=relative))
     for place, (line, name) in enumerate(zip(sheet.lines, names, strict=True)):
-        found = locator.find(name, relative=relative)
+        found = find(name)
         if len(found) == 1:
             claims[found[0]].append(place)
         elif found:

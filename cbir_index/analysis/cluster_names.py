@@ -1,6 +1,7 @@
 """Names for clusters: the words of `vocabulary.txt` that fit their images best."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,9 @@ _LEAST_SHARE = 0.3  # of the best word's votes, for another to be named too
 _WORDS_AT_ONCE = 32
 
 
-def name_clusters(snapshot: Snapshot, clusters: list[Ints], progress: Progress) -> list[str | None]:
+def name_clusters(
+    snapshot: Snapshot, clusters: Sequence[Ints], progress: Progress
+) -> list[str | None]:
     """Each image spreads one vote over the words, so a mixed cluster is named for its parts."""
     if WORDS not in snapshot.spaces:
         return [None] * len(clusters)

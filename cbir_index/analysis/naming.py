@@ -45,7 +45,7 @@ class Locator:
     def ending_in(self, name: str) -> list[str]:
         """The suffix may be left out. Letter case counts only where it tells files apart."""
         end = composed(name).replace("\\", "/").removeprefix("./")
-        named = self._by_name.get(end.rpartition("/")[2].casefold(), [])
+        named = self._by_end.get("/".join(end.split("/")[-2:]).casefold(), [])
         whole = [(path, composed(path).replace(os.sep, "/")) for path in named]
         bare = [(path, os.path.splitext(text)[0]) for path, text in whole]
         for fold in (str, str.casefold):
@@ -63,10 +63,12 @@ class Locator:
         return [os.path.join(self._real_folder(folder), file) for folder, file in parts]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        by_name: dict[str, list[str]] = defaultdict(list)
+    def _by_end(self) -> dict[str, list[str]]:
+        """By name, and by folder and name: every folder of a data set may have a 0001.jpg."""
+        by_end: dict[str, list[str]] = defaultdict(list)
         for path, spellings in self._by_path.items():
-            name = os.path.basename(path).casefold()
+            folder, name = path.casefold().split(os.sep)[-2:]
             for key in {name, os.path.splitext(name)[0]}:
-                by_name[key] += spellings
-        return by_name
+                by_end[key] += spellings
+                by_end[f"{folder}/{key}"] += spellings
+        return by_end

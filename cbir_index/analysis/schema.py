@@ -1,10 +1,12 @@
 """The tables of attached columns, and of what `audit` has measured."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cbir_index.errors import DamageError
+from cbir_index.store.database import Database
 from cbir_index.store.entries import content_key
 from cbir_index.store.store import Store
 from cbir_index.store.tables import Purged, Tables
@@ -20,11 +22,25 @@ FROM attached_rows WHERE image_id IN (SELECT image_id FROM image_rows);
 """
 
 
+def parsed(cells: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(cells))
+    except (ValueError, TypeError):
+        raise DamageError("an attached row has been altered") from None
+
+
+def _altered(state: Database) -> dict[str, list[int]]:
+    rows = state.rows("SELECT image_id FROM attached_rows WHERE NOT json_valid(cells)")
+    return {"attached_rows": [image_id for (image_id,) in rows]} if rows else {}
+
+
 def _mirror(store: Store, connection: "Connection") -> None:
     from cbir_index.store.catalog import insert, quoted
 
     types = dict(store.state.rows("SELECT name, type FROM attached_columns ORDER BY rowid"))
     rows = store.state.rows("SELECT image_id, cells FROM attached_rows")
+    for _, cells in rows:
+        parsed(cells)
     connection.execute("CREATE TEMPORARY TABLE cells (image_id BIGINT, cells VARCHAR)")
     ids = np.array([image_id for image_id, _ in rows], np.int64)
     insert(connection, "cells", {"image_id": ids, "cells": [cells for _, cells in rows]})
@@ -64,4 +80,5 @@ TABLES = Tables(
     catalog="CREATE TABLE attached_rows (image_id BIGINT);" + _VIEW,
     mirror=_mirror,
     purge=_purge,
+    altered=_altered,
 )

@@ -77,7 +77,9 @@ class Analysing:
         for each in methods.values():
             both = self._for_topics(snapshot, each, judged.topics, chosen=bool(method))
             name = "+".join(dict.fromkeys(one.name for one in both))
-            outcomes[name] = Trial(*index, *both, *options).run(judged.topics, self._progress)
+            outcomes[name] = Trial._make([*index, *both, *options]).run(
+                judged.topics, self._progress
+            )
         if saved:
             with output_file(saved, *_QRELS_SUFFIXES) as draft:
                 lines = (line + "\n" for line in judged.qrels_lines(snapshot))

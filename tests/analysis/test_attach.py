@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cbir_index.analysis.cells import decimal_mark, typed
 from cbir_index.analysis.naming import Locator
-from cbir_index.errors import CbirError
+from cbir_index.errors import CbirError, DamageError
 from cbir_index.store.table_files import read_csv
 
 CLEAN = """file,price,sku,added,title
@@ -142,6 +142,16 @@ def test_values_follow_a_file_until_it_is_purged(small, attach, library):
     small.remove(back, purge=True)
     files = [each for each in Path(small.path).rglob("*") if each.is_file()]
     assert [each for each in files if b"unmistakable" in each.read_bytes()] == []
+
+
+def test_an_altered_row_is_damage_that_a_repair_ends(small, attach, library):
+    attach("file,note\ncity-1.jpg,first\ncity-2.jpg,second\n")
+    with small._store.state.writing() as transaction:
+        transaction.execute("UPDATE attached_rows SET cells = replace(cells, '\"first', 'first')")
+    with pytest.raises(DamageError):
+        small.search(library / "city/city-3.jpg")
+    assert not small.check().ok and small.check(repair=True).ok
+    assert table(small) == {"city-2.jpg": ("second",)}
 
 
 @pytest.mark.parametrize(
