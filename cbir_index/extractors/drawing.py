@@ -79,7 +79,7 @@ def _at_least_stroke(ink: Pixels) -> Pixels:
     return cv2.dilate(ink, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (wider, wider)))
 
 
-def doodles(count: int = 32) -> list[Pixels]:
+def doodles(count: int = 24) -> list[Pixels]:
     """Seeded scribbles that show nothing, and so have in common only that they are drawings."""
     random, drawings = np.random.default_rng(0), []
     for _ in range(count):
@@ -90,6 +90,6 @@ def doodles(count: int = 32) -> list[Pixels]:
             heading = random.uniform(0, 2 * np.pi) + turns.cumsum()
             line = np.c_[np.cos(heading), np.sin(heading)].cumsum(axis=0) * random.uniform(6, 22)
             line += _SIDE * random.uniform(0.35, 0.65, 2) - line.mean(axis=0)
-            cv2.polylines(paper, [line.astype(np.int32)], False, (0, 0, 0), 3, cv2.LINE_AA)
+            cv2.polylines(paper, [line.astype(np.int32)], False, (0, 0, 0), 1, cv2.LINE_AA)
         drawings.append(clean_drawing(paper))
     return drawings

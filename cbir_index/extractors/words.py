@@ -8,12 +8,14 @@ import numpy as np
 
 from cbir_index.arrays import Floats, Pixels, unit_length
 from cbir_index.errors import UsageError
-from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice, choose_model, load_chosen
+from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice, choose_model
 from cbir_index.progress import Progress, no_progress
 
 SIZES = ("fast", "best")
-# The model's own logit of a match is this scale times the cosine, plus this bias.
-LOGIT_SCALE, LOGIT_BIAS = 112.67, -16.772
+# A plain word such as "dog" lies near the usual phrase, and fits its photos less closely than
+# "saxophone" does. By that nearness, the cosines that part the right photos from the wrong, among
+# Caltech's objects and Flickr's snapshots. They are the model's own logits of -4.6 and -7.8.
+_PLAINNESS, _LIKELY_COSINES = (0.87, 0.91), (0.108, 0.08)
 
 _AROUND_WORDS = ".,;:!?¡¿…\"'“”„‘’«»()[]。、「」؟،।"
 # Control codes and underscores part words; marks of byte order and direction are dropped.
@@ -73,15 +75,20 @@ def distinctive_part(text_vector: Floats) -> Floats:
 
 def likely_cosine(text_vector: Floats) -> float:
     """The cosine from which a photo probably shows what the phrase says."""
-    return (-5 - LOGIT_BIAS) / LOGIT_SCALE
+    plainness = text_vector @ unit_length(_usual_phrase())
+    return float(np.interp(plainness, _PLAINNESS, _LIKELY_COSINES))
 
 
-def sketch_vector(choice: ModelChoice, pixels: Pixels) -> Floats:
-    """What a drawing shows, without its being a drawing."""
+def sketch_vector(pixels: Pixels) -> Floats:
+    """What a drawing shows, without its being a drawing.
+
+    Both sizes of the tower share one space, so the larger reads the sketch for any collection.
+    """
     from cbir_index.extractors.drawing import clean_drawing
+    from cbir_index.extractors.models import load_model, recipes
 
     drawing = clean_drawing(pixels)
-    return unit_length(load_chosen(choice).embed([drawing])[0] - _usual_drawing(choice))
+    return unit_length(load_model(recipes.WORDS_BEST.name).embed([drawing])[0] - _usual_drawing())
 
 
 @functools.cache
@@ -95,11 +102,11 @@ def _usual_phrase() -> Floats:
 
 
 @functools.cache
-def _usual_drawing(choice: ModelChoice) -> Floats:
+def _usual_drawing() -> Floats:
     from cbir_index.extractors import drawing
-    from cbir_index.extractors.models import cache, recipes
+    from cbir_index.extractors.models import cache, load_model, recipes
 
     return cache.remembered(
-        recipes.fingerprint("usual-drawing", choice.fingerprint, drawing.REVISION),
-        lambda: load_chosen(choice).embed(drawing.doodles()).mean(axis=0),
+        recipes.fingerprint("usual-drawing", recipes.WORDS_BEST.fingerprint, drawing.REVISION),
+        lambda: load_model(recipes.WORDS_BEST.name).embed(drawing.doodles()).mean(axis=0),
     )

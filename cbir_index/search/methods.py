@@ -10,7 +10,7 @@ from cbir_index.search.marks import recall_marks, weigh_marks
 from cbir_index.search.similarity import nearest, same_bytes_first, through_graph, with_copies
 from cbir_index.search.stage import Method
 from cbir_index.search.terms import no_words
-from cbir_index.search.words import likely_first, near_words, with_marks
+from cbir_index.search.words import beyond_the_sketch, likely_first, near_words, with_marks
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.learned import LEARNED
 from cbir_index.spaces.words import WORDS
@@ -30,7 +30,7 @@ _BUILT_IN = [
     Method("shape", COLOR, [paper.shape_candidates(paper.shape_sort)]),
     Method(CLASSIC, CLASSIC, _BY_NEARNESS),
     Method(LEARNED, LEARNED, _BY_NEARNESS),
-    Method(WORDS, WORDS, [near_words, with_marks, likely_first, with_copies]),
+    Method(WORDS, WORDS, [near_words, with_marks, beyond_the_sketch, likely_first, with_copies]),
 ]
 
 

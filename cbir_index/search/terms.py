@@ -50,7 +50,7 @@ def no_words(*folders: str) -> CbirError:
 def describe_terms(snapshot: Snapshot, wording: Wording) -> list[Term]:
     if not wording:
         return []
-    if not (words := snapshot.manifest.words):
+    if not snapshot.manifest.words:
         raise no_words()
     terms = [_phrase("text", each) for each in wording.texts]
     terms += [_phrase("not", each) for each in wording.not_texts]
@@ -59,7 +59,7 @@ def describe_terms(snapshot: Snapshot, wording: Wording) -> list[Term]:
         from cbir_index.images.decode import load_picture
 
         identity = f"sketch:{content_hash(source)}"
-        vector = sketch_vector(words, load_picture(source, side=READING_SIDE).pixels)
+        vector = sketch_vector(load_picture(source, side=READING_SIDE).pixels)
         terms.append(Term("sketch", path_of(source) or "<image>", identity, _as_logged(vector)))
     return list({term.identity: term for term in terms}.values())
 

@@ -16,9 +16,11 @@ from cbir_index.search.terms import Term, load_terms, vectors_of
 
 # Beside a phrase's 1. Each is in the middle of a broad best range on photos with captions, for
 # queries such as a dog's photo with "in the snow", and "dog" without "snow".
-_WEIGHTS = {"text": 1.0, "not": -0.6, "sketch": 0.6}
+_WEIGHTS = {"text": 1.0, "not": -0.6, "sketch": 0.4}
 _PICTURE_WEIGHT = 0.3  # Pictures lie much nearer to each other than to any phrase.
+_SKETCH_PHOTOS, _SKETCH_PHOTOS_WEIGHT = 3, 0.5  # more photos gain less on Quick, Draw! sketches
 _ALIKE_PICTURES = 0.62  # a cosine that one in ten pairs of unrelated photos has
+_PRESENT = 0.099  # a cosine that nine in ten absent things stay below, among 750 photos
 _PARTIAL_PHRASE = 0.02  # what a phrase's cosine loses by describing only a part of the photo
 
 # Distinctive parts of paraphrases have cosines of 0.65 to 0.95, and of "dog" and "cat" 0.6.
@@ -27,6 +29,7 @@ _SHARED_HITS_WEIGHT = 0.2
 _KERNEL_SHARPNESS = 3
 _EXAMPLES_WEIGHT = 0.08
 _LIKE_QUERY_MARK = 0.03
+_PICTURE_SPREAD = 4  # how much wider the cosines of a picture or a sketch range than a phrase's
 _LIKELY_FIRST = 1.0
 
 
@@ -38,6 +41,16 @@ def near_words(search: Search, ranking: Ranking) -> Ranking:
             target = target + _PICTURE_WEIGHT * unit_length(pictures.sum(axis=0))
         search.targets = unit_length(target)[None]
     return nearest(search, ranking)
+
+
+def beyond_the_sketch(search: Search, ranking: Ranking) -> Ranking:
+    """A drawing says little, so the photos that fit it best help to choose the others."""
+    if [term.kind for term in search.query.terms] != ["sketch"] or search.query.images:
+        return ranking
+    vectors = ranking.fields["vector"]
+    usual = vectors.mean(axis=0)
+    best = unit_length(vectors[np.argsort(-ranking.scores)[:_SKETCH_PHOTOS]] - usual).mean(axis=0)
+    return ranking.scored(ranking.scores + _SKETCH_PHOTOS_WEIGHT * (vectors - usual) @ best)
 
 
 def with_marks(search: Search, ranking: Ranking) -> Ranking:
@@ -62,7 +75,9 @@ def with_marks(search: Search, ranking: Ranking) -> Ranking:
         around = unit_length(ranking.fields["vector"] - usual)
         gains += _EXAMPLES_WEIGHT * resemblance(examples, around, _KERNEL_SHARPNESS)
     gains += SAME_QUERY_MARK * np.trunc(verdicts)
-    return ranking.scored(ranking.scores + gains, gain=gains)
+    by_phrases = vectors_of(search.query.terms, "text") and not search.query.images
+    spread = 1 if by_phrases else _PICTURE_SPREAD
+    return ranking.scored(ranking.scores + spread * gains, gain=gains)
 
 
 def likely_first(search: Search, ranking: Ranking) -> Ranking:
@@ -73,13 +88,18 @@ def likely_first(search: Search, ranking: Ranking) -> Ranking:
     pictures = _pictures(search)
     alone = len(vectors_of(terms, "text", "sketch")) == 1 and pictures is None
     slack = 0 if alone else _PARTIAL_PHRASE
-    margins = [vectors @ each - likely_cosine(each) + slack for each in wanted]
+    margins = [_margins(vectors @ each + slack, likely_cosine(each)) for each in wanted]
     margins += [likely_cosine(each) - vectors @ each for each in vectors_of(terms, "not")]
     if pictures is not None:
         margins.append(_PICTURE_WEIGHT * ((vectors @ pictures.T).max(axis=1) - _ALIKE_PICTURES))
     likely = np.min(margins, axis=0) + ranking.fields.get("gain", 0) >= 0
     ranking = ranking.scored(ranking.scores + _LIKELY_FIRST * likely, likely=likely)
     return ranking.take(likely) if search.only_likely else ranking
+
+
+def _margins(cosines: Floats, least: float) -> Floats:
+    """A modest cosine counts only if some photo leaves no doubt that the thing is there at all."""
+    return cosines - (least if cosines.max() >= _PRESENT else max(least, _PRESENT))
 
 
 def _pictures(search: Search) -> Floats | None:
