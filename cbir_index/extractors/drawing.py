@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Floats, Pixels
+from cbir_index.arrays import Floats, Mask, Pixels
 from cbir_index.errors import UsageError
 
 REVISION = 1  # Raise it when `doodles` gives other pictures.
@@ -13,6 +13,9 @@ _MARGIN = 0.1
 _STROKE = 5  # pixels of `_SIDE`
 _WIDEST_STROKE = 1 / 5  # of the picture; anything wider is paper, shadow or table
 _FAINTEST_INK = 0.08  # as a share of the paper's brightness
+_DIMMEST_PAPER = 0.4  # as a share of the brightest
+_THICK = 1 / 50  # of the picture
+_EDGE = 9  # pixels
 _SPECK = 1 / 60  # of the picture
 
 
@@ -53,14 +56,32 @@ def _is_lighter_than_paper(pixels: Pixels) -> bool:
 
 def _contrast(pixels: Pixels) -> Floats:
     """How much darker than the paper around it each pixel is, in the color where it is most so."""
-    reach = max(1, round(_WIDEST_STROKE * max(pixels.shape) / 2))
+    paper, near = _paper(pixels), np.ones((_EDGE, _EDGE), np.uint8)
+    brightness = np.maximum(paper, paper.max() / 2 + 1)
+    contrast = ((paper.astype(np.float32) - pixels) / brightness).max(axis=2).clip(0, 1)
+    step = (cv2.morphologyEx(paper, cv2.MORPH_GRADIENT, near) / brightness).max(axis=2)
+    # Neither the thin shadow along the sheet's edge nor the grain of a dark table is ink.
+    grey = paper.mean(axis=2)
+    return contrast * (step < _FAINTEST_INK) * (grey > _DIMMEST_PAPER * grey.max())
+
+
+def _paper(pixels: Pixels) -> Pixels:
+    """The picture without its lines. On an even ground, filled shapes go too."""
+    brightest = pixels.max(axis=(0, 1))
+    if _is_even_ground((pixels >= 0.98 * brightest).all(axis=2)):
+        return np.full_like(pixels, brightest)
+    width = 2 * round(_WIDEST_STROKE * max(pixels.shape) / 2) + 1
     # Carried on outwards, a sliver of table at the picture's edge is as wide as the table.
-    padded = np.pad(pixels, [(2 * reach,) * 2] * 2 + [(0, 0)], mode="edge")
-    smooth = cv2.blur(padded, (3, 3))
-    paper = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((2 * reach + 1,) * 2, np.uint8))
-    paper = paper[2 * reach : -2 * reach, 2 * reach : -2 * reach].astype(np.float32)
-    # Against at least half of the brightest paper, so that the grain of a dark table is no ink.
-    return ((paper - pixels) / np.maximum(paper, paper.max() / 2 + 1)).max(axis=2).clip(0, 1)
+    padded = cv2.copyMakeBorder(pixels, width, width, width, width, cv2.BORDER_REPLICATE)
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((width, width), np.uint8))
+    return np.asarray(closed[width:-width, width:-width], np.uint8)
+
+
+def _is_even_ground(bright: Mask) -> bool:
+    """Whether much is plain paper, and only lines, but no table or shadow, reach the border."""
+    thickness = 1 + round(_THICK * max(bright.shape))
+    thin_gone = cv2.dilate(bright.astype(np.uint8), np.ones((2 * thickness + 1,) * 2, np.uint8))
+    return bool(bright.mean() > 0.3 and thin_gone[[0, -1]].all() and thin_gone[:, [0, -1]].all())
 
 
 def _without_specks(ink: Pixels) -> Pixels:
