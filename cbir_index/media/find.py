@@ -13,6 +13,7 @@ from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.paths import is_under as is_under
 from cbir_index.media.paths import lineage
 from cbir_index.media.sidecars import Beside, Sidecars, beside, is_sidecar
+from cbir_index.system import changed_ns
 
 CACHES = "caches"
 
@@ -42,7 +43,7 @@ def file_state(status: os.stat_result) -> FileState:
     modified = status.st_mtime_ns
     # A clock gone wrong can date a file past what 64 bits hold.
     return FileState(
-        status.st_size, modified if abs(modified) < _MOST_NS else 0, status.st_ctime_ns
+        status.st_size, modified if abs(modified) < _MOST_NS else 0, changed_ns(status)
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from cbir_index.system import changed_ns
 from cbir_index.text import composed
 
 SIDECAR_SUFFIXES = (".xmp", ".json", ".aae", ".dop", ".pp3")  # Only the first two are read.
@@ -77,7 +78,7 @@ def _stamped(sidecars: Iterable[str]) -> Beside:
         with suppress(OSError):
             status = os.stat(path)
             # Tools that keep a file's modification time cannot keep its status-change time.
-            states[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            states[path] = status.st_size, status.st_mtime_ns, changed_ns(status)
     return Beside(tuple(states), 1 + zlib.crc32(ascii(states).encode()) if states else 0)
 
 

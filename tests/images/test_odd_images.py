@@ -20,7 +20,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.decoders import count_frames
+from cbir_index.media.decoders import count_frames, heif
 from cbir_index.media.metadata import read_metadata
 
 PLAIN = draw("beach", 3, (360, 240))
@@ -106,6 +106,14 @@ def test_a_heics_thumbnail_stands_in_only_if_it_is_large_enough():
     assert (quick.width, quick.height) == (720, 480)
     assert 0 < np.abs(quick.pixels.astype(int) - whole.pixels).mean() < 3
     assert load_picture(data, side=600, previews=True).pixels.shape == (400, 600, 3)
+
+
+def test_a_huge_heic_is_shrunk_as_it_leaves_the_decoder(monkeypatch):
+    data = heic(PLAIN)
+    whole = load_picture(data, side=60)
+    monkeypatch.setattr(heif, "_HUGE_PIXELS", 1000)
+    shrunk = load_picture(data, side=60)
+    assert shrunk.width == 360 and np.abs(shrunk.pixels.astype(int) - whole.pixels).max() <= 2
 
 
 def hdr_signal(transfer):

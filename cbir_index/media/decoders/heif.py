@@ -1,6 +1,7 @@
 """HEIC through pillow-heif and AVIF through Pillow, with what neither reads from their boxes."""
 
 import io
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from cbir_index.media.decoders.base import (
     HDR_TRANSFERS,
     Colors,
     Frame,
+    Size,
     Turn,
     Wanted,
     check_size,
@@ -22,6 +24,7 @@ from cbir_index.media.decoders.base import (
 from cbir_index.media.decoders.plain import PillowMedia
 
 _VERSION_AND_FLAGS = 4  # bytes at the start of a "full" box
+_HUGE_PIXELS = 64_000_000
 _PHONE_THUMBNAIL = 320  # pixels
 
 
@@ -49,18 +52,21 @@ class Heif(PillowMedia):
         if _PHONE_THUMBNAIL < max(least) <= _PHONE_THUMBNAIL * 4 / 3:  # near enough for a grid
             least = least[0] * 3 // 4, least[1] * 3 // 4
         previewed = wanted.previews and image.draft(None, least)
-        if image.format == "HEIF" and colors.transfer in HDR_TRANSFERS and not previewed:
-            return Frame(self._rounded_to_eight_bits(), size, turn_of(image), colors)
+        huge = image.mode == "RGB" and math.prod(size) > _HUGE_PIXELS
+        if image.format == "HEIF" and not previewed and (huge or colors.transfer in HDR_TRANSFERS):
+            return Frame(self._from_libheif(least if huge else size), size, turn_of(image), colors)
         self.load()
         return Frame(image, size if previewed else image.size, turn_of(image), colors)
 
-    def _rounded_to_eight_bits(self) -> Image.Image:
-        """libheif would cut the low bits off, which tints a picture whose curve is so steep."""
+    def _from_libheif(self, least: Size) -> Image.Image:
+        """Without Pillow's copy of a huge picture. HDR is rounded, since cutting bits tints it."""
         import pillow_heif
 
-        self.make_room(self.image.size, 16)
+        self.make_room(self.image.size, 12)
         self.stream.seek(0)
         values = np.asarray(pillow_heif.open_heif(self.stream, convert_hdr_to_8bit=False))
+        if 2 * least[0] < self.image.width:
+            values = cv2.resize(values, (2 * least[0], 2 * least[1]), interpolation=cv2.INTER_AREA)
         return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / np.iinfo(values.dtype).max))
 
     @cached_property

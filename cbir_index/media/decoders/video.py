@@ -68,7 +68,7 @@ class Video(Media):
         samples = sample_frames(self._container, self._ready_track(), self._duration)
         if not (frames := [self._converted(*sample, wanted) for sample in samples]):
             raise ImageError("damaged or cut short (no frame can be decoded)")
-        return distinct_frames(frames)
+        return distinct_frames(frames, self._duration)
 
     def _ready_track(self) -> av.VideoStream:
         track = self._track

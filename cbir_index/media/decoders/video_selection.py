@@ -15,7 +15,7 @@ _BLANK = 2.0  # the spread of a frame in the middle of a fade
 _STRICTER = 1.25
 
 
-def distinct_frames(frames: list[Frame]) -> list[Frame]:
+def distinct_frames(frames: list[Frame], duration: float | None) -> list[Frame]:
     """The middle frame of each stretch that looks the same, unless an earlier one shows it."""
     sketches = np.stack(
         [np.asarray(each.image.resize(_SKETCH, Image.Resampling.BOX), "f4") for each in frames]
@@ -24,8 +24,10 @@ def distinct_frames(frames: list[Frame]) -> list[Frame]:
     places = shown if len(shown) else np.arange(len(frames))
     flat = sketches[places].reshape(len(places), -1)
     apart = np.stack([np.sqrt(np.square(flat - each).mean(axis=1)) for each in flat])
+    times = np.array([each.at for each in frames])
+    spans = np.stack([times, np.r_[times[1:], max(times[-1], duration or 0)]], axis=1)[places]
     same = _SAME
-    while len(chosen := _choose(apart, same)) > MOST_FRAMES:
+    while len(chosen := _choose(apart, spans, same)) > MOST_FRAMES:
         same *= _STRICTER
     # Raising the bar can overshoot where all frames differ alike. Even steps fill the room then.
     if same > _SAME and len(chosen) < MOST_FRAMES // 2:
@@ -33,12 +35,14 @@ def distinct_frames(frames: list[Frame]) -> list[Frame]:
     return [frames[places[each]] for each in chosen]
 
 
-def _choose(apart: Array, same: float) -> list[int]:
+def _choose(apart: Array, spans: Array, same: float) -> list[int]:
+    """Each frame spans the time up to the next, and the steps between them are not even."""
     chosen: list[int] = []
     start = 0
     for end in range(1, len(apart) + 1):
         if end == len(apart) or apart[start, end] > same:
-            middle = (start + end) // 2
+            halfway = (spans[start, 0] + spans[end - 1, 1]) / 2
+            middle = start + int(np.abs(spans[start:end, 0] - halfway).argmin())
             if not (apart[middle, chosen] <= same).any():
                 chosen.append(middle)
             start = end
