@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.store.database import Transaction
 from cbir_index.store.entries import content_key
 from cbir_index.store.log import MARKS, OPENINGS, SEARCHES, LoggedSearch, set_marks

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError
 from cbir_index.extractors.learned import ModelChoice
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.store.entries import Extracted
 from cbir_index.store.files import Seal, replacing
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from cbir_index.arrays import Ints
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.store import segment_writing
 from cbir_index.store.entries import PATHS, Batch, path_key
 from cbir_index.store.files import write_sealed
