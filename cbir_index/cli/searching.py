@@ -111,7 +111,7 @@ def search(
 
     Example: cbir search beach.jpg --in ~/Pictures -k 10 --html hits.html
     """
-    region, (names, phrases) = parse_box(box), images_and_words(images or [], folders=each)
+    region, (names, phrases) = parse_box(box), images_and_words(images or [], each=each)
     phrases += text or []
     if [*names, sketch].count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
@@ -125,6 +125,10 @@ def search(
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in (*names, sketch) else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
+    if (phrases or not_text) and not each:
+        from cbir_index.extractors.words import read_ahead
+
+        read_ahead([*phrases, *(not_text or ())])
     with open_collection(collection) as pictures:
         search: Callable[..., Any] = pictures.search  # Its result depends on `each`.
         result = search(

@@ -7,15 +7,14 @@ from cbir_index.cli.output import notify
 from cbir_index.media.formats import has_image_suffix
 
 
-def images_and_words(arguments: Sequence[str], *, folders: bool) -> tuple[list[str], list[str]]:
-    """Single words make one phrase, as if they had been quoted. `folders` may be queries too."""
-    words = [each for each in arguments if not _names_a_file(each, folders)]
+def images_and_words(arguments: Sequence[str], *, each: bool) -> tuple[list[str], list[str]]:
+    """Single words make one phrase, as if they had been quoted, unless `each` is to be a query."""
+    words = [one for one in arguments if not _names_a_file(one, folders=each)]
     for name in filter(os.path.isdir, words):
         notify(f'"{name}" is taken as words; to search for the images in that folder, add --each')
-    unquoted = words and not any(" " in each for each in words)
-    return [each for each in arguments if each not in words], [
-        " ".join(words)
-    ] if unquoted else words
+    images = [one for one in arguments if one not in words]
+    unquoted = words and not each and not any(" " in one for one in words)
+    return images, [" ".join(words)] if unquoted else words
 
 
 def _names_a_file(argument: str, folders: bool) -> bool:

@@ -1,13 +1,15 @@
 """Phrases and sketches as vectors that lie beside those of SigLIP 2's image tower."""
 
 import functools
+import threading
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from cbir_index.arrays import Floats, Pixels, unit_length
-from cbir_index.errors import UsageError
+from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice, choose_model
 from cbir_index.progress import Progress, no_progress
 
@@ -17,6 +19,7 @@ SIZES = ("fast", "best")
 # Caltech's objects and Flickr's snapshots. They are the model's own logits of -4.6 and -7.8.
 _PLAINNESS, _LIKELY_COSINES = (0.87, 0.91), (0.108, 0.08)
 
+_READING = threading.Lock()
 _AROUND_WORDS = ".,;:!?¡¿…\"'“”„‘’«»()[]。、「」؟،।"
 # Control codes and underscores part words; marks of byte order and direction are dropped.
 _INVISIBLE = dict.fromkeys([*range(32), 127, ord("_"), ord("▁")], " ") | dict.fromkeys(
@@ -58,7 +61,22 @@ def plain_phrase(text: str) -> str:
 
 def text_vectors(texts: Sequence[str]) -> Floats:
     """A unit row for each phrase."""
-    return np.stack([_phrase_vector(plain_phrase(text)) for text in texts])
+    phrases = [plain_phrase(text) for text in texts]
+    with _READING:  # A phrase that another thread is at is not encoded twice.
+        return np.stack([_phrase_vector(phrase) for phrase in phrases])
+
+
+def read_ahead(texts: Sequence[str]) -> None:
+    """Encode phrases on another core while this process is still starting. It downloads nothing."""
+    from cbir_index.extractors.models import cache, extra, recipes
+
+    def read() -> None:
+        with suppress(CbirError):  # The search itself will meet it again, and report it.
+            text_vectors(texts)
+
+    if cache.is_built(recipes.WORDS_TEXT):
+        extra.require("onnxruntime")
+        threading.Thread(target=read).start()
 
 
 @functools.lru_cache(maxsize=1024)

@@ -33,12 +33,12 @@ def cached_paths(recipe: Recipe) -> list[Path]:
 
 def cached_files(recipe: Recipe, progress: Progress = no_progress) -> list[Path]:
     """The recipe's files, its graph first. If any is missing or damaged, they are built again."""
-    if not _is_built(recipe):
+    if not is_built(recipe):
         folder = cache_folder()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with require("filelock").FileLock(folder / f"{recipe.downloads[0].sha256[:12]}.lock"):
-                if not _is_built(recipe):  # Another process may have built it while this waited.
+                if not is_built(recipe):  # Another process may have built it while this waited.
                     _build(_unbuilt_kin(recipe), progress)
         except OSError as error:
             raise ModelError(
@@ -68,7 +68,7 @@ def bytes_to_download(recipe: Recipe) -> int:
 def _unbuilt_kin(recipe: Recipe) -> list[Recipe]:
     """All that one download serves is built together, so that the download need not be kept."""
     kin = (each for each in RECIPES.values() if each.downloads == recipe.downloads)
-    return [each for each in kin if not _is_built(each)]
+    return [each for each in kin if not is_built(each)]
 
 
 def _build(recipes: list[Recipe], progress: Progress) -> None:
@@ -100,7 +100,7 @@ def _write(path: Path, content: bytes | bytearray) -> None:
     unfinished.replace(path)
 
 
-def _is_built(recipe: Recipe) -> bool:
+def is_built(recipe: Recipe) -> bool:
     return all(map(_is_intact, cached_paths(recipe)))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Pixels, unit_length
@@ -120,6 +119,8 @@ class Model:
 
 def prepare(image: Pixels, size: tuple[int, int]) -> Floats:
     """The whole image, stretched to `size` (width, height), as a normalized 1 × 3 × h × w array."""
+    import cv2  # A search by words uses this package, and no image.
+
     shrinks = size[0] <= image.shape[1] and size[1] <= image.shape[0]
     pixels = cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
     planes = np.array(cv2.split(pixels), np.float32)
