@@ -19,6 +19,12 @@ class Report:
     latency: Table
     replay: Table
 
+    @property
+    def verdict(self) -> str:
+        """What the replay says of feedback, in one line."""
+        verdicts = "; ".join(f"{row['verdict']} ({row['method']})" for row in self.replay)
+        return f"Did feedback help? {verdicts.capitalize() or 'No search has a selection yet'}."
+
 
 TITLES = {
     "totals": "Totals",
@@ -31,32 +37,52 @@ TITLES = {
     "replay": "Did feedback help?",
 }
 
-_CLICKS = "(SELECT search_id, count(*) AS clicks FROM judgments WHERE relevant GROUP BY ALL)"
+# A search and its refinements are one visit. In it an image is shown once, at its first rank, and
+# its last mark stands.
+_VISITS = """
+    WITH marks AS (
+        SELECT visit, image_id, arg_max(relevant, judged_at) AS relevant
+        FROM judgments JOIN searches USING (search_id) GROUP BY ALL
+    ), shown AS (
+        SELECT visit, image_id, arg_min(rank, search_id::BIGINT) AS rank
+        FROM impressions JOIN searches USING (search_id) GROUP BY ALL
+    ), visits AS (
+        FROM (
+            SELECT visit, max(searched_at) AS searched_at,
+                arg_min(COLUMNS('^(method|query|query_hash|filters)$'), search_id::BIGINT),
+                max(search_id::BIGINT)::VARCHAR AS latest_search_id
+            FROM searches GROUP BY visit
+        )
+        LEFT JOIN (SELECT visit, count(*) AS hits FROM shown GROUP BY ALL) USING (visit)
+        LEFT JOIN (SELECT visit, count(*) AS clicks FROM marks WHERE relevant GROUP BY ALL)
+            USING (visit)
+    )"""
 _QUERIES = {
-    "totals": f"""
+    "totals": f"""{_VISITS}
         SELECT count(*) AS searches, count(*) - count(clicks) AS without_click,
-            (SELECT count(*) FROM impressions) AS impressions,
-            (SELECT count(*) FROM judgments WHERE relevant) AS selected,
-            (SELECT count(*) FROM judgments WHERE NOT relevant) AS rejected
-        FROM searches LEFT JOIN {_CLICKS} USING (search_id)""",
-    "by_rank": """
+            coalesce(sum(hits), 0) AS impressions, coalesce(sum(clicks), 0) AS selected,
+            (SELECT count(*) FROM marks WHERE NOT relevant) AS rejected
+        FROM visits""",
+    "by_rank": f"""{_VISITS}
         SELECT rank, count(*) AS impressions, count(*) FILTER (relevant) AS selected,
             selected / impressions AS click_through
-        FROM impressions AS shown LEFT JOIN judgments USING (search_id, image_id)
+        FROM shown LEFT JOIN marks USING (visit, image_id)
         WHERE rank <= 20 GROUP BY rank ORDER BY rank""",
-    "by_method": f"""
+    "by_method": f"""{_VISITS}
         SELECT method, count(*) AS searches, coalesce(sum(hits), 0) AS impressions,
             coalesce(sum(clicks), 0) AS selected,
             coalesce(sum(clicks) / sum(hits), 0) AS click_through,
             count(clicks) / count(*) AS searches_with_click
-        FROM searches LEFT JOIN {_CLICKS} USING (search_id)
-        LEFT JOIN (SELECT search_id, count(*) AS hits FROM impressions GROUP BY ALL)
-            USING (search_id)
-        GROUP BY method ORDER BY 2 DESC, method""",
-    "without_click": f"""
-        SELECT query, count(*) AS searches, arg_max(search_id, searched_at) AS latest_search_id
-        FROM searches ANTI JOIN {_CLICKS} USING (search_id)
-        GROUP BY query ORDER BY 2 DESC, max(searched_at) DESC LIMIT 10""",
+        FROM visits GROUP BY method ORDER BY 2 DESC, method""",
+    # An image without a path is named by its hash, and a search by filters alone by those.
+    "without_click": f"""{_VISITS}
+        SELECT coalesce(
+                nullif(replace(query, '<image>', '<image ' || left(query_hash, 8) || '>'), ''),
+                filters::VARCHAR
+            ) AS query,
+            count(*) AS searches, arg_max(latest_search_id, searched_at) AS latest_search_id
+        FROM visits WHERE clicks IS NULL
+        GROUP BY 1, query_hash ORDER BY 2 DESC, max(searched_at) DESC LIMIT 10""",
     "most_selected": """
         FROM selection_rates WHERE selected > 0 ORDER BY selected DESC, rate DESC, path LIMIT 10""",
     "most_ignored": """

@@ -23,7 +23,7 @@ _WIDTH, _LETTER_WIDTH, _VALUE_WIDTH = 440, 7, 60
 
 def write_report_page(path: PathLike, report: Report) -> None:
     sections = [_section(name, getattr(report, name)) for name in TITLES]
-    write_page(path, "analysis/report_page.html", sections=sections)
+    write_page(path, "analysis/report_page.html", sections=sections, verdict=report.verdict)
 
 
 def _section(name: str, table: Table) -> dict[str, object]:

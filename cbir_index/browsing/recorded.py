@@ -17,6 +17,7 @@ from cbir_index.search.marking import Mark, current_rows
 from cbir_index.search.query import Query, image_of_row, load_query
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search, ShapeRule
+from cbir_index.search.terms import load_terms
 from cbir_index.store.entries import content_key
 from cbir_index.store.log import LoggedSearch
 from cbir_index.store.snapshot import Snapshot
@@ -48,6 +49,9 @@ class RecordedImage:
 @dataclass(frozen=True)
 class RecordedQuery:
     images: list[RecordedImage]
+    text: list[str]
+    not_text: list[str]
+    sketch: RecordedImage | None
     filters: dict[str, Any]
 
 
@@ -92,7 +96,6 @@ def read_search(store: Store, search_id: str) -> RecordedSearch:
         for image_id, relevant in store.log.marks(each.search_id).items()
     }
     search, snapshot = searches[0], store.snapshot()
-    images = [_image(snapshot, each) for each in search.details.get("images", ())]
     return RecordedSearch(
         search_id=str(search.search_id),
         method=search.method,
@@ -100,7 +103,7 @@ def read_search(store: Store, search_id: str) -> RecordedSearch:
         refines=None if search.refines is None else str(search.refines),
         hits=_hits(snapshot, search),
         marks=list(marks.values()),
-        query=RecordedQuery(images, search.filters),
+        query=_query(snapshot, search),
     )
 
 
@@ -129,6 +132,22 @@ def _hits(snapshot: Snapshot, search: LoggedSearch) -> list[RecordedHit]:
         )
         for place, path, (image_id, score, at) in found
     ]
+
+
+def _query(snapshot: Snapshot, search: LoggedSearch) -> RecordedQuery:
+    terms = load_terms(search.details.get("terms", ()))
+    sketches = [
+        {"hash": term.identity.removeprefix("sketch:"), "path": None}
+        for term in terms
+        if term.kind == "sketch"
+    ]
+    return RecordedQuery(
+        images=[_image(snapshot, each) for each in search.details.get("images", ())],
+        text=[term.given for term in terms if term.kind == "text"],
+        not_text=[term.given for term in terms if term.kind == "not"],
+        sketch=_image(snapshot, sketches[0]) if sketches else None,
+        filters=search.filters,
+    )
 
 
 def _image(snapshot: Snapshot, saved: dict[str, Any]) -> RecordedImage:

@@ -1,10 +1,9 @@
 """The ASGI application: the page, the API and the guard around both."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
@@ -12,21 +11,30 @@ from fastapi.staticfiles import StaticFiles
 
 from cbir_index.errors import CbirError
 from cbir_index.media.source import PathLike
-from cbir_index.web.guard import Guard
+from cbir_index.web.access import Access
+from cbir_index.web.guard import STATIC, Guard
 from cbir_index.web.replies import explain_failures
-from cbir_index.web.routes import duplicates, images, jobs, report, searches, teaching
+from cbir_index.web.routes import ROUTERS
 from cbir_index.web.service import Service
 
-_STATIC = Path(__file__).parent / "static"
 
+def create_app(
+    collection: PathLike | None = None,
+    *,
+    token: str | None = None,
+    folders: Sequence[PathLike] = (),
+) -> FastAPI:
+    """An app over an existing collection. Without a token it answers only its own machine.
 
-def create_app(collection: PathLike | None = None, *, token: str | None = None) -> FastAPI:
-    """An app over an existing collection. Without a token it answers only its own machine."""
+    While it runs, it indexes and watches `folders`.
+    """
     service = Service(collection)
     service.collection.info()  # A missing or damaged collection fails now, not on a request.
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if folders:
+            service.upkeep.follow(folders)
         yield
         _close(service)
 
@@ -40,26 +48,28 @@ def create_app(collection: PathLike | None = None, *, token: str | None = None) 
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
-    app.add_middleware(Guard, token=token)
+    app.state.access = None if token is None else Access(token)
+    app.add_middleware(Guard, access=app.state.access)
     explain_failures(app)
-    for topic in (searches, images, teaching, duplicates, report, jobs):
-        app.include_router(topic.router, prefix="/api")
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    for router in ROUTERS:
+        app.include_router(router, prefix="/api")
+    app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html")
+        return FileResponse(STATIC / "index.html")
 
     return app
 
 
 def _close(service: Service) -> None:
+    service.upkeep.stop()
     service.jobs.stop()
     service.searching.shutdown()
     with service.collection as collection:
         try:
             notices = collection.flush()
-        except CbirError as error:  # Every click is safe in the journal either way.
+        except CbirError as error:  # Every click is safe in the log either way.
             notices = [str(error)]
     for notice in notices:
         logging.getLogger(__name__).warning(notice)

@@ -1,24 +1,31 @@
 """Who may talk to the server: this machine's own page and programs, or holders of the token."""
 
-import hmac
 import ipaddress
 import re
+from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cbir_index.web.access import Access
 from cbir_index.web.replies import failure
 
 MAX_UPLOAD_BYTES = 64_000_000
+STATIC = Path(__file__).parent / "static"
 
 _TOO_LARGE = f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 10**6} MB"
+_TOKEN_REQUIRED = (
+    "a token is required; open the link that `cbir serve` printed, or send its token as "
+    "`Authorization: Bearer TOKEN`"
+)
+_LOCKED_PAGE_NEEDS = ("/static/css/base.css", "/static/css/layout.css", "/static/logo.svg")
 _HOST = re.compile(r"(?:\[(?P<bracketed>[^]]+)\]|(?P<plain>[^:]+))(?::\d+)?")
 _HEADERS = [
     (
         b"content-security-policy",
-        b"default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; "
+        b"default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
         b"frame-ancestors 'none'",
     ),
     (b"cross-origin-resource-policy", b"same-origin"),
@@ -39,8 +46,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, access: Access | None) -> None:
+        self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -64,7 +71,7 @@ class Guard:
         request = Request(scope)
         refusal = (
             _check_site(request)
-            or (_check_token(request, self._token) if self._token else _check_local(request))
+            or (_check_token(request, self._access) if self._access else _check_local(request))
             or _check_size(request)
         )
         await (refusal or self._app)(scope, receive_within_limit, send_with_headers)
@@ -84,7 +91,8 @@ def _check_site(request: Request) -> Response | None:
 
 def _check_local(request: Request) -> Response | None:
     """The Host check stops a website whose name has been pointed at this machine."""
-    if request.client and not is_loopback(request.client.host):
+    proxied = "x-forwarded-for" in request.headers or "forwarded" in request.headers
+    if proxied or (request.client and not is_loopback(request.client.host)):
         return failure(403, "this server has no token, so it answers only its own machine")
     host = _HOST.fullmatch(request.headers.get("host", ""))
     if not host or not is_loopback(host["bracketed"] or host["plain"]):
@@ -92,20 +100,18 @@ def _check_local(request: Request) -> Response | None:
     return None
 
 
-def _check_token(request: Request, token: str) -> Response | None:
-    def matches(given: str | None) -> bool:
-        return hmac.compare_digest((given or "").encode(errors="replace"), token.encode())
-
-    # Browsers share cookies between ports, so each server names its own.
-    cookie = f"cbir-token-{(request.scope.get('server') or ('', ''))[1]}"
-    if _is_page(request) and matches(request.query_params.get("token")):
-        onward = RedirectResponse("./", 303)  # takes the token out of the address bar
-        onward.set_cookie(cookie, token, httponly=True, samesite="lax")
-        return onward
-    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    if matches(request.cookies.get(cookie)) or (scheme.lower() == "bearer" and matches(bearer)):
+def _check_token(request: Request, access: Access) -> Response | None:
+    path, is_page = request.scope["path"], _is_page(request)
+    if is_page and (welcome := access.welcome(request.query_params.get("token", "").strip())):
+        return welcome
+    is_code = is_page or path.startswith("/static/")
+    if path in _LOCKED_PAGE_NEEDS or access.admits(request):
         return None
-    refusal = failure(401, "a token is required; open the link that `cbir serve` printed")
+    if is_code and access.has_cookie(request):
+        return None
+    refusal: Response = failure(401, _TOKEN_REQUIRED)
+    if is_page or "text/html" in request.headers.get("accept", ""):
+        refusal = HTMLResponse((STATIC / "locked.html").read_bytes(), 401)
     refusal.headers["www-authenticate"] = "Bearer"
     return refusal
 

@@ -4,12 +4,12 @@ import logging
 import secrets
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cbir_index.errors import BusyError, CbirError, NotFoundError
+from cbir_index.errors import CbirError, NotFoundError
 
 _KEPT_JOBS = 16
 
@@ -24,6 +24,7 @@ class Job:
     total: int = 0
     result: Any = None
     error: str | None = None
+    notices: Sequence[str] = ()
 
     @property
     def ended(self) -> bool:
@@ -35,18 +36,23 @@ class Jobs:
 
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
+        self._latest: dict[str, tuple[Hashable, Job]] = {}  # by kind, beside its variant
         self._queues: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
         self._of_thread = threading.local()
         self._stopping = False
 
-    def start(self, kind: str, work: Callable[[], Any]) -> Job:
-        """A job that has not begun will see every change so far, so it stands in for a new one."""
-        if waiting := [job for job in self._unfinished(kind) if job.state == "waiting"]:
-            return waiting[0]
+    def start(self, kind: str, work: Callable[[], Any], *, variant: Hashable = None) -> Job:
+        """A job that has not begun will see every change so far, so it stands in for a new one.
+
+        `variant` tells apart those of one kind whose options differ.
+        """
+        known, job = self._latest.get(kind, (None, None))
+        if job and job.state == "waiting" and known == variant:
+            return job
         for old in [job for job in self._jobs.values() if job.ended][:-_KEPT_JOBS]:
             del self._jobs[old.job_id]
         job = Job(secrets.token_hex(8), kind)
-        self._jobs[job.job_id] = job
+        self._jobs[job.job_id], self._latest[kind] = job, (variant, job)
         self._queues[kind].submit(self._run, job, work)
         return job
 
@@ -55,24 +61,27 @@ class Jobs:
             raise NotFoundError("the server no longer knows that job; start it again")
         return self._jobs[job_id]
 
-    def progress(self, step: str, done: int, total: int) -> None:
+    def progress(self, step: str | None, done: int, total: int) -> None:
         """The collection's progress callback, and the place where a job hears that it must stop."""
         if self._stopping:
-            raise BusyError("the server is stopping; finished work is kept")
+            raise CbirError("the server is stopping; finished work is kept")
         # A waiting job shows how far the one before it is, whose work it builds on.
-        for job in self._unfinished(getattr(self._of_thread, "kind", None)):
-            job.step, job.done, job.total = step, done, total
+        own = getattr(self._of_thread, "job", None)
+        for job in list(self._jobs.values()):
+            if own and job.kind == own.kind and not job.ended:
+                job.step, job.done, job.total = step, done, total
+
+    def tell(self, notices: Sequence[str]) -> None:
+        """Gives the job of this thread notices beside its result."""
+        self._of_thread.job.notices = notices
 
     def stop(self) -> None:
         self._stopping = True
         for queue in self._queues.values():
             queue.shutdown(cancel_futures=True)
 
-    def _unfinished(self, kind: str | None) -> list[Job]:
-        return [job for job in list(self._jobs.values()) if job.kind == kind and not job.ended]
-
     def _run(self, job: Job, work: Callable[[], Any]) -> None:
-        self._of_thread.kind, job.state = job.kind, "running"
+        self._of_thread.job, job.state = job, "running"
         try:
             job.result = work()
             job.state = "done"

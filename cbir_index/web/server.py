@@ -1,17 +1,22 @@
 """Listening on an address, and running the app there."""
 
-import re
-import secrets
+import os
 import socket
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import suppress
 
 import uvicorn
 
-from cbir_index.errors import CbirError, UsageError
-from cbir_index.media.source import PathLike
+from cbir_index.collection import Collection
+from cbir_index.errors import CbirError, NotFoundError, UsageError
+from cbir_index.media.paths import is_under
+from cbir_index.media.source import PathLike, absolute
+from cbir_index.web.access import kept_token
 from cbir_index.web.app import create_app
 from cbir_index.web.guard import is_loopback
 
-_TOKEN = re.compile(r"[A-Za-z0-9_.~-]{16,}")  # safe in a link and in a cookie
 _CLOSING_SECONDS = 3
 
 
@@ -19,13 +24,25 @@ class Server:
     """Listens from the moment it is made, so `link` works even before `run`."""
 
     def __init__(
-        self, collection: PathLike | None, host: str, port: int, token: str | None = None
+        self,
+        collection: PathLike | None,
+        host: str,
+        port: int,
+        token: str | None = None,
+        *,
+        no_token: bool = False,
+        folders: Sequence[PathLike] = (),
     ) -> None:
-        if token is not None and not _TOKEN.fullmatch(token):
-            raise UsageError("a token needs at least 16 letters, digits or characters of -_.~")
-        self.token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
+        if no_token and not is_loopback(host):
+            raise UsageError(f"--no-token works only on a loopback address, and {host!r} is none")
+        with Collection(collection) as opened:
+            if folders:
+                _create(opened, folders)
+            opened.info()  # No token is left where there is no collection.
+        self.token = None if no_token else kept_token(opened.path) if token is None else token
+        self._app = create_app(opened.path, token=self.token, folders=folders)
         config = uvicorn.Config(
-            create_app(collection, token=self.token),
+            self._app,
             log_level="warning",
             access_log=False,
             proxy_headers=False,
@@ -37,8 +54,14 @@ class Server:
         self._socket = _listen(host, port)
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
         name = f"[{name}]" if ":" in name else name
-        self.link = f"http://{name}:{self._socket.getsockname()[1]}/"
-        self.link += f"?token={self.token}" if self.token else ""
+        self.address = f"http://{name}:{self._socket.getsockname()[1]}/"
+        self.link = f"{self.address}?token={self.token}" if self.token else self.address
+
+    def open_browser(self) -> None:
+        access = self._app.state.access
+        link = f"{self.address}?token={access.ticket()}" if access else self.address
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     def run(self) -> None:
         """Serve until `stop`, Ctrl-C or SIGTERM."""
@@ -47,6 +70,17 @@ class Server:
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
+
+
+def _create(collection: Collection, folders: Sequence[PathLike]) -> None:
+    """A mistyped folder fails now, and not in the background. One that is known may be away."""
+    known: list[str] = []
+    with suppress(NotFoundError):
+        known = collection.info().folders
+    for folder in map(absolute, folders):
+        if not os.path.exists(folder) and not any(is_under(folder, each) for each in known):
+            raise NotFoundError(f"there is no folder {folder}; check its spelling")
+    collection.create()
 
 
 def _listen(host: str, port: int) -> socket.socket:

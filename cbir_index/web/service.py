@@ -1,23 +1,24 @@
 """What the routes share: the collection, the uploaded images, and the threads that do the work."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
 from anyio import CapacityLimiter
+from cachetools import LRUCache
 from fastapi import Depends, Request
 
 from cbir_index.collection import Collection
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import PathLike, content_hash
-from cbir_index.web.cache import ByteCache
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.jobs import Jobs
+from cbir_index.web.upkeep import Upkeep
 from cbir_index.workers.pools import core_count
 
-_UPLOAD = "upload-"
-_THUMBNAIL_BYTES = 64_000_000
+UPLOAD = "upload-"
 # A search holds the interpreter most of the time, so more threads would only take turns. The
 # second keeps one slow search from stalling the rest.
 _SEARCH_THREADS = 2
@@ -38,23 +39,27 @@ class Service:
     def __init__(self, path: PathLike | None) -> None:
         self.jobs = Jobs()
         self.collection = Collection(path, progress=self.jobs.progress, source="http")
-        self.thumbnails = ByteCache(_THUMBNAIL_BYTES)
-        self._uploads = ByteCache(4 * MAX_UPLOAD_BYTES)
+        self.upkeep = Upkeep(self.collection, self.jobs)
+        self._uploads: LRUCache[str, bytes] = LRUCache(4 * MAX_UPLOAD_BYTES, getsizeof=len)
+        self._uploads_lock = threading.Lock()
         # Separate queues, so that a screenful of thumbnails does not delay a search.
         self.searching = ThreadPoolExecutor(_SEARCH_THREADS)
         self.decoding = CapacityLimiter(core_count())
 
     def keep(self, data: bytes) -> Upload:
         upload = describe_upload(data)
-        self._uploads.put(upload.image_id, data)
+        with self._uploads_lock:
+            self._uploads[upload.image_id] = data
         return upload
 
     def find(self, reference: str) -> tuple[str | bytes, str]:
         """The path or bytes of an image, and its content hash."""
-        if reference.startswith(_UPLOAD):
-            if (data := self._uploads.get(reference)) is None:
+        if reference.startswith(UPLOAD):
+            with self._uploads_lock:
+                data = self._uploads.get(reference)
+            if data is None:
                 raise NotFoundError("the server no longer has that upload; send the image again")
-            return data, reference.removeprefix(_UPLOAD)
+            return data, reference.removeprefix(UPLOAD)
         if not (reference.isascii() and reference.isdigit() and len(reference) < 19):
             raise UsageError("an image is named by its id, or by the id of an upload")
         image = self.collection.image(int(reference))
@@ -63,10 +68,15 @@ class Service:
     def source(self, reference: str) -> str | bytes:
         return self.find(reference)[0]
 
+    def picture(self, reference: str) -> int | bytes:
+        """As `source`, but an indexed image by its id, which works while its file is away."""
+        source = self.source(reference)
+        return source if isinstance(source, bytes) else int(reference)
+
 
 def describe_upload(data: bytes) -> Upload:
     picture, digest = load_picture(data), content_hash(data)
-    return Upload(_UPLOAD + digest, digest, picture.width, picture.height, len(data))
+    return Upload(UPLOAD + digest, digest, picture.width, picture.height, len(data))
 
 
 async def _service(request: Request) -> Service:

@@ -4,7 +4,10 @@ import threading
 from pathlib import Path
 
 import pytest
+from draw_samples import draw
 from fastapi.testclient import TestClient
+from PIL import Image
+from PIL.ExifTags import IFD, Base
 
 from cbir_index import Collection
 from cbir_index.web.app import create_app
@@ -82,37 +85,94 @@ def ids(indexed):
 
 
 @pytest.fixture
-def site(indexed):
-    """The link to a real server on 127.0.0.1."""
-    server = Server(indexed.path, "127.0.0.1", 0)
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    yield server.link
-    server.stop()
-    thread.join()
+def serve():
+    """Starts real servers on 127.0.0.1, which stop with the test."""
+    started = []
+
+    def server(collection, **options):
+        made = Server(collection.path, "127.0.0.1", 0, **options)
+        started.append((made, threading.Thread(target=made.run)))
+        started[-1][1].start()
+        return made
+
+    yield server
+    for made, thread in started:
+        made.stop()
+        thread.join()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds one of some programs, or skips the test. CI must have at least Chromium."""
+
+    def path(*names):
+        if not (found := next(filter(None, map(shutil.which, names)), None)):
+            required = names == BROWSERS and os.environ.get("CBIR_REQUIRE_BROWSER") == "1"
+            (pytest.fail if required else pytest.skip)(f"needs {' or '.join(names)} on PATH")
+        return found
+
+    return path
 
 
 # For one module only: Playwright keeps an event loop running, which other tests must not meet.
 @pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not program:
-        give_up = pytest.fail if os.environ.get("CBIR_REQUIRE_BROWSER") == "1" else pytest.skip
-        give_up(f"the browser tests need one of {', '.join(BROWSERS)} on PATH")
+def browser(program):
     from playwright.sync_api import expect, sync_playwright
 
+    path = program(*BROWSERS)
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
+        yield playwright.chromium.launch(executable_path=path, args=QUIET_BROWSER)
 
 
 @pytest.fixture
-def page(browser, site):
-    """A tab that fails its test if a script fails, or if anything is asked of another server."""
-    tab, problems = browser.new_page(base_url=site, reduced_motion="reduce"), []
-    tab.on("pageerror", lambda error: problems.append(error))
-    tab.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
-    tab.on("request", lambda sent: sent.url.startswith(site) or problems.append(sent.url))
+def visit(browser, serve):
+    """Opens a collection's page, as its printed link does.
+
+    The test fails if a script does, or if anything is asked of another server.
+    """
+    tabs, problems = [], []
+
+    def tab(collection, view="browse", *, folders=(), **options):
+        server = serve(collection, folders=folders)
+        page = browser.new_page(reduced_motion="reduce", **options)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: "Security Pol" in line.text and problems.append(line.text))
+        own = (server.address, "blob:", "data:")
+        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
+        tabs.append(page)
+        page.goto(f"{server.link}#/{view}")
+        return page
+
     yield tab
-    tab.close()
+    for page in tabs:
+        page.close()
     assert not problems
+
+
+@pytest.fixture
+def own(empty, library, tmp_path):
+    """A collection of two scenes, whose files a test may change, and their folder."""
+    for scene in ("beach", "city"):
+        shutil.copytree(library / scene, tmp_path / "photos" / scene)
+    empty.index(tmp_path / "photos")
+    return empty, tmp_path / "photos"
+
+
+@pytest.fixture(scope="session")
+def tagged(tmp_path_factory):
+    """Twelve pictures with metadata, over three years and two towns, and one without."""
+    folder = tmp_path_factory.mktemp("tagged")
+    for number in range(1, 13):
+        exif = Image.Exif()
+        exif[Base.Model], exif[Base.Rating] = ("O'Neill 1", "Plain 2")[number % 2], number % 6
+        exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = (
+            f"{2020 + number % 3}:{number:02}:05 10:00:00"
+        )
+        north = 48.0 if number <= 4 else 52.0
+        exif.get_ifd(IFD.GPSInfo).update(
+            {1: "N", 2: (north, 0.0, 0.0), 3: "E", 4: (2.0, 30.0, 0.0)}
+        )
+        draw("forest", number, (120, 80)).save(folder / f"{number}.jpg", exif=exif)
+    draw("city", 1, (120, 80)).save(folder / "undated.png")
+    return folder

@@ -15,7 +15,6 @@ from PIL import Image
 from cbir_index.export import plain
 from cbir_index.formulas import retrieval
 from cbir_index.images.decode import load_picture
-from cbir_index.web.cache import ByteCache
 
 
 def search(api, content=None, **params):
@@ -50,7 +49,7 @@ def test_folders_page_and_filter(api, library, ids):
         for offset in (0, 4, 8, 12)
     ]
     paths = [image["path"] for page in pages for image in page["images"]]
-    assert paths == sorted(map(str, (library / "city").iterdir()))
+    assert paths == sorted(map(str, (library / "city").iterdir()), key=lambda p: (len(p), p))
     assert {hit["path"] for hit in search(api, image=ids["beach-1"], folder=city)["hits"]} == {
         *paths
     }
@@ -102,7 +101,10 @@ def test_why_shows_the_papers_quantities(api, library):
     result = search(api, query.read_bytes(), box="0,0,120,160")
     hit = result["hits"][2]
     why = api.get(f"/api/searches/{result['search_id']}/hits/3").json()
-    assert why["hit"] == pytest.approx(hit)
+    measures = ("image_id", "rank", "score", "shape_agreement", "color_distance", "selection_rate")
+    assert [why["hit"][name] for name in measures] == pytest.approx(
+        [hit[name] for name in measures]
+    )
     pictures = load_picture(query, box=(0, 0, 120, 160)), load_picture(hit["path"])
     for traits, picture in zip([*why["query_traits"], why["traits"]], pictures, strict=True):
         edges = np.array([list(row) for row in traits["edges"]]) == "1"
@@ -190,15 +192,6 @@ def test_clicks_from_many_clients_are_all_in_the_catalog_after_closing(connect, 
         )
     with duckdb.connect(os.path.join(indexed.path, "catalog.duckdb"), read_only=True) as catalog:
         assert catalog.sql("select count(distinct search_id) from judgments").fetchall() == [(60,)]
-
-
-def test_the_cache_keeps_what_was_used_last():
-    cache = ByteCache(6)
-    for key in "aab":
-        cache.put(key, b"123")
-    cache.get("a")
-    cache.put("c", b"12")
-    assert [cache.get(key) for key in "abc"] == [b"123", None, b"12"]
 
 
 def test_every_route_and_option_is_documented(api):

@@ -1,5 +1,7 @@
 """The guard, through the app object. The other addresses here are only text in a request."""
 
+from pathlib import Path
+
 import pytest
 
 from cbir_index.errors import UsageError
@@ -40,6 +42,8 @@ def test_other_websites_can_neither_read_nor_click(api, indexed):
 
 def test_without_a_token_other_machines_are_refused(connect):
     assert connect(peer=OTHER_MACHINE).get("/api/images").status_code == 403
+    proxied = {"x-forwarded-for": OTHER_MACHINE}
+    assert connect().get("/api/images", headers=proxied).status_code == 403
 
 
 def test_a_token_opens_by_header_or_by_link(connect):
@@ -49,25 +53,54 @@ def test_a_token_opens_by_header_or_by_link(connect):
     assert api.get("/api/images", headers={"authorization": "Bearer no"}).status_code == 401
     assert api.get("/api/images", headers={"authorization": f"Bearer {TOKEN}"}).status_code == 200
     entered = api.get(f"/?token={TOKEN}")
-    assert str(entered.url) == "http://photos.example/"
-    assert "httponly" in entered.history[0].headers["set-cookie"].lower()
-    assert api.get("/api/images").status_code == 200
-    assert api.post("/api/report", headers={"origin": "http://site.example"}).status_code == 403
+    cookie, key = entered.history[0].headers["set-cookie"], entered.url.params["key"]
+    assert entered.status_code == 200 and "httponly" in cookie.lower()
+    assert TOKEN not in cookie + str(entered.url)
+
+    assert api.get("/api/images", headers={"x-cbir-key": key}).status_code == 200
+    assert api.get(f"/api/images/1/thumbnail?key={key}").status_code == 200
+    foreign = {"origin": "http://site.example", "x-cbir-key": key}
+    assert api.post("/api/report", headers=foreign).status_code == 403
+    assert api.get("/api/images").status_code == 401  # the cookie alone
+    api.cookies.clear()
+    assert api.get(f"/api/images/1/thumbnail?key={key}").status_code == 401  # the key alone
 
 
-def test_any_other_address_gets_a_token(indexed, monkeypatch):
+def test_without_the_token_people_get_a_page_and_programs_json(connect):
+    api = connect(token=TOKEN)
+    for reply in api.get("/"), api.get("/api/images", headers={"accept": "text/html,*/*"}):
+        assert reply.headers["content-type"].startswith("text/html") and "private" in reply.text
+    assert "Bearer" in api.get("/api/images").json()["error"]
+
+
+def test_a_ticket_works_once(connect):
+    api = connect(token=TOKEN)
+    link = f"/?token={api.app.state.access.ticket()}"
+    assert api.get(link).status_code == 200
+    api.cookies.clear()
+    assert api.get(link).status_code == 401
+
+
+def test_the_token_is_kept_privately_and_is_needed_by_default(indexed, monkeypatch):
     class Unbound:
         def getsockname(self):
             return "", 8000
 
     monkeypatch.setattr(server, "_listen", lambda host, port: Unbound())
-    for host in ("127.0.0.1", "localhost", "::1"):
-        assert server.Server(indexed.path, host, 8000).token is None
+    kept = Path(indexed.path, "token")
+    links = {server.Server(indexed.path, "127.0.0.1", 8000).link for _ in range(2)}
+    first = kept.read_text().strip()
+    assert links == {f"http://127.0.0.1:8000/?token={first}"} and len(first) >= 32
+    assert kept.stat().st_mode & 0o077 == 0 and indexed.check().ok
+    kept.chmod(0o644)  # as in sharing the collection
+    assert server.Server(indexed.path, "127.0.0.1", 8000).token != first
+
+    assert server.Server(indexed.path, "::1", 8000, no_token=True).link == "http://[::1]:8000/"
     for host in ("0.0.0.0", "::", "", OTHER_MACHINE, "photos.example"):
-        made = server.Server(indexed.path, host, 8000)
-        assert len(made.token) >= 32 and made.link.endswith(f"?token={made.token}")
+        with pytest.raises(UsageError, match="only on a loopback"):
+            server.Server(indexed.path, host, 8000, no_token=True)
     with pytest.raises(UsageError, match="at least 16"):
-        server.Server(indexed.path, "0.0.0.0", 8000, token="")
+        server.Server(indexed.path, "127.0.0.1", 8000, token="")
 
 
 def test_requests_name_no_path_and_no_sql(api, library):

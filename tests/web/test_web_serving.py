@@ -1,39 +1,47 @@
 import json
 import os
+import queue
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from urllib.request import ProxyHandler, build_opener
+import webbrowser
+from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 import duckdb
 import pytest
 from draw_samples import draw
 
+from cbir_index.copies.records import Listed
 from cbir_index.web.jobs import Jobs
 
 
-def fetch(address, body=None):
-    with build_opener(ProxyHandler({})).open(address, body, timeout=60) as reply:
+def fetch(link, path, body=None):
+    """As the manual tells scripts to: with the printed link's token as a header."""
+    address, _, token = link.partition("?token=")
+    request = Request(address + path, body, {"authorization": f"Bearer {token}"})
+    with build_opener(ProxyHandler({})).open(request, timeout=60) as reply:
         return json.load(reply)
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, -15)])
-def test_the_command_line_works_beside_the_server(indexed, newcomers, cbir, stop, status):
-    command = [sys.executable, "-m", "cbir_index", "serve", "--port", "0"]
+@pytest.mark.parametrize(
+    ("stop", "status", "options"), [(signal.SIGINT, 0, []), (signal.SIGTERM, -15, ["--no-token"])]
+)
+def test_the_command_line_works_beside_the_server(indexed, newcomers, cbir, stop, status, options):
+    command = [sys.executable, "-m", "cbir_index", "serve", "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             link = server.stdout.readline().strip()
-            assert link.startswith("http://127.0.0.1:")
-            assert fetch(link + "api/images")["total"] == 60
+            assert link.startswith("http://127.0.0.1:") and ("?token=" in link) == (not options)
+            assert fetch(link, "api/images")["total"] == 60
             draw("beach", 99).save(new := newcomers / "new.jpg")
             assert cbir("index", newcomers).status == 0
-            assert fetch(link + "api/images")["total"] == 61
-            assert fetch(link + "api/search", new.read_bytes())["hits"][0]["path"] == str(new)
+            assert fetch(link, "api/images")["total"] == 61
+            assert fetch(link, "api/search", new.read_bytes())["hits"][0]["path"] == str(new)
             logged = cbir("sql", "select source from searches", "--format", "json").json
             assert logged == [{"source": "http"}]
-            fetch(link + "api/search", new.read_bytes())
+            fetch(link, "api/search", new.read_bytes())
         finally:
             server.send_signal(stop)
     assert server.returncode == status
@@ -44,10 +52,23 @@ def test_the_command_line_works_beside_the_server(indexed, newcomers, cbir, stop
 def test_a_missing_collection_or_a_busy_port_is_one_line(cbir, library):
     missing = cbir("serve", "--port", 0)
     assert missing.status == 1 and "there is no collection" in missing.err
+    mistyped = cbir("serve", library / "nowhere", "--port", 0)
+    assert mistyped.status == 1 and "there is no folder" in mistyped.err
+    assert not os.path.exists(os.environ["CBIR_COLLECTION"])
     cbir("index", library / "city")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         busy = cbir("serve", "--port", taken.getsockname()[1])
     assert busy.status == 1 and "choose another" in busy.err and busy.err.count("\n") == 1
+
+
+def test_open_keeps_the_token_off_the_command_line(indexed, serve, monkeypatch):
+    opened, server = queue.Queue(), serve(indexed)
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    server.open_browser()
+    link = opened.get(timeout=60)
+    assert link.startswith(server.address) and server.token not in link
+    with build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(link, timeout=60) as reply:
+        assert b"js/main.js" in reply.read()
 
 
 def test_long_work_shows_progress_and_lets_searches_through(api, finish, monkeypatch):
@@ -57,7 +78,7 @@ def test_long_work_shows_progress_and_lets_searches_through(api, finish, monkeyp
         service.jobs.progress("Verifying", 3, 10)
         begun.set()
         release.wait(60)
-        return []
+        return Listed()
 
     monkeypatch.setattr(service.collection, "duplicates", slow_duplicates)
     first = api.post("/api/duplicates")

@@ -1,1 +1,16 @@
 """The HTTP API, one topic a file. docs/web.md is its reference."""
+
+from cbir_index.web.routes import (
+    collection,
+    duplicates,
+    images,
+    jobs,
+    overviews,
+    report,
+    searches,
+    teaching,
+)
+
+# Each request tries the routes in turn, so the busiest come first.
+_TOPICS = (searches, images, collection, teaching, duplicates, overviews, report, jobs)
+ROUTERS = [topic.router for topic in _TOPICS]

@@ -1,12 +1,11 @@
-"""The collection, its folders and its images."""
+"""Folders, dates and images."""
 
 from typing import Annotated, Literal
 
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Header, Query, Response
 
-from cbir_index.browsing.listing import Folder, IndexedImage, Page
-from cbir_index.web.guard import MAX_UPLOAD_BYTES
+from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import ImageBody
 from cbir_index.web.service import Shared, Upload, describe_upload
@@ -14,12 +13,6 @@ from cbir_index.web.service import Shared, Upload, describe_upload
 router = APIRouter()
 
 _SIDES = {"small": 400, "large": 1600}
-
-
-@router.get("/collection")
-def collection(service: Shared) -> Json:
-    """What `cbir info` prints, and the upload limit."""
-    return Json(vars(service.collection.info()) | {"max_upload_bytes": MAX_UPLOAD_BYTES})
 
 
 @router.get("/folders", response_model=list[Folder])
@@ -35,14 +28,32 @@ def images(
     offset: int = 0,
     limit: Annotated[int, Query(le=1000)] = 100,
     every: int = 1,
+    by: str = "name",
+    start_at: int | None = None,
 ) -> Json:
-    """A page of images, by folder and then by name."""
-    return Json(service.collection.browse(folder, offset=offset, limit=limit, every=every))
+    """A page of images, by folder and then by name, or by date."""
+    return Json(
+        service.collection.browse(
+            folder, by=by, offset=offset, limit=limit, every=every, start_at=start_at
+        )
+    )
+
+
+@router.get("/timeline", response_model=list[Month])
+def timeline(service: Shared, folder: str | None = None) -> Json:
+    """How many images each month has, in the order of `by=date`."""
+    return Json(service.collection.timeline(folder))
+
+
+@router.get("/cameras", response_model=list[str])
+def cameras(service: Shared) -> Json:
+    """The cameras that the images name, the most used first."""
+    return Json(service.collection.cameras())
 
 
 @router.get("/images/{image_id}", response_model=IndexedImage | Upload)
 def image(service: Shared, image_id: str) -> Json:
-    """The size of an image, and the path of an indexed one."""
+    """The size of an image, and the path and metadata of an indexed one."""
     source = service.source(image_id)
     if isinstance(source, bytes):
         return Json(describe_upload(source))
@@ -54,19 +65,19 @@ async def thumbnail(
     service: Shared,
     image_id: str,
     size: Literal["small", "large"] = "small",
+    at: Annotated[float | None, Query(ge=0, allow_inf_nan=False)] = None,
     if_none_match: Annotated[str | None, Header()] = None,
 ) -> Response:
     """The image as an upright JPEG without metadata."""
     source, digest = await run_sync(service.find, image_id)
-    tag = f'"{image_id}-{digest}-{size}"'
+    tag = f'"{digest}-{size}-{at}"'
     if if_none_match == tag:
         return Response(status_code=304, headers={"etag": tag})
-    if (jpeg := service.thumbnails.get(tag)) is None:
-        jpeg = await run_sync(
-            lambda: service.collection.thumbnail(source, side=_SIDES[size]),
-            limiter=service.decoding,
-        )
-        service.thumbnails.put(tag, jpeg)
+    image = source if isinstance(source, bytes) else int(image_id)
+    jpeg = await run_sync(
+        lambda: service.collection.thumbnail(image, side=_SIDES[size], at=at),
+        limiter=service.decoding,
+    )
     return Response(jpeg, media_type="image/jpeg", headers={"etag": tag})
 
 

@@ -27,6 +27,7 @@ def _sections(report: Report) -> list[dict[str, Any]]:
             "title": TITLES[name],
             "note": NOTES.get(name),
             "rows": rows,
+            "verdict": report.verdict if name == "replay" else None,
             "plot": bar_chart(rows, *PLOTS[name]) if rows and name in PLOTS else None,
         }
         for name, rows in vars(report).items()

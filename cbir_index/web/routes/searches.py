@@ -4,33 +4,18 @@ import asyncio
 from typing import Annotated
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Query
-from pydantic import Field, StrictInt
+from fastapi import APIRouter, Query, Response
+from pydantic import StrictInt
 
-from cbir_index.browsing.recorded import Explanation, RecordedSearch
-from cbir_index.formulas.retrieval import MIN_SHAPE
-from cbir_index.records import Box, Judgment, SearchResult
+from cbir_index.browsing.recorded import Explanation
+from cbir_index.records import Judgment, SearchResult
+from cbir_index.search.marking import Mark
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import ImageBody, Options
+from cbir_index.web.search_options import SearchOptions, options_of
 from cbir_index.web.service import Shared
 
 router = APIRouter()
-
-
-class SearchOptions(Options):
-    image: list[str] = Field([], max_length=100)
-    k: int = Field(20, le=1000)
-    method: str | None = None
-    box: str | None = Field(None, pattern=r"^(-?[0-9]{1,9},){3}-?[0-9]{1,9}$")
-    folder: list[str] = Field([])
-    has: list[str] = Field([])
-    shape: str = "matched"
-    min_shape: float = MIN_SHAPE
-    exhaustive: bool = False
-    copies: bool = False
-    refine: str | None = None
-    feedback: bool = True
-    record: bool = True
 
 
 class Marking(Options):
@@ -38,30 +23,53 @@ class Marking(Options):
     undo: bool = False
 
 
+class Unmarking(Options):
+    image: StrictInt
+
+
+class Opening(Options):
+    rank: StrictInt
+
+
 @router.post("/search", response_model=SearchResult)
 async def search(
     service: Shared, options: Annotated[SearchOptions, Query()], body: ImageBody
 ) -> Json:
-    """Search for the body's image, for images given by id, or by label."""
+    """Search for the body's image, for images given by id, for words, or by filters alone."""
 
     def work() -> SearchResult:
-        collection = service.collection
-        return collection.search(
-            [*map(service.source, options.image), *([body] if body else [])],
-            box=_box(options.box),
-            under=[collection.folder(each).path for each in options.folder],
-            **options.model_dump(exclude={"image", "box", "folder"}),
-        )
+        return service.collection.search(**options.keywords(service, body))
 
     if options.copies or options.exhaustive or options.has:  # These may take long.
         return Json(await run_sync(work))
     return Json(await asyncio.wrap_future(service.searching.submit(work)))
 
 
-@router.get("/searches/{search_id}", response_model=RecordedSearch)
+@router.get("/searches/{search_id}")
 def recorded(service: Shared, search_id: str) -> Json:
-    """The hits and marks of an earlier search."""
-    return Json(service.collection.recorded_search(search_id))
+    """An earlier search: its query, hits and marks, and the options that would run it anew."""
+    search = service.collection.recorded_search(search_id)
+    return Json(vars(search) | options_of(service, search))
+
+
+@router.get("/searches/{search_id}/marks", response_model=list[Mark])
+def marks(service: Shared, search_id: str) -> Json:
+    """Every mark that stands on this search's query, from whichever search of it."""
+    return Json(service.collection.marks_on_query(search_id))
+
+
+@router.post("/searches/{search_id}/unmark", status_code=204)
+def unmark(service: Shared, search_id: str, which: Unmarking) -> Response:
+    """Take back an image's marks in every search of this query."""
+    service.collection.unmark(search_id, which.image)
+    return Response(status_code=204)
+
+
+@router.post("/searches/{search_id}/open", status_code=204)
+def opened(service: Shared, search_id: str, which: Opening) -> Response:
+    """Log that a hit was looked at. That is no mark."""
+    service.collection.opened(search_id, which.rank)
+    return Response(status_code=204)
 
 
 @router.post("/searches/{search_id}/select", response_model=list[Judgment])
@@ -80,10 +88,3 @@ def reject(service: Shared, search_id: str, marking: Marking) -> Json:
 def explain(service: Shared, search_id: str, rank: int) -> Json:
     """Why this hit: its edge map and color histogram beside the query's."""
     return Json(service.collection.explain(search_id, rank))
-
-
-def _box(text: str | None) -> Box | None:
-    if text is None:
-        return None
-    x, y, width, height = map(int, text.split(","))
-    return x, y, width, height

@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Query
-from pydantic import Field
+from fastapi import APIRouter, Query, Response
+from pydantic import Field, StrictInt
 
 from cbir_index.errors import UsageError
-from cbir_index.recognition.results import Label, Recognition
+from cbir_index.recognition.results import Label, Recognition, TaughtExample
 from cbir_index.records import Box
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
@@ -25,8 +25,9 @@ class Lesson(Options):
 
 
 class Forgetting(Options):
-    label: str
+    label: str | None = None
     kind: str | None = None
+    example: StrictInt | None = None
 
 
 class RecognizeOptions(Options):
@@ -42,29 +43,34 @@ def labels(service: Shared) -> Json:
     return Json(service.collection.labels())
 
 
+@router.get("/examples", response_model=list[TaughtExample])
+def examples(service: Shared) -> Json:
+    """The examples of every label."""
+    return Json(service.collection.examples())
+
+
+@router.get("/examples/{example_id}/picture", response_class=Response)
+def example_picture(service: Shared, example_id: int) -> Response:
+    """The small copy that an example keeps of its whole picture."""
+    return Response(service.collection.example_picture(example_id), media_type="image/png")
+
+
 @router.post("/teach")
 async def teach(service: Shared, lesson: Lesson) -> Json:
     """Add each box, or the whole image, as an example, and start labelling the collection."""
 
     def work() -> dict[str, Any]:
-        source = service.source(lesson.image)
-        boxes: list[Box | None] = [*lesson.boxes] or [None]
-        reports = [
-            service.collection.teach(lesson.kind, lesson.label, source, box=box, defer=True)
-            for box in boxes
-        ]
-        added = sum(report.added for report in reports)
-        return {"added": added, "unchanged": len(reports) - added}
+        source, boxes = service.source(lesson.image), lesson.boxes
+        report = service.collection.teach(lesson.kind, lesson.label, source, box=boxes, defer=True)
+        return {name: getattr(report, name) for name in ("added", "unchanged", "notices")}
 
     return Json(await run_sync(work) | {"job_id": _start_labelling(service).job_id})
 
 
 @router.post("/forget")
 async def forget(service: Shared, which: Forgetting) -> Json:
-    """Drop a label's examples and findings, and start labelling the collection anew."""
-    report = await run_sync(
-        lambda: service.collection.forget(which.label, kind=which.kind, defer=True)
-    )
+    """Drop a label or one example, and start labelling the collection anew."""
+    report = await run_sync(lambda: service.collection.forget(**which.model_dump(), defer=True))
     return Json({"removed": report.removed, "job_id": _start_labelling(service).job_id})
 
 

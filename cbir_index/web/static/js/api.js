@@ -1,5 +1,18 @@
 // The HTTP API. A failure throws an Error whose message is fit to show.
 
+const RETRY_MS = [200, 1000];
+
+// The half of the credentials that other ports of this host never see; web/access.py has the rest.
+const KEY_NAME = `key ${location.pathname}`;
+const givenKey = new URLSearchParams(location.search).get("key");
+if (givenKey) {
+  localStorage.setItem(KEY_NAME, givenKey);
+  history.replaceState(history.state, "", location.pathname + location.hash);
+}
+const key = () => localStorage.getItem(KEY_NAME) ?? "";
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export function queryString(params) {
   const pairs = Object.entries(params).filter(([, value]) => (value ?? "") !== "");
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
@@ -11,36 +24,56 @@ function address(parts, params = {}) {
   return `api/${path.join("/")}${queryString(params)}`;
 }
 
-async function call(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("the server does not answer; check that `cbir serve` is running");
-  });
-  const reply = response.status === 204 ? null : await response.json();
-  if (!response.ok) throw new Error(reply.error);
-  return reply;
+/** An address for the browser to load by itself, as it does a picture's. */
+export const keyedUrl = (parts, params) => address(parts, { ...params, key: key() });
+
+/** A failure is `passing` if the same request may well work in a moment. */
+function failure(status, reply) {
+  const message = status
+    ? (reply?.error ?? `a proxy or the server answered with status ${status}`)
+    : "the server does not answer; check that `cbir serve` is running";
+  return Object.assign(new Error(message), { status, passing: !reply?.error || status >= 500 });
 }
 
-export const get = (parts, params) => call(address(parts, params));
-
-export function post(parts, { params, json, file } = {}) {
-  const headers = { "content-type": json ? "application/json" : "application/octet-stream" };
-  return call(address(parts, params), {
-    method: "POST",
-    headers,
-    body: json ? JSON.stringify(json) : file,
+// Not `fetch`, which cannot tell how much of a file has been sent.
+function call(method, url, { json, file, onSent } = {}) {
+  return new Promise((resolve, reject) => {
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+    request.onloadend = () => {
+      const { status, response } = request;
+      if (status >= 200 && status < 300) resolve(response);
+      else reject(failure(status, response));
+    };
+    if (onSent) request.upload.onprogress = ({ loaded }) => onSent(loaded);
+    request.open(method, url);
+    request.setRequestHeader("x-cbir-key", key());
+    request.setRequestHeader("content-type", `application/${json ? "json" : "octet-stream"}`);
+    request.send(json ? JSON.stringify(json) : file);
   });
 }
 
-export const thumbnailUrl = (imageId, size) => address(["images", imageId, "thumbnail"], { size });
+export async function get(parts, params) {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await call("GET", address(parts, params));
+    } catch (error) {
+      if (!error.passing || tries === RETRY_MS.length) throw error;
+      await pause(RETRY_MS[tries]);
+    }
+  }
+}
 
-/** Starts long work, reports on it until it ends, and returns its result. */
-export async function runJob(parts, onProgress, signal) {
-  let job = await post(parts);
+export const post = (parts, { params, ...body } = {}) => call("POST", address(parts, params), body);
+
+/** Starts long work, reports on it until it ends, and returns the job, with `result` and `notices`. */
+export async function runJob(parts, { params, onProgress, signal } = {}) {
+  let job = await post(parts, { params });
   while (job.state === "waiting" || job.state === "running") {
     signal?.throwIfAborted();
-    onProgress(job);
+    onProgress?.(job);
     job = await get(["jobs", job.job_id], { wait: 0.4 });
   }
+  signal?.throwIfAborted();
   if (job.state === "failed") throw new Error(job.error);
-  return job.result;
+  return job;
 }

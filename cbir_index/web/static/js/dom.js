@@ -24,6 +24,22 @@ export function fill(element, ...children) {
 /** A path that wraps after its slashes. */
 export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, el("wbr")]);
 
+const KEPT_END = 12; // letters: "_final_2.jpg"
+
+/** One line that gives up its middle when room is short, since names differ at their ends. */
+export function clipped(text, title = text) {
+  const letters = Array.from(new Intl.Segmenter().segment(text), (each) => each.segment);
+  const parts =
+    letters.length > KEPT_END + 2
+      ? [letters.slice(0, -KEPT_END), letters.slice(-KEPT_END)]
+      : [letters];
+  return el(
+    "span.clipped",
+    { title },
+    parts.map((part) => el("span", {}, el("bdi", {}, part.join("")))),
+  );
+}
+
 export function icon(name) {
   const [svg, use] = ["svg", "use"].map((tag) =>
     document.createElementNS("http://www.w3.org/2000/svg", tag),
@@ -52,14 +68,40 @@ export function chooser(label, options, chosen, onChange) {
   return el("label.field", {}, el("span", {}, label), select);
 }
 
+/** A labelled line of text, which counts once Enter is pressed or the focus leaves it. */
+export function textField(label, value, placeholder, onChange) {
+  const input = el("input", {
+    type: "text",
+    "aria-label": label,
+    value,
+    placeholder,
+    autocomplete: "off",
+    // Some browsers also report a change when the field is taken off the page.
+    onchange: () => setTimeout(() => input.isConnected && onChange(input.value.trim())),
+  });
+  return el("label.field", {}, el("span", {}, label), input);
+}
+
+/** Buttons of which one is chosen, from [value, text] pairs. */
+export function segments(options, chosen, onChange) {
+  const button = ([value, text]) =>
+    el("button", { "aria-pressed": value === chosen, onclick: () => onChange(value) }, text);
+  return el("div.segments", {}, options.map(button));
+}
+
+export function heading(title, ...notes) {
+  return el("div.heading", {}, title, notes);
+}
+
 export function checkbox(label, checked, onChange) {
-  const input = el("input", { type: "checkbox", checked, onchange: () => onChange(input.checked) });
+  const onchange = () => onChange(input.checked);
+  const input = el("input", { type: "checkbox", "data-name": label, checked, onchange });
   return el("label.check", {}, input, label);
 }
 
 /** The key of a shortcut, or null while the user types or holds a modifier. */
 export function shortcut(event) {
-  const typing = event.target.matches("input[type=text], select");
+  const typing = event.target.matches?.("input:not([type=checkbox]), select");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return null;
   return event.key.length === 1 ? event.key.toLowerCase() : event.key;
 }
@@ -70,7 +112,7 @@ export function pressShortcut(scope, event) {
   const control = key && scope.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
   event.preventDefault();
-  control.click();
+  if (!event.repeat) control.click();
 }
 
 export const ARROWS = {

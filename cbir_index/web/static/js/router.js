@@ -1,18 +1,29 @@
 // The address says all that is shown: #/view?name=value. `open` names the picture in the viewer.
+// Each history entry also has a memory, which outlasts a reload.
 
 import { queryString } from "./api.js";
 
-const scrolls = new Map(); // by history entry
-let shown = null; // the address on screen, without `open`
+const WRITE_MS = 350; // Browsers refuse to rewrite the address more often than about this.
+
+let now = null; // what is on screen
 let entry = null;
 let listeners;
+let pendingWrite = null;
+let written = -Infinity;
 
 export const link = (view, params = {}) => `#/${view}${queryString(params)}`;
+export const current = () => now;
 
-export function current() {
-  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
-  const { open, ...params } = Object.fromEntries(new URLSearchParams(query));
-  return { view: view || "browse", params, open };
+export function recall(name) {
+  return JSON.parse(sessionStorage.getItem(`${entry} ${name}`));
+}
+
+export function remember(name, value) {
+  try {
+    sessionStorage.setItem(`${entry} ${name}`, JSON.stringify(value));
+  } catch {
+    sessionStorage.clear(); // It is full, and holds nothing but conveniences.
+  }
 }
 
 export function go(view, params) {
@@ -21,52 +32,65 @@ export function go(view, params) {
   else location.hash = address;
 }
 
-/** Notes in the address, and in the history entry, what a view has already put on screen. */
-export function amend(changes, state = {}) {
-  const { view, params, open } = current();
-  shown = link(view, { ...params, ...changes });
-  history.replaceState(
-    { ...history.state, ...state },
-    "",
-    link(view, { ...params, ...changes, open }),
-  );
+/** Notes in the address what a view has already put on screen. */
+export function amend(changes) {
+  now.params = { ...now.params, ...changes };
+  writeAddress();
 }
 
 /** Opening adds one history entry, however many pictures the viewer then steps through. */
 export function openPicture(imageId) {
-  const { view, params, open } = current();
-  const address = link(view, { ...params, open: imageId });
-  if (open) history.replaceState(history.state, "", address);
-  else history.pushState({ ...history.state, pushed: true }, "", address);
+  if (!now.open) history.pushState({ entry, pushed: true }, "");
+  now.open = String(imageId);
+  writeAddress();
   listeners.onOpen();
 }
 
+export function notePicture(imageId) {
+  now.open = String(imageId);
+  clearTimeout(pendingWrite);
+  pendingWrite = setTimeout(writeAddress, written + WRITE_MS - performance.now());
+}
+
 export function closePicture() {
-  const { view, params } = current();
-  if (history.state?.pushed) return history.back();
-  history.replaceState(history.state, "", link(view, params));
+  if (!now.open) return;
+  now.open = undefined;
+  clearTimeout(pendingWrite);
+  if (history.state?.pushed) history.back();
+  else writeAddress();
   listeners.onOpen();
 }
 
 export function refresh() {
-  shown = null;
-  follow();
+  listeners.onLeave();
+  listeners.onView();
+}
+
+function writeAddress() {
+  clearTimeout(pendingWrite);
+  written = performance.now();
+  const address = link(now.view, { ...now.params, open: now.open });
+  history.replaceState({ ...history.state, entry }, "", address);
 }
 
 function follow() {
-  const { view, params } = current();
-  if (link(view, params) === shown) return listeners.onOpen();
-  shown = link(view, params);
-  scrolls.set(entry, scrollY);
+  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
+  const { open, ...params } = Object.fromEntries(new URLSearchParams(query));
+  // With only the viewer opened or closed, the view is newer than what this entry's address says.
+  const sameView = entry && history.state?.entry === entry;
+  if (now && !sameView) listeners.onLeave();
+  now = sameView ? { ...now, open } : { view: view || "browse", params, open };
   entry = history.state?.entry ?? Math.random();
-  history.replaceState({ ...history.state, entry }, "");
-  listeners.onView(scrolls.get(entry) ?? 0);
+  writeAddress();
+  if (sameView) listeners.onOpen();
+  else listeners.onView();
 }
 
-/** `onView` gets the scroll position to restore. `onOpen` hears when only `open` has changed. */
-export function startRouter(onView, onOpen) {
-  listeners = { onView, onOpen };
+/** `onLeave` comes before `onView`, and `onOpen` hears when only `open` has changed. */
+export function startRouter(given) {
+  listeners = given;
   history.scrollRestoration = "manual";
   addEventListener("popstate", follow);
+  addEventListener("pagehide", listeners.onLeave);
   follow();
 }

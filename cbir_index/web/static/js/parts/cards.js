@@ -1,58 +1,69 @@
 // Thumbnails in a grid that the arrow keys can walk.
 
-import { thumbnailUrl } from "../api.js";
-import { el, icon, iconButton, neighbour, pressShortcut, shortcut } from "../dom.js";
-import { fileName } from "../format.js";
+import { keyedUrl, pause } from "../api.js";
+import { collection } from "../changes.js";
+import { ARROWS, clipped, el, icon, iconButton, pressShortcut, shortcut } from "../dom.js";
+import { keepingPlace } from "../focus.js";
+import { clock, fileName } from "../format.js";
 import { current, link, openPicture } from "../router.js";
+import { filtersOnScreen } from "./filters.js";
 
-export function thumbnail(imageId, alt, size) {
-  const image = el("img.thumb", {
-    loading: "lazy",
-    decoding: "async",
-    draggable: "false",
-    alt,
-    src: thumbnailUrl(imageId, size),
-    onerror: () =>
-      image.replaceWith(el("span.thumb.missing", {}, icon("warning"), "Cannot be read")),
-  });
-  return image;
+const RETRY_MS = 800;
+
+function thumbnailUrl({ image_id, content_hash, at }, size) {
+  // The browser reuses a picture that the page has shown, so a new content needs a new address.
+  const version = content_hash?.slice(-8) ?? collection.revisions.images;
+  return keyedUrl(["images", image_id, "thumbnail"], { size, at, version });
+}
+
+/** `image` needs `image_id`. A second try asks for the small size, which the server may have kept. */
+export function thumbnail(image, alt, size) {
+  let tried = false;
+  async function onerror() {
+    const reason = image.missing ? "File not there" : "Cannot be read";
+    if (tried) return shown.replaceWith(el("span.thumb.missing", {}, icon("warning"), reason));
+    tried = true;
+    if (!size) await pause(RETRY_MS);
+    shown.src = thumbnailUrl(image, "small");
+  }
+  const attributes = { loading: "lazy", decoding: "async", draggable: "false", alt, onerror };
+  const shown = el("img.thumb", { ...attributes, src: thumbnailUrl(image, size) });
+  return shown;
 }
 
 /** A search for this image that keeps the method and filters of the search on screen. */
-export function moreLikeLink(imageId) {
-  const { view, params } = current();
-  const { method, folder, has } = view === "search" ? params : {};
-  return link("search", { image: imageId, method, folder, has });
+export function moreLikeLink({ image_id, at }) {
+  return link("search", { ...filtersOnScreen(), image: image_id, at });
 }
 
-/** `image` needs `image_id` and `path`. `onOpen` hears of any click that opens it. */
-export function card(image, { badge, actions = [], details, onOpen } = {}) {
+/** `image` needs `image_id` and `path`. */
+export function card(image, { badge, actions = [], details } = {}) {
   const { view, params } = current();
-  function open(event) {
-    onOpen?.();
-    if (event.ctrlKey || event.metaKey || event.shiftKey || event.button) return; // in a new tab
+  function onclick(event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // in a new tab
     event.preventDefault();
     openPicture(image.image_id);
   }
   const href = link(view, { ...params, open: image.image_id });
-  const onauxclick = (event) => event.button === 1 && open(event);
-  const name = fileName(image.path);
+  const [name, time] = [fileName(image.path), image.at ?? image.duration];
   return el(
     "figure.card",
     { "data-id": image.image_id },
     el(
       "a.open",
-      { href, onclick: open, onauxclick, draggable: "false" },
-      thumbnail(image.image_id, name),
+      { href, onclick, draggable: "false", "data-name": "open", "data-key": "w" },
+      thumbnail(image, name),
+      Number.isFinite(time) && el("span.badge.time", {}, icon("play"), clock(time)),
+      image.missing && el("span.badge.away", {}, "Missing"),
     ),
-    badge && el("span.badge.clipped", {}, badge),
+    badge && el("span.badge", {}, badge),
     el(
       "figcaption",
       {},
-      el("span.clipped", { title: image.path }, name),
+      clipped(name, image.path),
       actions,
       iconButton("search", "More like this", {
-        href: moreLikeLink(image.image_id),
+        href: moreLikeLink(image),
         "data-key": "m",
         tabindex: -1,
       }),
@@ -63,25 +74,49 @@ export function card(image, { badge, actions = [], details, onOpen } = {}) {
 
 export function cardGrid(cards = []) {
   function onkeydown(event) {
-    const from = event.target.closest(".card");
-    const to = neighbour(from, shortcut(event));
-    if (!to) return pressShortcut(from, event);
+    const [from, key] = [event.target.closest(".card"), shortcut(event)];
+    if (!ARROWS[key]) return pressShortcut(from, event);
     event.preventDefault();
-    to.querySelector(".open").focus();
+    cardBeside(from, ARROWS[key])?.querySelector(".open").focus();
   }
   return el("div.grid", { onkeydown }, cards);
 }
 
-/** Puts new cards in a grid. Those that stay glide to their new places, and the focus follows. */
+/** Judged by where the cards lie, so that it leads across headings and from one grid to the next. */
+function cardBeside(from, [across, down]) {
+  const cards = [...document.querySelectorAll("main .card")];
+  const place = cards.indexOf(from);
+  if (across) return cards[place + across];
+  const onward = down > 0 ? cards.slice(place + 1) : cards.slice(0, place).reverse();
+  const start = from.getBoundingClientRect();
+  const distance = (each) => {
+    const { x, y } = each.getBoundingClientRect();
+    const ahead = down * (y - start.y);
+    return ahead > start.height / 2 ? 10 * ahead + Math.abs(x - start.x) : Infinity;
+  };
+  const distances = onward.map(distance);
+  const least = Math.min(...distances);
+  return least < Infinity ? onward[distances.indexOf(least)] : undefined;
+}
+
+export function firstCardInSight() {
+  const top = Math.max(0, document.querySelector(".top").getBoundingClientRect().bottom);
+  const cards = [...document.querySelectorAll("main .card")];
+  return cards.find((each) => each.getBoundingClientRect().top >= top);
+}
+
+/** With the focus on nothing, → starts at the first picture in sight. */
+export function enterGrid(event) {
+  if (shortcut(event) !== "ArrowRight" || !event.target.matches("body, main")) return;
+  firstCardInSight()?.querySelector(".open").focus();
+}
+
+/** Puts new cards in a grid. Those that stay glide to their new places; the focus keeps its spot. */
 export function rearrange(grid, cards) {
   const old = [...grid.children];
   const places = new Map(old.map((each) => [each.dataset.id, each.getBoundingClientRect()]));
-  const focused = old.findIndex((each) => each.contains(document.activeElement));
-  grid.replaceChildren(...cards);
-  if (focused >= 0) {
-    const same = cards.find((each) => each.dataset.id === old[focused].dataset.id);
-    (same ?? cards[focused])?.querySelector(".open").focus({ preventScroll: true });
-  }
+  const inSlot = grid.contains(document.activeElement);
+  keepingPlace(() => grid.replaceChildren(...cards), { inSlot });
   if (!old.length || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
   for (const each of cards) {
     const [from, to] = [places.get(each.dataset.id), each.getBoundingClientRect()];

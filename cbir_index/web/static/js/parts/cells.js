@@ -4,7 +4,7 @@ import { el, icon, neighbour } from "../dom.js";
 
 const COUNT = 6;
 
-/** `onBoxes` gets the chosen cells as boxes. A drag paints or erases several. */
+/** `onBoxes` gets the chosen cells as boxes. A drag paints several. Returns what clears them. */
 export function chooseCells(target, { width, height }, onBoxes) {
   const edge = (index, side) => Math.floor((index * side) / COUNT);
   const span = (index, side) => [
@@ -26,6 +26,7 @@ export function chooseCells(target, { width, height }, onBoxes) {
       const attributes = {
         "aria-label": `Row ${row + 1}, column ${column + 1}`,
         "aria-pressed": false,
+        "data-repeats": true,
       };
       boxes.set(el("button", { ...attributes, tabindex: boxes.size ? -1 : 0 }, icon("yes")), [
         x,
@@ -63,6 +64,7 @@ export function chooseCells(target, { width, height }, onBoxes) {
       [...boxes.keys()],
     ),
   );
+  return () => boxes.forEach((_, cell) => set(cell, false));
 }
 
 const isChosen = (cell) => cell.ariaPressed === "true";

@@ -1,30 +1,23 @@
 // What the taught recognizers see in a picture: a layer for its stage, and a list.
 
-import { get, post, runJob } from "../api.js";
-import { el } from "../dom.js";
+import { post, runJob } from "../api.js";
+import { clipped, el } from "../dom.js";
 import { link } from "../router.js";
 import { addToast, progressBar, toast } from "./messages.js";
 import { place } from "./stage.js";
 
-const LABELS_WAIT_MS = 600;
 const GOLDEN_ANGLE = 137.5;
 
 let labelling = null;
 
-/** For views that can do without: labels are in the catalog, which another program may hold. */
-export function labelsIfFree() {
-  const patience = new Promise((resolve) => setTimeout(resolve, LABELS_WAIT_MS, []));
-  return Promise.race([get("labels").catch(() => []), patience]);
-}
-
 /** Waits until every indexed picture is labelled, with a bar that outlasts the view. */
 export async function labelCollection() {
-  const [bar, showProgress] = progressBar("Labelling the collection");
+  const [bar, onProgress] = progressBar("Labelling the collection");
   const shown = el("div.toast.working", {}, bar);
   labelling?.remove();
   addToast((labelling = shown));
-  const notices = await runJob("findings", showProgress).finally(() => shown.remove());
-  notices.forEach((notice) => toast(notice));
+  const { result } = await runJob("findings", { onProgress }).finally(() => shown.remove());
+  result.forEach((notice) => toast(notice));
 }
 
 /** Neighbours in the list of labels get hues far apart. */
@@ -38,7 +31,7 @@ export async function findings(image, labels) {
     params: { image: image.image_id },
   });
   const tinted = (name) => ({ "--label": name && labelColor(labels, name) });
-  const tag = (text) => text && el("span.tag.clipped", {}, text);
+  const tag = (text) => text && el("span.tag", {}, clipped(text));
   const layer = el(
     "div.layer.findings",
     {},
@@ -61,7 +54,7 @@ export async function findings(image, labels) {
       "div",
       {},
       el("span.swatch", tinted(name)),
-      el("a.clipped", { href: link("search", { has: name }) }, name),
+      el("a", { href: link("search", { has: name }) }, clipped(name)),
       el("span.faint", {}, text),
     );
   const lines = [

@@ -1,7 +1,7 @@
 // The collection's folders, as a tree and as a drop-down list.
 
 import { get } from "../api.js";
-import { chooser, el, icon } from "../dom.js";
+import { chooser, clipped, el, icon } from "../dom.js";
 import { fileName, number } from "../format.js";
 import { link } from "../router.js";
 
@@ -23,7 +23,7 @@ export async function loadFolders() {
 }
 
 /** Only the folders on the way to `chosen` are unfolded. */
-export function folderTree(folders, chosen) {
+export function folderTree(folders, chosen, params) {
   const shown = folders.filter((each) => !each.parent_id || chosen.trail.includes(each.parent_id));
   return el(
     "nav.tree",
@@ -32,13 +32,16 @@ export function folderTree(folders, chosen) {
       el(
         "a",
         {
-          href: link("browse", { folder: each.parent_id && each.folder_id }),
-          title: each.path,
+          href: link("browse", { ...params, folder: each.parent_id && each.folder_id }),
+          "data-name": each.folder_id,
           "aria-current": each === chosen ? "true" : null,
+          // On a narrow screen only the way down to the chosen folder and its children show.
+          "data-aside":
+            !chosen.trail.includes(each.folder_id) && each.parent_id !== chosen.folder_id,
           "--depth": each.trail.length - 1,
         },
         icon("folder"),
-        el("span.clipped", {}, each.name),
+        clipped(each.name, each.path),
         el("span.faint", {}, number(each.images)),
       ),
     ),

@@ -1,5 +1,6 @@
 // Empty and error states, toasts and progress bars.
 
+import { collection } from "../changes.js";
 import { el, fill, icon } from "../dom.js";
 import { number, sentence } from "../format.js";
 import { link, refresh } from "../router.js";
@@ -25,6 +26,10 @@ export function state(symbol, title, text, ...actions) {
 }
 
 export function failureState(error) {
+  if (error.status === 401) {
+    const text = "Open the link that `cbir serve` printed. This browser then remembers its token.";
+    return state("warning", "These pictures are private", text);
+  }
   const retry = el("button", { onclick: refresh }, "Try again");
   const home = el("a.button", { href: link("browse") }, "Browse");
   const shown = state("warning", "That did not work", error.message, retry, home);
@@ -34,6 +39,8 @@ export function failureState(error) {
 }
 
 export function noPictures() {
+  if (collection.work.some((job) => !job.error))
+    return state("picture", "Indexing has begun", "The first pictures will appear in a moment.");
   return state(
     "picture",
     "No pictures yet",
@@ -54,13 +61,25 @@ export function toast(text, { failed = false } = {}) {
   setTimeout(() => shown.remove(), failed ? 2 * TOAST_MS : TOAST_MS);
 }
 
+export const notices = (texts) => texts.map((text) => el("p.notice", {}, withCode(text)));
+
+/** A block that fills once its content arrives, or with the reason why it did not. */
+export function awaited(content) {
+  const block = el("div.stack", {}, el("p.faint", {}, "Working…"));
+  content.then(
+    (parts) => fill(block, parts),
+    (error) => fill(block, el("p.faint", {}, withCode(error.message))),
+  );
+  return block;
+}
+
 /** A bar, and the function that shows a job on it. */
 export function progressBar(title) {
   const [bar, text] = [el("progress", { "aria-label": title }), el("span.faint", {}, `${title}…`)];
-  function show({ step, done, total }) {
-    if (!total) return;
-    Object.assign(bar, { max: total, value: done });
-    fill(text, `${sentence(step)}: ${number(done)} of ${number(total)}`);
+  function show({ step, done, total }, unit = number) {
+    if (total) Object.assign(bar, { max: total, value: done });
+    else bar.removeAttribute("value");
+    fill(text, sentence(step ?? title), total ? `: ${unit(done)} of ${unit(total)}` : "…");
   }
   return [el("div.progress", {}, bar, text), show];
 }

@@ -1,57 +1,56 @@
-// The search's side panel: the query picture, the method and the filters.
+// The search's side panel: the query's picture and words, and the method.
 
-import { checkbox, chooser, el } from "../dom.js";
-import { fileName, sentence } from "../format.js";
-import { go } from "../router.js";
-import { folderChooser } from "./folders.js";
+import { collection } from "../changes.js";
+import { checkbox, chooser, el, iconButton, textField } from "../dom.js";
+import { nameOf, sentence } from "../format.js";
 import { drawBoxes, stage } from "./stage.js";
 
 const METHODS = {
-  learned: "Subject, by a model",
-  classic: "Color and texture",
-  paper: "Shape, then color",
-  color: "Color only",
-  shape: "Edges only",
+  learned: "subject, by a model",
+  words: "subject, by the model for words",
+  classic: "color and texture",
+  paper: "shape, then color",
+  color: "color only",
+  shape: "edges only",
 };
 
-export function queryPanel({ params, image, collection, folders, labels }) {
-  const change = (changes) => go("search", { ...params, ...changes, id: null });
+/** `change` gets new values for the address, by name. */
+export function queryControls(params, image, change) {
+  const byPicture = params.image && !params.text && !params.not_text;
   const methods = Object.keys(METHODS).filter((name) => collection.methods.includes(name));
-  const names = new Set([...labels.map((each) => each.label), params.has].filter(Boolean));
+  const asDrawing = (on) =>
+    change({ image: on ? null : image.image_id, sketch: on ? image.image_id : null, box: null });
   return [
-    image && queryPicture(image, params.box, (box) => change({ box: box?.join(",") })),
-    el(
-      "div.stack.filters",
-      {},
-      image &&
-        !params.copies &&
-        chooser(
-          "Method",
-          methods.map((name) => [name, `${sentence(name)}: ${METHODS[name].toLowerCase()}`]),
-          params.method ?? collection.default_method,
-          (method) => change({ method }),
-        ),
-      folderChooser(folders, params.folder, (folder) => change({ folder })),
-      names.size > 0 &&
-        chooser(
-          "Label",
-          [["", "Any"], ...[...names].map((name) => [name, name])],
-          params.has,
-          (has) => change({ has }),
-        ),
-      image &&
-        checkbox("Only copies and crops", Boolean(params.copies), (on) =>
-          change({ copies: on ? "true" : null }),
-        ),
-    ),
+    image && queryPicture(image, params, change),
+    byPicture &&
+      !params.copies &&
+      chooser(
+        "Method",
+        methods.map((name) => [name, `${sentence(name)}: ${METHODS[name]}`]),
+        params.method ?? collection.default_method,
+        (method) => change({ method }),
+      ),
+    collection.words &&
+      !params.copies &&
+      (image || params.text) &&
+      textField("Without", params.not_text, "people", (not_text) => change({ not_text })),
+    byPicture &&
+      checkbox("Only copies and crops", Boolean(params.copies), (on) =>
+        change({ copies: on ? "true" : null }),
+      ),
+    image &&
+      collection.words &&
+      !params.copies &&
+      checkbox("This is a line drawing", Boolean(params.sketch), asDrawing),
   ];
 }
 
-function queryPicture(image, box, onBox) {
-  const name = image.path ? fileName(image.path) : "Uploaded picture";
+function queryPicture(image, { box, sketch }, change) {
+  const name = sketch && !image.path ? "Sketch" : nameOf(image);
   const picture = stage(image, name);
-  drawBoxes(picture, image, box ? box.split(",").map(Number) : null, onBox);
-  const whole = el("button", { onclick: () => onBox(null) }, "Whole picture");
+  const onSettle = (drawn) => change({ box: drawn?.join(",") });
+  if (!sketch) drawBoxes(picture, image, box ? box.split(",").map(Number) : null, { onSettle });
+  const remove = () => change({ image: null, sketch: null, at: null, box: null, copies: null });
   return el(
     "div.stack.query",
     {},
@@ -59,8 +58,14 @@ function queryPicture(image, box, onBox) {
     el(
       "div.stack",
       {},
-      el("h2.clipped", { title: image.path }, name),
-      box ? whole : el("p.faint", {}, "Drag a box to search for part of it."),
+      el(
+        "header",
+        {},
+        el("h2", { title: image.path }, name),
+        iconButton("no", "Search without the picture", { onclick: remove }),
+      ),
+      box && el("button", { onclick: () => onSettle(null) }, "Whole picture"),
+      !box && !sketch && el("p.faint", {}, "Drag a box to search for part of it."),
     ),
   );
 }

@@ -1,7 +1,10 @@
-// One search and its refinements. Steps run in turn, so that quick clicks cannot overtake each other.
+// One search and its refinements. Marks are stored at once, and never wait for a slow search.
 
 import { get, post } from "../api.js";
-import { amend } from "../router.js";
+import { collection } from "../changes.js";
+import { amend, recall, remember } from "../router.js";
+import { coalesced, queue } from "../turns.js";
+import { filtersOf } from "./filters.js";
 
 const HITS_A_PAGE = 40;
 const MOST_HITS = 1000;
@@ -9,85 +12,138 @@ const MOST_HITS = 1000;
 export class Session {
   hits = [];
   notices = [];
-  marks = new Map(); // by image id
-  #queue = Promise.resolve();
+  marks = new Map(); // whether relevant, by image id: every mark on this query, whenever made
+  #inTurn = queue();
   #k = HITS_A_PAGE;
-  #unrefined = false;
+  #stale = false;
+  #opened = new Set();
 
-  /** `onHits` and `onMarks` hear of changes after `start`. */
-  constructor(params, signal, { onHits, onMarks }) {
-    Object.assign(this, { params, signal, onHits, onMarks });
+  /** `onChange` hears of new hits or marks after `start`. */
+  constructor(params, signal, onChange) {
+    Object.assign(this, { params, signal, onChange });
   }
 
-  /** A search that the address names is read back, so that going back records nothing new. */
-  async start() {
-    const { id, image, box, method, folder, has, copies } = this.params;
-    if (!id)
-      return this.#search({ image, box, folder, has, copies, method: copies ? null : method });
-    const recorded = await get(["searches", id]);
-    // The log does not keep what kind of copy a hit is, but the history entry does.
-    const kinds = history.state?.kinds ?? {};
-    this.hits = recorded.hits.map((hit) => ({ ...hit, copy: kinds[hit.image_id], search_id: id }));
-    [this.id, this.method, this.#k] = [id, recorded.method, recorded.k];
-    this.marks = new Map(recorded.marks.map((mark) => [mark.image_id, mark]));
+  /** With the logged search that the address names, going back records nothing new. */
+  async start(recorded) {
+    if (!recorded) {
+      await this.#search(this.#options());
+      return this.#loadMarks();
+    }
+    const memory = recall("search");
+    this.#takeHits({ ...recorded, notices: memory?.notices ?? recorded.notices });
+    this.#k = recorded.k;
+    await this.#loadMarks();
+    this.#stale =
+      Boolean(memory) && (memory.stale || memory.images !== collection.revisions.images);
   }
 
-  get refinable() {
-    return this.method !== "copies";
+  /** Copies are found by geometry, and filters alone list by date. Marks could sway neither. */
+  get markable() {
+    return !["copies", "newest"].includes(this.method);
   }
 
   get hasMore() {
-    return this.refinable && this.hits.length >= this.#k && this.#k < MOST_HITS;
+    return this.method !== "copies" && this.hits.length >= this.#k && this.#k < MOST_HITS;
   }
 
-  /** Opening a hit selects it, unless the user has already judged it. */
-  open(hit) {
-    return this.#inTurn(() => this.marks.has(hit.image_id) || this.#mark(hit, true, false));
+  /** A rejected hit goes at once, whether or not the search has caught up. */
+  get standingHits() {
+    return this.hits.filter((hit) => this.marks.get(hit.image_id) !== false);
+  }
+
+  async open({ search_id, rank, image_id }) {
+    if (this.#opened.has(image_id)) return;
+    this.#opened.add(image_id);
+    await post(["searches", search_id, "open"], { json: { rank } });
   }
 
   /** Sets a mark, or undoes it if it is already set. */
-  toggle(hit, relevant) {
+  toggle({ search_id, rank, image_id }, relevant) {
     return this.#inTurn(async () => {
-      const old = this.marks.get(hit.image_id);
-      await this.#mark(old ?? hit, relevant, old?.relevant === relevant);
-      this.#unrefined = true;
+      const old = this.marks.get(image_id);
+      this.#setStale();
+      if (old !== undefined) {
+        await post(["searches", this.id, "unmark"], { json: { image: image_id } });
+        this.marks.delete(image_id);
+      }
+      if (old !== relevant) {
+        await post(["searches", search_id, relevant ? "select" : "reject"], {
+          json: { ranks: [rank] },
+        });
+        this.marks.set(image_id, relevant);
+      }
+      this.#setStale();
+      this.onChange();
     });
   }
 
-  /** Runs the search again if marks have changed, or for more hits. */
-  refine({ more = false } = {}) {
-    return this.#inTurn(async () => {
-      if (!this.refinable || !(this.#unrefined || more) || this.signal.aborted) return;
-      if (more) this.#k = Math.min(2 * this.#k, MOST_HITS);
-      await this.#search({ refine: this.id });
-      this.#unrefined = false;
-      this.onHits();
+  /** Takes in what has changed in the collection, here or elsewhere. `refine` then acts on it. */
+  async follow(topics) {
+    if (topics.includes("images") || (this.params.has && topics.includes("examples")))
+      this.#setStale();
+    if (!topics.includes("marks")) return;
+    await this.#inTurn(async () => {
+      const before = this.marks;
+      await this.#loadMarks();
+      const differs = ([imageId]) => before.get(imageId) !== this.marks.get(imageId);
+      if (![...before, ...this.marks].some(differs)) return;
+      this.#setStale();
+      this.onChange();
     });
+  }
+
+  showMore() {
+    this.#k = Math.min(2 * this.#k, MOST_HITS);
+    this.#stale = true;
+    return this.refine();
+  }
+
+  /** Runs the search again, if anything has happened that could change it. */
+  refine = coalesced(async () => {
+    await this.#inTurn(() => {});
+    if (!this.#stale || this.signal.aborted) return;
+    this.#stale = false;
+    try {
+      await this.#search(this.method !== "copies" ? { refine: this.id } : this.#options());
+    } catch (error) {
+      this.#stale = true;
+      throw error;
+    }
+    this.onChange();
+  });
+
+  #options() {
+    const { image, at, sketch, box, text, not_text, method, copies } = this.params;
+    const byPicture = image && !text && !not_text;
+    return {
+      ...filtersOf(this.params),
+      ...{ image, at, sketch, box, text, not_text },
+      copies: byPicture ? copies : null,
+      method: byPicture && !copies ? method : null,
+    };
+  }
+
+  #setStale() {
+    this.#stale = true;
+    if (!this.signal.aborted) remember("search", { ...recall("search"), stale: true });
   }
 
   async #search(params) {
+    const { images } = collection.revisions;
     const result = await post("search", { params: { ...params, k: this.#k } });
     this.signal.throwIfAborted();
-    [this.id, this.method, this.notices] = [result.search_id, result.method, result.notices];
-    this.hits = result.hits.map((hit) => ({ ...hit, search_id: this.id }));
-    amend(
-      { id: this.id },
-      { kinds: Object.fromEntries(this.hits.map((hit) => [hit.image_id, hit.copy])) },
-    );
+    this.#takeHits(result);
+    remember("search", { images, notices: this.notices, stale: this.#stale });
+    amend({ id: this.id });
   }
 
-  async #mark({ search_id, rank, image_id }, relevant, undo) {
-    await post(["searches", search_id, relevant ? "select" : "reject"], {
-      json: { ranks: [rank], undo },
-    });
-    if (undo) this.marks.delete(image_id);
-    else this.marks.set(image_id, { search_id, rank, image_id, relevant });
-    this.onMarks();
+  #takeHits({ search_id, method, notices, hits }) {
+    [this.id, this.method, this.notices] = [search_id, method, notices];
+    this.hits = hits.map((hit) => ({ ...hit, search_id }));
   }
 
-  #inTurn(step) {
-    const done = this.#queue.then(step);
-    this.#queue = done.catch(() => {});
-    return done.then();
+  async #loadMarks() {
+    const marks = this.markable ? await get(["searches", this.id, "marks"]) : [];
+    this.marks = new Map(marks.map((mark) => [mark.image_id, mark.relevant]));
   }
 }

@@ -9,11 +9,7 @@ const KEY_STEP = 1 / 20;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export function stage(image, alt) {
-  return el(
-    "div.stage",
-    { "--ratio": image.width / image.height },
-    thumbnail(image.image_id, alt, "large"),
-  );
+  return el("div.stage", { "--ratio": image.width / image.height }, thumbnail(image, alt, "large"));
 }
 
 export function place(element, [x, y, width, height], image) {
@@ -29,8 +25,12 @@ export function place(element, [x, y, width, height], image) {
   return element;
 }
 
-/** Lets a pointer or the keyboard draw a box on a stage. `onBox` gets it, or null once cleared. */
-export function drawBoxes(target, image, box, onBox) {
+/**
+ * Lets a pointer or the keyboard draw a box on a stage. `onShow` gets the box, or null, whenever it
+ * changes on screen, and `onSettle` when the pointer lifts, or on Enter or Esc. Returns a function
+ * that clears the box.
+ */
+export function drawBoxes(target, image, box, { onShow, onSettle }) {
   const outline = el("div.box");
   let settled = box;
   let start = null;
@@ -39,10 +39,11 @@ export function drawBoxes(target, image, box, onBox) {
     box = next;
     outline.hidden = !box;
     if (box) place(outline, box, image);
+    onShow?.(box);
   }
 
   function settle() {
-    if (String(box) !== String(settled)) onBox((settled = box));
+    if (String(box) !== String(settled)) onSettle?.((settled = box));
   }
 
   function pixelAt(event) {
@@ -103,4 +104,5 @@ export function drawBoxes(target, image, box, onBox) {
   target.classList.add("drawable");
   target.append(outline);
   show(box);
+  return () => show((settled = null));
 }

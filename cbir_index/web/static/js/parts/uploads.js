@@ -1,52 +1,88 @@
-// A picture from outside the collection: dropped, pasted or picked.
+// A picture from outside the collection: dropped, pasted, picked or drawn.
 
-import { get, post } from "../api.js";
+import { post } from "../api.js";
+import { collection } from "../changes.js";
+import { el } from "../dom.js";
 import { size } from "../format.js";
 import { current, go } from "../router.js";
-import { toast } from "./messages.js";
+import { filtersOnScreen } from "./filters.js";
+import { addToast, progressBar, toast } from "./messages.js";
 
 const input = document.getElementById("file");
+
+let latest = null;
 
 const defaultView = () => (current().view === "teach" ? "teach" : "search");
 
 export function pickFile(view = defaultView()) {
   input.onchange = () => {
-    useFile(input.files[0], view);
+    if (input.files[0]) useFile(input.files[0], view);
     input.value = "";
   };
   input.click();
 }
 
-async function useFile(file, target) {
-  if (!file)
-    return toast("That is not a picture file. Save the picture first, then drop it.", {
-      failed: true,
-    });
-  const limit = (await get("collection")).max_upload_bytes;
+/** Sends a file, with a bar meanwhile, and returns the id that it has on the server. */
+export async function upload(file) {
+  const limit = collection.max_upload_bytes;
   if (file.size > limit)
     throw new Error(`that file has ${size(file.size)}, and the limit is ${size(limit)}`);
-  const upload = await post("uploads", { file });
+  // A file that the browser cannot read would otherwise look like a server that is down.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => Promise.reject(new Error(`${file.name} cannot be read, or is a folder`)));
+  const [bar, showProgress] = progressBar("Sending the picture");
+  const shown = el("div.toast.working", {}, bar);
+  const onSent = (done) =>
+    showProgress(
+      done < file.size ? { done, total: file.size } : { step: "Reading the picture" },
+      size,
+    );
+  addToast((latest = shown));
+  const { image_id } = await post("uploads", { file, onSent }).finally(() => shown.remove());
+  if (latest !== shown) throw new DOMException("A later picture has taken its place", "AbortError");
+  return image_id;
+}
+
+/** A search takes over only the filters of a search, where they stand in plain sight. */
+async function useFile(file, target) {
+  const image = await upload(file);
   const { view, params } = current();
-  const kept = view === target || view === "browse" ? params : {};
-  go(target, { ...kept, image: upload.image_id, box: null, id: null });
+  const kept = target === "search" ? filtersOnScreen() : view === target && { mode: params.mode };
+  go(target, { ...kept, image });
+}
+
+function useDropped({ files, items }) {
+  const refuse = (text) => toast(text, { failed: true });
+  if ([...items].some((item) => item.webkitGetAsEntry()?.isDirectory))
+    return refuse(
+      "That is a folder. Drop one picture, or add the folder with `cbir serve FOLDER`.",
+    );
+  if (!files.length)
+    return refuse("That is not a picture file. Save the picture first, then drop it.");
+  if (files.length > 1) toast(`Only the first of these files is used: ${files[0].name}`);
+  return useFile(files[0], defaultView());
 }
 
 export function acceptUploads() {
   const veil = document.getElementById("drop");
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  const isTyping = (event) => !hasFiles(event) && event.target.matches?.("input");
   addEventListener("dragover", (event) => {
-    event.preventDefault();
+    if (!isTyping(event)) event.preventDefault();
     veil.hidden = !hasFiles(event);
   });
   addEventListener("dragleave", (event) => {
     if (!event.relatedTarget) veil.hidden = true;
   });
   addEventListener("drop", (event) => {
-    event.preventDefault();
     veil.hidden = true;
-    useFile(event.dataTransfer.files[0], defaultView());
+    if (isTyping(event)) return;
+    event.preventDefault();
+    useDropped(event.dataTransfer);
   });
   addEventListener("paste", (event) => {
-    if (event.clipboardData.files.length) useFile(event.clipboardData.files[0], defaultView());
+    if (event.clipboardData.files.length) useDropped(event.clipboardData);
   });
 }

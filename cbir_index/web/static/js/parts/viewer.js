@@ -1,18 +1,29 @@
 // One picture, large, over the view that it was opened from.
+//
+// It steps through a gallery: `count()`, `at(index)` and `indexOf(imageId)`. A gallery may also have
+// `actions(item)` and `sections(item)` for the side panel, `beside(item)` for a second picture,
+// `reveal(index)` to move the focus to a picture's card, and `onShow(item)` and `onClose()`.
 
 import { get } from "../api.js";
-import { breakable, checkbox, el, fill, icon, iconButton, pressShortcut } from "../dom.js";
-import { facts, fileName, folderOf } from "../format.js";
-import { closePicture, link, openPicture } from "../router.js";
+import { ARROWS, checkbox, el, fill, icon, iconButton, pressShortcut, shortcut } from "../dom.js";
+import { keepingPlace } from "../focus.js";
+import { facts, nameOf } from "../format.js";
+import { closePicture, link, notePicture } from "../router.js";
+import { coalesced } from "../turns.js";
 import { moreLikeLink } from "./cards.js";
-import { findings, labelsIfFree } from "./findings.js";
-import { withCode } from "./messages.js";
+import { details } from "./details.js";
+import { findings } from "./findings.js";
+import { awaited } from "./messages.js";
 import { stage } from "./stage.js";
 
 const dialog = el("dialog.viewer", {
   "aria-label": "Picture",
   tabindex: -1,
-  onkeydown: (event) => pressShortcut(dialog, event),
+  onkeydown(event) {
+    const [across] = ARROWS[shortcut(event)] ?? [];
+    if (across) step(across);
+    else pressShortcut(dialog, event);
+  },
   onclick: (event) => event.target === dialog && closePicture(),
   oncancel(event) {
     event.preventDefault();
@@ -21,86 +32,138 @@ const dialog = el("dialog.viewer", {
 });
 document.body.append(dialog);
 
-let showing = null;
+let showing = null; // {gallery, imageId, index, image}; the index is -1 outside the gallery
 let overlaid = false;
 
-/**
- * `gallery.items()` are the images to step through. `gallery.sections(item)`, if there is one, adds
- * to the side panel, and `gallery.onClose()` hears when the viewer closes.
- */
-export async function showViewer(imageId, gallery) {
-  const turn = (showing = { gallery });
-  const [image, labels] = await Promise.all([get(["images", imageId]), labelsIfFree()]);
-  if (showing !== turn) return;
-  const items = gallery.items();
-  const at = items.findIndex((each) => each.image_id === image.image_id);
-  const name = image.path ? fileName(image.path) : "Uploaded picture";
-  const picture = stage(image, name);
-  const step = (side, label, key, item) =>
+export function listGallery(items, extras) {
+  return {
+    count: () => items().length,
+    at: (index) => items()[index],
+    indexOf: (imageId) => items().findIndex((each) => String(each.image_id) === String(imageId)),
+    ...extras,
+  };
+}
+
+export async function showViewer(imageId, gallery = listGallery(() => [])) {
+  const turn = (showing = { gallery, imageId, index: -1 });
+  turn.index = await gallery.indexOf(imageId);
+  await render();
+}
+
+/** Follows a change in the collection, which may have moved the picture or taken it away. */
+export async function refreshViewer() {
+  const turn = showing;
+  if (!turn?.image) return;
+  const { imageId } = turn;
+  const index = await turn.gallery.indexOf(imageId);
+  if (imageId === turn.imageId) turn.index = index;
+  await render();
+}
+
+export async function closeViewer({ leaving = false } = {}) {
+  const closed = showing;
+  showing = null;
+  dialog.close();
+  fill(dialog);
+  if (!closed || leaving) return;
+  const { gallery, imageId, index } = closed;
+  if (gallery.reveal) await gallery.reveal(index);
+  else if (document.activeElement.closest(".card")?.dataset.id !== String(imageId))
+    document.querySelector(`main .card[data-id="${CSS.escape(imageId)}"] .open`)?.focus();
+  gallery.onClose?.();
+}
+
+// The place moves at once and the picture follows, so that no key is lost while one loads.
+function step(by) {
+  const index = showing.index + by;
+  if (showing.index < 0 || index < 0 || index >= showing.gallery.count()) return;
+  showing.index = index;
+  render();
+}
+
+const render = coalesced(async () => {
+  const turn = showing;
+  if (!turn) return;
+  const { gallery, index } = turn;
+  try {
+    const item = index >= 0 && (await gallery.at(index));
+    const imageId = item ? item.image_id : turn.imageId;
+    const [image, labels] = await Promise.all([get(["images", imageId]), get("labels")]);
+    const drawn = JSON.stringify([image, index, gallery.count()]);
+    if (showing !== turn || index !== turn.index || drawn === turn.drawn) return;
+    Object.assign(turn, { imageId, image, drawn });
+    notePicture(imageId);
+    const parts = contents({ ...image, at: item?.at, missing: item?.missing }, item, labels, turn);
+    keepingPlace(() => fill(dialog, parts), { scope: dialog });
+    if (!dialog.open) dialog.showModal();
+    if (!dialog.querySelector(":focus:is([data-repeats], [data-key])")) dialog.focus();
+    if (item) gallery.onShow?.(item);
+  } catch (error) {
+    if (showing === turn && !(error.passing && dialog.open)) closePicture();
+    throw error;
+  }
+});
+
+function contents(image, item, labels, { gallery, index }) {
+  const picture = stage(image, nameOf(image));
+  const other = item && gallery.beside?.(item);
+  const stepButton = (side, label, by) =>
     el(
       `button.step.${side}`,
       {
         "aria-label": label,
-        "data-key": key,
-        disabled: at < 0 || !item,
-        onclick: () => openPicture(item.image_id),
+        "data-repeats": true,
+        disabled: index < 0 || index + by < 0 || index + by >= gallery.count(),
+        onclick: () => step(by),
       },
       icon(side),
     );
-  fill(
-    dialog,
+  const action = (tag, attributes, symbol, text) => el(tag, attributes, icon(symbol), text);
+  return [
     el(
       "div.display",
       {},
-      picture,
-      step("left", "Previous", "ArrowLeft", items[at - 1]),
-      step("right", "Next", "ArrowRight", items[at + 1]),
+      other ? sideBySide([other, stage(other, nameOf(other))], [image, picture]) : picture,
+      stepButton("left", "Previous", -1),
+      stepButton("right", "Next", 1),
     ),
     el(
       "div.about.stack",
       {},
       el(
-        "div",
+        "header",
         {},
-        el("header", {}, el("h2", {}, name), iconButton("no", "Close", { onclick: closePicture })),
-        image.path && el("p.faint", {}, breakable(folderOf(image.path))),
-        el("p.faint", {}, facts(image)),
+        el("h2", {}, nameOf(image)),
+        iconButton("no", "Close", { onclick: closePicture }),
       ),
       el(
         "div.row",
         {},
-        el(
+        action(
           "a.button.primary",
-          { href: moreLikeLink(imageId), "data-key": "m" },
-          icon("search"),
+          { href: moreLikeLink(image), "data-key": "m" },
+          "search",
           "More like this",
         ),
-        el("a.button", { href: link("teach", { image: imageId }) }, icon("label"), "Teach"),
+        action("a.button", { href: link("teach", { image: image.image_id }) }, "label", "Teach"),
       ),
-      at >= 0 && gallery.sections?.(items[at]),
+      item && gallery.actions?.(item),
+      details(image),
+      item && gallery.sections?.(item),
       labels.length > 0 && findingsSection(image, labels, picture),
     ),
-  );
-  if (!dialog.open) dialog.showModal();
-  dialog.focus();
+  ];
 }
 
-export function closeViewer() {
-  const closed = showing;
-  showing = null;
-  dialog.close();
-  fill(dialog);
-  closed?.gallery.onClose?.();
-}
-
-/** A block that fills once its content arrives, or with the reason why it did not. */
-export function awaited(content) {
-  const block = el("div.stack", {}, el("p.faint", {}, "Working…"));
-  content.then(
-    (parts) => fill(block, parts),
-    (error) => fill(block, el("p.faint", {}, withCode(error.message))),
-  );
-  return block;
+function sideBySide(...sides) {
+  const figure = ([image, picture]) =>
+    el(
+      "figure",
+      {},
+      picture,
+      el("figcaption", {}, el("b", {}, nameOf(image)), el("p", {}, facts(image))),
+    );
+  return el("div.sides", {}, sides.map(figure));
 }
 
 function findingsSection(image, labels, picture) {

@@ -1,67 +1,113 @@
-// The collection by folder. More thumbnails load as the end comes near.
+// The collection by folder and name, or by date.
 
 import { get } from "../api.js";
-import { el, fill } from "../dom.js";
-import { count } from "../format.js";
-import { card, cardGrid } from "../parts/cards.js";
+import { collection } from "../changes.js";
+import { el, fill, heading, icon, segments } from "../dom.js";
+import { keepingPlace } from "../focus.js";
+import { count, monthName, number } from "../format.js";
 import { folderTree, loadFolders } from "../parts/folders.js";
 import { noPictures } from "../parts/messages.js";
+import { Wall } from "../parts/wall.js";
+import { go, link } from "../router.js";
 
-const PAGE = 120;
+const ORDERS = [
+  ["name", "By folder"],
+  ["date", "By date"],
+];
 
-export async function browse({ root, params, collection, signal, scroll, mount }) {
+export async function browse({ root, params, signal, mount }) {
   if (!collection.images) return void fill(root, noPictures());
-  const images = [];
-  const grid = cardGrid();
-  const end = el("div");
-  let total = Infinity;
+  const { folder } = params;
+  const by = params.by === "date" ? "date" : "name";
+  const page = (options) => get("images", { folder, by, ...options });
+  const wall = new Wall({
+    signal,
+    load: async (offset, limit) => (await page({ offset, limit })).images,
+    async indexOf(imageId) {
+      if (!/^\d+$/.test(imageId)) return -1;
+      const { offset, images } = await page({ start_at: imageId, limit: 1 });
+      return images[0]?.image_id === Number(imageId) ? offset : -1;
+    },
+  });
+  const [side, top] = [el("aside.stack"), el("div")];
 
-  async function loadMore() {
-    const page = await get("images", { folder: params.folder, offset: images.length, limit: PAGE });
+  /** Shows all but the pictures, and returns the sections of those. */
+  async function showFrame() {
+    const [folders, months] = await Promise.all([
+      loadFolders(),
+      by === "date" && get("timeline", { folder }),
+    ]);
     signal.throwIfAborted();
-    total = page.total;
-    images.push(...page.images);
-    grid.append(...page.images.map((each) => card(each)));
+    const chosen = folder ? folders.find((each) => each.folder_id === folder) : folders[0];
+    if (!chosen) throw new Error("that folder has moved or left the collection");
+    const order = (value) => go("browse", { folder, by: value === "date" ? value : null });
+    const filter = el(
+      "a.button.end",
+      { href: link("search", { folder }) },
+      icon("filter"),
+      "Filter",
+    );
+    keepingPlace(() => {
+      const scroll = side.scrollTop;
+      fill(
+        side,
+        segments(ORDERS, by, order),
+        months ? timeline(months) : folderTree(folders, chosen, params),
+      );
+      fill(
+        top,
+        heading(
+          el("h1", {}, chosen.name),
+          el("span.faint", {}, count(chosen.images, "picture")),
+          months && folder && everyFolder(),
+          filter,
+        ),
+      );
+      side.scrollTop = scroll;
+    });
+    if (!months) return [{ images: chosen.images }];
+    return months.map(({ month, images }) => ({
+      images,
+      id: idOf(month),
+      title: month ? monthName(month) : "No date",
+    }));
   }
 
-  const [folders] = await Promise.all([loadFolders(), loadMore()]);
-  const chosen = folders.find((each) => each.folder_id === params.folder) ?? folders[0];
-  const hint = el("span.faint.end.roomy", {}, "Drop or paste a picture anywhere to search for it");
-  fill(
-    root,
-    el(
-      "div.columns.browse",
-      {},
-      el("aside", {}, folderTree(folders, chosen)),
-      el(
-        "div.stack",
-        {},
-        el(
-          "div.heading",
-          {},
-          el("h1", {}, chosen.name),
-          el("span.faint", {}, count(total, "picture")),
-          hint,
-        ),
-        grid,
-        end,
-      ),
-    ),
-  );
+  wall.replace(await showFrame());
+  fill(root, el("div.columns.browse", {}, side, el("div.stack", {}, top, wall.element)));
   mount();
-  root.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
-  while (images.length < total && root.offsetHeight < scroll + innerHeight) await loadMore();
-
-  const watcher = new IntersectionObserver(
-    async ([{ isIntersecting }]) => {
-      if (!isIntersecting || images.length >= total) return;
-      watcher.unobserve(end);
-      await loadMore();
-      watcher.observe(end);
+  const chosen = side.querySelector("[aria-current]");
+  if (chosen) side.scrollTop = chosen.offsetTop - side.offsetHeight / 2;
+  await wall.ready();
+  return {
+    gallery: wall.gallery,
+    async update(topics) {
+      if (topics.includes("images")) await wall.update(await showFrame());
     },
-    { rootMargin: "100% 0px" },
+  };
+}
+
+const idOf = (month) => `month-${month ?? "none"}`;
+const everyFolder = () => el("a", { href: link("browse", { by: "date" }) }, "All folders");
+
+/** Years and their months, each of which jumps to its pictures. */
+function timeline(months) {
+  function jump(month, text, title) {
+    const onclick = () => document.getElementById(idOf(month)).scrollIntoView();
+    return el("button.quiet", { onclick, "aria-label": title, title }, text);
+  }
+  const years = Map.groupBy(months, ({ month }) => month?.slice(0, 4) ?? "No date");
+  return el(
+    "nav.timeline",
+    { "aria-label": "Dates" },
+    [...years].map(([year, own]) => {
+      const total = el("span.faint", {}, number(own.reduce((sum, each) => sum + each.images, 0)));
+      const short = ({ month }) =>
+        month && jump(month, monthName(month, { month: "short" }), monthName(month));
+      return [
+        jump(own[0].month, [el("b", {}, year), total], year),
+        el("div.roomy", {}, own.map(short)),
+      ];
+    }),
   );
-  watcher.observe(end);
-  signal.addEventListener("abort", () => watcher.disconnect());
-  return { items: () => images };
 }

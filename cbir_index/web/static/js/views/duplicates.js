@@ -1,114 +1,187 @@
-// Groups of copies to review. The page never deletes a file.
+// Groups of copies to review. The page never moves or deletes a file.
 
-import { get, post, runJob } from "../api.js";
-import { breakable, el, fill } from "../dom.js";
-import { count, facts, folderOf, sentence, size } from "../format.js";
-import { card, cardGrid } from "../parts/cards.js";
-import { noPictures, progressBar, state } from "../parts/messages.js";
-import { awaited } from "../parts/viewer.js";
+import { get, keyedUrl, post, runJob } from "../api.js";
+import { checkChanges, collection } from "../changes.js";
+import { breakable, el, fill, heading, icon } from "../dom.js";
+import { count, facts, fileName, folderOf, sentence, size } from "../format.js";
+import { card, cardGrid, thumbnail } from "../parts/cards.js";
+import { awaited, noPictures, notices, state, toast, withCode } from "../parts/messages.js";
+import { inPages, showResult } from "../parts/results.js";
+import { listGallery } from "../parts/viewer.js";
+import { closePicture, openPicture } from "../router.js";
+import { once } from "../turns.js";
 
 const GROUPS_A_PAGE = 30;
 
-export async function duplicates({ root, collection, signal, mount }) {
-  if (!collection.images) return void fill(root, noPictures());
-  const [bar, showProgress] = progressBar("Looking for copies");
-  fill(
-    root,
-    el(
-      "div.state",
-      {},
-      bar,
-      el("p", {}, "You can search meanwhile. The work goes on, and is remembered."),
-    ),
-  );
-  mount();
-  const groups = (await runJob("duplicates", showProgress, signal)).filter(
-    (group) => group.images.length > 1,
-  );
-  if (!groups.length) {
-    return void fill(
-      root,
-      state(
-        "copies",
-        "No duplicates",
-        `None of the ${count(collection.images, "picture")} is a copy of another.`,
-      ),
-    );
-  }
-  const list = el("div.groups");
-  const more = el("button.more", { onclick: showMore }, "Show more");
-
-  function showMore() {
-    list.append(...groups.slice(list.children.length).slice(0, GROUPS_A_PAGE).map(groupPanel));
-    more.hidden = list.children.length === groups.length;
-  }
-
-  showMore();
-  const freeable = groups.reduce((sum, group) => sum + group.freeable_bytes, 0);
-  fill(
-    root,
-    el(
-      "div.stack.narrow",
-      {},
-      el(
-        "div.heading",
+export async function duplicates(context) {
+  if (!collection.images) return void fill(context.root, noPictures());
+  let items = [];
+  const update = await showResult(context, {
+    title: "Looking for copies",
+    topics: ["images", "copies"],
+    async load(onProgress) {
+      const job = await runJob("duplicates", { onProgress, signal: context.signal });
+      return [job, await get(["duplicates", "dismissed"])];
+    },
+    render([{ result, notices: warnings }, dismissed]) {
+      const groups = result.filter(({ images }) => images.length > 1);
+      items = groups.flatMap(({ images }) => images.map((image) => ({ ...image, group: images })));
+      return el(
+        "div.stack.narrow",
         {},
-        el("h1", {}, `${count(groups.length, "group")} of copies`),
-        el(
-          "span.faint",
-          {},
-          `Keeping only the best of each would free ${size(freeable)}. Nothing is deleted here.`,
-        ),
-      ),
-      list,
-      more,
-    ),
-  );
-  const items = groups.flatMap(({ images }) =>
-    images.map((image) => ({ ...image, best: images[0] })),
-  );
-  return { items: () => items, sections: comparison };
+        groups.length > 0 && totals(groups, dismissed),
+        notices(warnings),
+        groups.length
+          ? inPages("groups", el("div.groups"), groups, groupPanel, GROUPS_A_PAGE)
+          : noCopies(warnings),
+        dismissed.length > 0 && dismissals(dismissed),
+      );
+    },
+  });
+  return {
+    update,
+    gallery: listGallery(() => items, { beside: counterpart, actions: comparison }),
+  };
 }
 
-function groupPanel({ kind, images: [best, ...others], freeable_bytes }) {
+/** The file that makes this one a spare, or else the group's first. */
+function counterpart({ image_id, spare_of, group }) {
+  const others = group.filter((each) => each.image_id !== image_id);
+  return others.find((each) => each.path === spare_of) ?? others[0];
+}
+
+function noCopies(warnings) {
+  if (warnings.length)
+    return state("warning", "Not every file was checked", "Those that were have no copies.");
+  return state(
+    "copies",
+    "No duplicates",
+    `None of the ${count(collection.images, "picture")} is a copy of another.`,
+  );
+}
+
+function totals(groups, dismissed) {
+  const freeable = groups.reduce((sum, group) => sum + group.freeable_bytes, 0);
+  const spares = groups.flatMap(({ images }) => images.filter((image) => !image.best)).length;
+  const jump = () => document.getElementById("dismissed").focus();
+  return [
+    heading(
+      el("h1", {}, `${count(groups.length, "group")} of copies`),
+      el("span.totals-line", {}, `${count(spares, "spare")}, ${size(freeable)} to free`),
+      el(
+        "div.row.end",
+        {},
+        dismissed.length > 0 && el("button", { onclick: jump }, `Dismissed: ${dismissed.length}`),
+        spares > 0 &&
+          el(
+            "a.button",
+            { href: keyedUrl(["duplicates", "spares"]), download: "spares.csv" },
+            icon("download"),
+            "Export the spares",
+          ),
+      ),
+    ),
+    el(
+      "p.faint",
+      {},
+      withCode(
+        "a spare holds nothing that a kept file lacks. This page moves no file; `cbir duplicates --trash` does.",
+      ),
+    ),
+  ];
+}
+
+function groupPanel({ kind, images, freeable_bytes }) {
+  const [first] = images;
   const details = (image) => [
-    el("p", {}, facts(image)),
+    el("p.name", {}, fileName(image.path)),
     el("p", {}, breakable(folderOf(image.path))),
+    el("p", {}, facts(image)),
+    relation(image),
+    image !== first &&
+      el(
+        "div.row",
+        {},
+        el("button", { onclick: () => openPicture(image.image_id) }, "Compare"),
+        dismissButton(counterpart({ ...image, group: images }), image),
+      ),
   ];
   return el(
     "section.panel.stack.group",
     {},
-    el(
-      "div.heading",
-      {},
-      el("h2", {}, kind === "exact" ? "Identical files" : "Edited copies"),
-      el("span.faint.end", {}, `${size(freeable_bytes)} to free`),
+    heading(
+      el("h2", {}, kind === "exact" ? "Identical files" : "Versions of one picture"),
+      el("span.faint.end", {}, freeable_bytes ? `${size(freeable_bytes)} to free` : "No spare"),
     ),
-    cardGrid([
-      card(best, { badge: "Best copy", details: details(best) }),
-      others.map((image) => card(image, { details: [details(image), dismissButton(best, image)] })),
-    ]),
+    cardGrid(
+      images.map((image) =>
+        card(image, { badge: image.best ? "Keep" : "Spare", details: details(image) }),
+      ),
+    ),
   );
 }
 
-function dismissButton(best, image) {
-  let dismissed = false;
-  async function onclick() {
+function relation({ relation: name, reason }) {
+  return name && el("p.relation", {}, el("b", {}, `${sentence(name)}. `), sentence(reason ?? ""));
+}
+
+/** The view follows the database, so what it shows afterwards is what was stored. */
+function dismissal(first, second, undo) {
+  return once(async ({ currentTarget: button }) => {
     await post(["duplicates", "dismiss"], {
-      json: { first: best.image_id, second: image.image_id, undo: dismissed },
+      json: { first: first.image_id, second: second.image_id, undo },
     });
-    dismissed = !dismissed;
-    button.closest(".card").dataset.mark = dismissed ? "no" : "";
-    fill(button, dismissed ? "Dismissed. Undo" : "Not a duplicate");
-  }
-  const button = el("button", { onclick, "data-key": "n" }, "Not a duplicate");
-  return button;
+    fill(button, undo ? "Restored" : "Dismissed");
+    toast(
+      undo
+        ? "The pair may be grouped again"
+        : "Dismissed. The list at the end of the page can undo it",
+    );
+    closePicture();
+    await checkChanges();
+  });
 }
 
-function comparison({ image_id, best }) {
-  if (image_id === best.image_id) return null;
-  const verdict = get("compare", { first: best.image_id, second: image_id }).then(
-    ({ verdict, reason }) => el("p", {}, el("b", {}, `${sentence(verdict)}. `), sentence(reason)),
+function dismissButton(first, image) {
+  const attributes = {
+    "data-key": "n",
+    "data-name": "dismiss",
+    onclick: dismissal(first, image, false),
+  };
+  return el("button", attributes, "Not a duplicate");
+}
+
+function dismissals(pairs) {
+  const side = (image) =>
+    el("div.side", {}, thumbnail(image, ""), el("p.faint", {}, breakable(image.path)));
+  const line = ({ first, second }) =>
+    el(
+      "div.dismissal",
+      {},
+      side(first),
+      side(second),
+      el("button", { "data-name": "undo", onclick: dismissal(first, second, true) }, "Undo"),
+    );
+  return el(
+    "section.panel.stack",
+    {},
+    el("h2", { id: "dismissed", tabindex: -1 }, `${count(pairs.length, "pair")} dismissed`),
+    inPages("dismissed", el("div.stack"), pairs, line, GROUPS_A_PAGE),
   );
-  return el("section.stack", {}, el("h2", {}, "Beside the best copy"), awaited(verdict));
+}
+
+function comparison(item) {
+  const other = counterpart(item);
+  const verdict = get("compare", { first: other.image_id, second: item.image_id }).then(
+    ({ verdict, reason }) =>
+      el("p.faint", {}, el("b", {}, `${sentence(verdict)}. `), sentence(reason)),
+  );
+  return el(
+    "section.stack",
+    {},
+    el("h2", {}, item.best ? "Keep this file" : "This file is a spare"),
+    relation(item),
+    awaited(verdict),
+    dismissButton(other, item),
+  );
 }

@@ -1,66 +1,62 @@
 // The feedback report.
 
 import { runJob } from "../api.js";
-import { el, fill } from "../dom.js";
-import { fileName, number, sentence } from "../format.js";
+import { breakable, el } from "../dom.js";
+import { number, sentence } from "../format.js";
 import { card, cardGrid } from "../parts/cards.js";
-import { progressBar, state } from "../parts/messages.js";
+import { state } from "../parts/messages.js";
+import { showResult } from "../parts/results.js";
+import { listGallery } from "../parts/viewer.js";
 import { link } from "../router.js";
 
 const heading = (column) => sentence(column.replaceAll("_", " "));
 
-export async function report({ root, signal, mount }) {
-  const [bar, showProgress] = progressBar("Reading the log and replaying searches");
-  fill(root, el("div.state", {}, bar));
-  mount();
-  const [
-    {
-      rows: [totals],
-    },
-    ...sections
-  ] = await runJob("report", showProgress, signal);
-  if (!totals.searches) {
-    const start = el("a.button.primary", { href: link("search") }, "Search");
-    return void fill(
-      root,
-      state(
-        "why",
-        "Nothing to report yet",
-        "Search and open some hits. This page then shows what was clicked, and whether feedback helped.",
-        start,
-      ),
-    );
-  }
-  fill(
-    root,
-    el(
-      "div.stack.narrow",
-      {},
-      el("h1", {}, "Feedback report"),
-      el(
-        "div.totals",
+export async function report(context) {
+  let items = [];
+  const update = await showResult(context, {
+    title: "Reading the log and replaying searches",
+    topics: ["images", "searches", "marks"],
+    load: (onProgress) => runJob("report", { onProgress, signal: context.signal }),
+    render({ result: [first, ...sections] }) {
+      const [totals] = first.rows;
+      if (!totals.searches) return nothingYet();
+      items = sections.flatMap(({ rows }) => rows.filter((row) => row.image_id));
+      const { verdict } = sections.find((each) => each.verdict);
+      const figure = ([name, value]) =>
+        el("div.panel", {}, el("b", {}, number(value)), el("span.faint", {}, heading(name)));
+      return el(
+        "div.stack.narrow",
         {},
-        Object.entries(totals).map(([name, value]) =>
-          el("div.panel", {}, el("b", {}, number(value)), el("span.faint", {}, heading(name))),
-        ),
-      ),
-      el("div.sections", {}, sections.map(section)),
-    ),
-  );
-  return { items: () => sections.flatMap(({ rows }) => rows.filter((row) => row.image_id)) };
+        el("h1", {}, "Feedback report"),
+        el("p.notice.verdict", {}, verdict),
+        el("div.totals", {}, Object.entries(totals).map(figure)),
+        el("div.sections", {}, sections.map(section)),
+      );
+    },
+  });
+  return { update, gallery: listGallery(() => items) };
 }
 
-function section({ title, note, rows, plot }) {
+function nothingYet() {
+  return state(
+    "why",
+    "Nothing to report yet",
+    "Search, and mark some hits. This page then shows what was chosen, and whether feedback helped.",
+    el("a.button.primary", { href: link("search") }, "Search"),
+  );
+}
+
+function section({ name, title, note, rows, plot }) {
   return el(
     "section.panel.stack",
     {},
     el("h2", {}, title),
     note && el("p.faint", {}, note),
-    body(rows, plot),
+    body(name, rows, plot),
   );
 }
 
-function body(rows, plot) {
+function body(name, rows, plot) {
   if (!rows.length) return el("p.faint", {}, "Nothing yet.");
   if (rows[0].image_id) {
     return cardGrid(
@@ -69,9 +65,10 @@ function body(rows, plot) {
       ),
     );
   }
-  return plot
-    ? [chart(plot), el("details", {}, el("summary.faint", {}, "Table"), table(rows))]
-    : table(rows);
+  // Only the long table of ranks says no more than its plot.
+  const folded =
+    name === "by_rank" && el("details", {}, el("summary.faint", {}, "Table"), table(rows));
+  return [plot && chart(plot), folded || table(rows)];
 }
 
 /** The server draws the plots of `cbir report --html`, and escapes every word in them. */
@@ -82,13 +79,12 @@ function chart(markup) {
 }
 
 function table(rows) {
-  const columns = Object.keys(rows[0]);
+  const columns = Object.keys(rows[0]).filter((column) => column !== "latest_search_id");
   const kind = (column) => (typeof rows[0][column] === "number" ? ".number" : "");
-  function cell(column, value) {
-    if (column.endsWith("search_id"))
-      return el("a", { href: link("search", { id: value }) }, value);
-    if (column === "query") return el("span", { title: value }, fileName(value));
-    return typeof value === "number" ? number(value) : value;
+  function cell(column, row) {
+    const value = row[column];
+    if (column !== "query") return typeof value === "number" ? number(value) : value;
+    return el("a", { href: link("search", { id: row.latest_search_id }) }, breakable(value));
   }
   return el(
     "div.scrolls",
@@ -105,7 +101,7 @@ function table(rows) {
         el(
           "tr",
           {},
-          columns.map((column) => el(`td${kind(column)}`, {}, cell(column, row[column]))),
+          columns.map((column) => el(`td${kind(column)}`, {}, cell(column, row))),
         ),
       ),
     ),

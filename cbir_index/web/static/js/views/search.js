@@ -1,181 +1,141 @@
-// A search's hits, which marks refine in place.
+// A search by words, a picture, a sketch or filters. Marks refine its hits in place.
 
 import { get } from "../api.js";
-import { el, fill, icon, iconButton } from "../dom.js";
+import { collection } from "../changes.js";
+import { clipped, el, fill, heading, icon } from "../dom.js";
+import { keepingPlace } from "../focus.js";
 import { count } from "../format.js";
-import { card, cardGrid, rearrange, thumbnail } from "../parts/cards.js";
-import { labelCollection, labelsIfFree } from "../parts/findings.js";
+import { filterChips, filterControls, filtersOf } from "../parts/filters.js";
+import { labelCollection } from "../parts/findings.js";
 import { loadFolders } from "../parts/folders.js";
-import { failureState, noPictures, state, withCode } from "../parts/messages.js";
-import { queryPanel } from "../parts/query.js";
+import { Hits } from "../parts/hits.js";
+import { failureState, noPictures, notices, state } from "../parts/messages.js";
+import { queryControls } from "../parts/query.js";
 import { Session } from "../parts/session.js";
+import { openSketchPad } from "../parts/sketch.js";
 import { pickFile } from "../parts/uploads.js";
-import { awaited } from "../parts/viewer.js";
-import { why } from "../parts/why.js";
-import { link, openPicture } from "../router.js";
+import { offerWords, showWords } from "../parts/words.js";
+import { amend, current, go, link } from "../router.js";
+import { once } from "../turns.js";
 
-const VERDICTS = [
-  { relevant: true, name: "yes", label: "Relevant", key: "y" },
-  { relevant: false, name: "no", label: "Not relevant", key: "n" },
-];
-const verdictOf = (mark) => VERDICTS.find((each) => each.relevant === mark?.relevant);
+const hasQuery = (params) =>
+  ["image", "sketch", "text", "id"].some((name) => params[name]) ||
+  Object.keys(filtersOf(params)).length > 0;
 
-export async function search({ root, params, collection, signal }) {
+export async function search({ root, params, signal }) {
   if (!collection.images) return void fill(root, noPictures());
-  if (!params.image && !params.has && !params.id)
-    return void fill(root, invitation(await labelsIfFree()));
-  const [image, folders, labels] = await Promise.all([
-    params.image && get(["images", params.image]),
-    loadFolders(),
-    labelsIfFree(),
-  ]);
-  const [results, summary, grid, tray] = [
-    el("div.stack"),
-    el("div.stack"),
-    cardGrid(),
+  const recorded = params.id && (await get(["searches", params.id]));
+  signal.throwIfAborted();
+  if (recorded && !hasQuery({ ...params, id: null })) {
+    amend(recorded.options);
+    params = current().params;
+    showWords();
+  }
+  if (!collection.words && !recorded && (params.text || params.sketch)) return offerWords(root);
+
+  const change = (changes) => go("search", { ...params, ...changes, id: null });
+  const [image, filters, results] = [
+    await queryImage(params, recorded),
+    el("div"),
     el("div.stack"),
   ];
-  grid.classList.add("hits");
-  const more = el("button.more", { onclick: () => session.refine({ more: true }) }, "Show more");
-  const session = new Session(params, signal, { onHits: showHits, onMarks: showMarks });
-  fill(
-    root,
-    el(
-      "div.columns",
-      {},
-      el("aside.panel.stack", {}, queryPanel({ params, image, collection, folders, labels }), tray),
-      results,
-    ),
+  let choices;
+  async function showFilters() {
+    const [folders, labels, cameras] = await Promise.all([
+      loadFolders(),
+      get("labels"),
+      get("cameras"),
+    ]);
+    if (JSON.stringify({ folders, labels, cameras }) === JSON.stringify(choices)) return;
+    choices = { folders, labels, cameras };
+    keepingPlace(() => fill(filters, filterControls(params, choices, change)));
+  }
+  await showFilters();
+  const lost = !image && (params.image || params.sketch);
+  const panel = el(
+    "aside.panel.stack",
+    {},
+    lost ? lostPicture(recorded) : [queryControls(params, image, change), filters],
   );
+  fill(root, el("div.columns", {}, panel, results));
+  if (!hasQuery(params)) return void fill(results, invitation(choices.labels));
 
-  function judge(hit, relevant) {
-    session.toggle(hit, relevant).then(() => session.refine());
-  }
+  const session = new Session(params, signal, showResults);
+  const [hits, summary] = [new Hits(session), el("div.stack")];
+  const more = el("button.more", { onclick: once(() => session.showMore()) }, "Show more");
 
-  function hitCard(hit) {
-    const actions = [
-      VERDICTS.map(({ relevant, name, label, key }) =>
-        iconButton(name, label, {
-          "data-key": key,
-          "data-verdict": name,
-          tabindex: -1,
-          onclick: () => judge(hit, relevant),
-        }),
-      ),
-      iconButton("why", "Why this hit", {
-        "data-key": "w",
-        tabindex: -1,
-        onclick: () => openPicture(hit.image_id),
-      }),
-    ];
-    const badge = hit.copy ? `${hit.rank} · ${hit.copy}` : String(hit.rank);
-    return card(hit, { badge, actions, onOpen: () => session.open(hit) });
-  }
-
-  function showHits() {
-    fill(
-      summary,
-      el(
-        "div.heading",
-        {},
-        el("h1", {}, count(session.hits.length, "hit")),
-        el("span.chip", {}, session.method),
-        session.hits.length > 0 &&
-          session.refinable &&
-          el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
-      ),
-      session.notices.map((notice) => el("p.notice", {}, withCode(notice))),
-      !session.hits.length && nothingFound(params, session.method),
-    );
-    rearrange(grid, session.hits.map(hitCard));
-    more.hidden = !session.hasMore;
-    showMarks();
-  }
-
-  // The buttons of a hit stand on its card, and in the viewer.
-  function paintMark(holder) {
-    const name = verdictOf(session.marks.get(Number(holder.dataset.id)))?.name;
-    holder.dataset.mark = name ?? "";
-    for (const button of holder.querySelectorAll("[data-verdict]"))
-      button.ariaPressed = button.dataset.verdict === name;
-    return holder;
-  }
-
-  function showMarks() {
+  function showResults() {
     if (signal.aborted) return;
-    [...grid.children, ...document.querySelectorAll(".viewer [data-id]")].forEach(paintMark);
-    tray.hidden = !session.marks.size;
-    fill(
-      tray,
-      el(
-        "div.heading",
-        {},
-        el("h2", {}, "Your marks"),
-        el("span.faint.end", {}, "Click one to undo it"),
-      ),
-      el(
-        "div.marks",
-        {},
-        [...session.marks.values()].map((mark) => {
-          const { name, label } = verdictOf(mark);
-          const attributes = {
-            "aria-label": `Undo: ${label.toLowerCase()}`,
-            onclick: () => judge(mark, mark.relevant),
-          };
-          return el(`button.${name}`, attributes, thumbnail(mark.image_id, ""), icon(name));
-        }),
-      ),
-    );
-  }
-
-  function sections(hit) {
-    const buttons = VERDICTS.map(({ relevant, name, label, key }) =>
-      el(
-        `button.${name}`,
-        { "data-key": key, "data-verdict": name, onclick: () => session.toggle(hit, relevant) },
-        icon(name),
-        label,
-      ),
-    );
-    return [
-      paintMark(el("div.row", { "data-id": hit.image_id }, buttons)),
-      el(
-        "section.stack.explanation",
-        {},
-        el(
-          "div.heading",
-          {},
-          el("h2", {}, "Why this hit"),
-          el("span.faint.end", {}, `Rank ${hit.rank}, score ${hit.score.toFixed(3)}`),
+    hits.show();
+    const found = hits.shown.length;
+    keepingPlace(() => {
+      more.hidden = !session.hasMore;
+      fill(
+        summary,
+        heading(
+          el("h1", {}, count(found, "hit")),
+          el("span.chip.method", {}, session.method),
+          !lost && filterChips(params, choices.folders, change),
+          found > 0 &&
+            session.markable &&
+            el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
         ),
-        awaited(why(hit.search_id, hit.rank)),
-      ),
-    ];
+        notices(session.notices),
+        !found && nothingFound(params, session.method),
+      );
+    });
   }
 
   try {
-    if (params.has && !params.id) await labelCollection();
-    await session.start();
-    fill(results, summary, grid, more);
-    showHits();
+    if (params.has && !recorded) await labelCollection();
+    await session.start(recorded);
   } catch (error) {
-    fill(results, failureState(error));
+    fill(results, heading(filterChips(params, choices.folders, change)), failureState(error));
+    return undefined;
   }
-  // Marks made in the viewer refine the search when it closes, so that its order holds meanwhile.
-  return { items: () => session.hits, sections, onClose: () => session.refine() };
+  if (session.markable) panel.append(hits.tray);
+  fill(results, summary, hits.grid, more);
+  showResults();
+  session.refine();
+  return {
+    gallery: hits.gallery,
+    async update(topics) {
+      if (topics.includes("images") || topics.includes("examples")) await showFilters();
+      await session.follow(topics);
+      // Marks made in the viewer refine the search when it closes.
+      if (!current().open) await session.refine();
+    },
+  };
+}
+
+/** A logged search can be shown even when its picture has gone. */
+async function queryImage({ image, sketch, at }, recorded) {
+  if (!image && !sketch) return null;
+  try {
+    return { ...(await get(["images", image ?? sketch])), at };
+  } catch (error) {
+    if (recorded && error.status === 404) return null;
+    throw error;
+  }
+}
+
+function lostPicture({ query }) {
+  const text =
+    "The server does not hold this picture. Marks still refine the search; to change it, send the picture again.";
+  return [el("h2", {}, query.images[0]?.path ?? "Uploaded picture"), el("p.faint", {}, text)];
 }
 
 function invitation(labels) {
   const shown = state(
     "search",
-    "Search with a picture",
-    "Drop or paste one anywhere on this page, or choose “More like this” on any picture of the collection.",
+    "Search with words, a picture or a sketch",
+    "Type in the box above, drop or paste a picture anywhere, or choose “More like this” on any picture of the collection. A filter alone works too.",
     el("button.primary", { onclick: () => pickFile() }, icon("upload"), "Pick a picture"),
-    el("a.button", { href: link("browse") }, "Browse"),
+    el("button", { onclick: openSketchPad }, icon("pen"), "Draw a sketch"),
   );
   if (labels.length) {
     const chips = labels.map(({ label }) =>
-      el("a.chip", { href: link("search", { has: label }) }, label),
+      el("a.chip", { href: link("search", { has: label }) }, clipped(label)),
     );
     shown.append(el("p", {}, "Or search by what you have taught:"), el("div.row", {}, chips));
   }
@@ -185,8 +145,8 @@ function invitation(labels) {
 function nothingFound(params, method) {
   if (method === "copies")
     return state("copies", "No copies", "No picture here is a copy or a crop of this one.");
-  if (params.folder || params.has)
-    return state("search", "Nothing matches", "Try another folder or label.");
+  if (Object.keys(filtersOf(params)).length)
+    return state("search", "Nothing matches", "Remove a filter, or try another.");
   if (method === "paper")
     return state(
       "search",

@@ -1,16 +1,19 @@
 // Teaching a concept by its cells or an object by its box, and seeing what the labels find.
 
 import { get, post } from "../api.js";
-import { el, fill, icon, iconButton } from "../dom.js";
-import { count, fileName } from "../format.js";
+import { checkChanges } from "../changes.js";
+import { el, fill, heading, icon, segments } from "../dom.js";
+import { keepingPlace } from "../focus.js";
+import { count, nameOf } from "../format.js";
 import { chooseCells } from "../parts/cells.js";
-import { findings, labelCollection, labelColor } from "../parts/findings.js";
-import { state, toast } from "../parts/messages.js";
+import { findings, labelCollection } from "../parts/findings.js";
+import { labelList } from "../parts/labels.js";
+import { awaited, state, toast } from "../parts/messages.js";
 import { drawBoxes, stage } from "../parts/stage.js";
-import { strip } from "../parts/strip.js";
+import { stripLinks } from "../parts/strip.js";
 import { pickFile } from "../parts/uploads.js";
-import { awaited } from "../parts/viewer.js";
 import { go, link, refresh } from "../router.js";
+import { once } from "../turns.js";
 
 const MODES = {
   concept: [
@@ -21,25 +24,46 @@ const MODES = {
   findings: ["Findings", "What the taught labels find in this picture."],
 };
 
-let lastLabel = ""; // Examples of one label tend to come in a row.
+let typedLabel = ""; // Examples of one label tend to come in a row.
 
-export async function teach({ root, params, collection }) {
+export async function teach({ root, params, signal }) {
   const mode = Object.hasOwn(MODES, params.mode) ? params.mode : "concept";
-  const [image, labels, others] = await Promise.all([
-    params.image && get(["images", params.image]),
-    get("labels"),
-    strip(collection.images, params.image, (id) => link("teach", { ...params, image: id })),
-  ]);
-  const name = image && (image.path ? fileName(image.path) : "Uploaded picture");
-  const picture = image && stage(image, name);
-  const modes = Object.entries(MODES).map(([each, [title]]) =>
-    el(
-      "button",
-      { "aria-pressed": each === mode, onclick: () => go("teach", { ...params, mode: each }) },
-      title,
-    ),
-  );
-  const tools = mode === "findings" ? findingsTools : lessonForm;
+  const loadImage = () => params.image && get(["images", params.image]);
+  const image = await loadImage();
+  const picture = image && stage(image, nameOf(image));
+  const [title, taught, known, others] = [
+    el("h1"),
+    el("section.panel.stack"),
+    el("datalist", { id: "known-labels" }),
+    el("nav.strip", { "aria-label": "Other pictures" }),
+  ];
+
+  // The picture and the form are left alone, so that a lesson in the making survives any change.
+  async function showLists() {
+    const [now, labels, links] = await Promise.all([
+      loadImage(),
+      get("labels"),
+      stripLinks(params.image, (id) => link("teach", { ...params, image: id })),
+    ]);
+    const list = await labelList(labels);
+    signal.throwIfAborted();
+    if (now?.content_hash !== image?.content_hash) refresh();
+    keepingPlace(() => {
+      const options = labels.filter(({ kind }) => kind === mode);
+      fill(
+        known,
+        options.map(({ label }) => el("option", { value: label })),
+      );
+      fill(title, now && nameOf(now));
+      fill(taught, list);
+      fill(others, links);
+    });
+    return labels;
+  }
+
+  const labels = await showLists();
+  const modes = Object.entries(MODES).map(([each, [name]]) => [each, name]);
+  const hint = "Drop a picture, or choose “Teach” on any in the collection";
   fill(
     root,
     el(
@@ -51,88 +75,85 @@ export async function teach({ root, params, collection }) {
         el(
           "div.panel.stack",
           {},
-          el("div.segments", {}, modes),
+          segments(modes, mode, (each) => go("teach", { ...params, mode: each })),
           el("p.faint", {}, MODES[mode][1]),
-          image && tools(image, picture, labels, mode),
+          image &&
+            (mode === "findings"
+              ? findingsTools(image, picture, labels)
+              : lessonForm(image, picture, mode)),
+          known,
         ),
-        labelList(labels),
+        taught,
       ),
       el(
         "div.stack",
         {},
-        image &&
-          el(
-            "div.heading",
-            {},
-            el("h1", {}, name),
-            el(
-              "span.faint.end.roomy",
-              {},
-              "Drop a picture, or choose “Teach” on any in the collection",
-            ),
-          ),
+        image && heading(title, el("span.faint.end.roomy", {}, hint)),
         picture || invitation(),
         others,
       ),
     ),
   );
-  if (others.querySelector("[aria-current]")) {
-    requestAnimationFrame(
-      () =>
-        (others.scrollLeft =
-          others.querySelector("[aria-current]").offsetLeft - others.offsetWidth / 2),
-    );
-  }
+  const chosen = others.querySelector("[aria-current]");
+  if (chosen)
+    requestAnimationFrame(() => (others.scrollLeft = chosen.offsetLeft - others.offsetWidth / 2));
+  return {
+    async update(topics) {
+      if (topics.includes("examples") && mode === "findings") refresh();
+      else if (topics.includes("examples") || topics.includes("images")) await showLists();
+    },
+  };
 }
 
-function lessonForm(image, picture, labels, kind) {
+/** What is taught is read from the screen at the moment of teaching. */
+function lessonForm(image, picture, kind) {
   let boxes = [];
   const input = el("input", {
     type: "text",
     required: true,
     list: "known-labels",
-    value: lastLabel,
+    value: typedLabel,
     autocomplete: "off",
     placeholder: kind === "concept" ? "sky" : "boat",
+    "data-name": "label",
+    oninput: () => (typedLabel = input.value),
   });
   const submit = el("button.primary");
 
   function choose(chosen) {
     boxes = chosen;
-    submit.disabled = !boxes.length;
+    submit.classList.toggle("primary", boxes.length > 0);
     if (kind === "concept")
       fill(submit, boxes.length ? `Teach ${count(boxes.length, "cell")}` : "Click some cells");
     else fill(submit, boxes.length ? "Teach this box" : "Drag a box");
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    lastLabel = input.value;
-    submit.disabled = true;
+  const clear =
+    kind === "concept"
+      ? chooseCells(picture, image, choose)
+      : drawBoxes(picture, image, null, { onShow: (box) => choose(box ? [box] : []) });
+
+  async function onsubmit() {
+    if (!boxes.length) return toast(`${submit.textContent} on the picture first`);
+    const json = { kind, label: input.value, image: image.image_id, boxes };
     fill(submit, "Teaching…");
-    const json = { kind, label: lastLabel, image: image.image_id, boxes };
-    const { added } = await post("teach", { json }).finally(() => choose(boxes));
+    const { added, notices = [] } = await post("teach", { json }).finally(() => choose(boxes));
     toast(
-      added ? `Added ${count(added, "example")} of “${lastLabel}”` : "That had been taught already",
+      added
+        ? `Added ${count(added, "example")} of “${json.label}”`
+        : "That had been taught already",
     );
-    if (submit.isConnected) refresh();
-    await labelCollection();
+    notices.forEach((notice) => toast(notice));
+    if (boxes === json.boxes) clear();
+    await checkChanges();
+    labelCollection();
   }
 
   choose([]);
-  if (kind === "concept") chooseCells(picture, image, choose);
-  else drawBoxes(picture, image, null, (box) => choose(box ? [box] : []));
   return el(
     "form.stack",
-    { onsubmit },
+    { onsubmit: once(onsubmit) },
     el("label.field", {}, el("span", {}, "Label"), input),
-    el(
-      "datalist",
-      { id: "known-labels" },
-      labels
-        .filter((each) => each.kind === kind)
-        .map((each) => el("option", { value: each.label })),
-    ),
     submit,
   );
 }
@@ -144,40 +165,6 @@ function findingsTools(image, picture, labels) {
       picture.append(layer);
       return list;
     }),
-  );
-}
-
-function labelList(labels) {
-  async function forget({ kind, label, examples }) {
-    if (!confirm(`Forget the ${kind} “${label}” and its ${count(examples, "example")}?`)) return;
-    await post("forget", { json: { kind, label } });
-    refresh();
-    await labelCollection();
-  }
-  const lines = labels.map((each) =>
-    el(
-      "div",
-      {},
-      el("span.swatch", { "--label": labelColor(labels, each.label) }),
-      el(
-        "a.clipped",
-        { href: link("search", { has: each.label }), title: "Search for it" },
-        each.label,
-      ),
-      el("span.faint", {}, `${each.kind}, ${count(each.examples, "example")}`),
-      iconButton("no", `Forget ${each.label}`, { onclick: () => forget(each) }),
-    ),
-  );
-  const none = el(
-    "p.faint",
-    {},
-    "None yet. Labels work best with several examples each, and others to tell them from.",
-  );
-  return el(
-    "section.panel.stack",
-    {},
-    el("h2", {}, "Labels"),
-    lines.length ? el("div.labels", {}, lines) : none,
   );
 }
 

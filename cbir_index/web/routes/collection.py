@@ -1,0 +1,38 @@
+"""The collection as a whole: what it holds, how it changes, and its model for words."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+
+from cbir_index.extractors.words import bytes_to_download
+from cbir_index.web.guard import MAX_UPLOAD_BYTES
+from cbir_index.web.jobs import Job
+from cbir_index.web.replies import Json
+from cbir_index.web.service import Shared
+
+router = APIRouter()
+
+
+@router.get("/collection")
+def collection(service: Shared) -> Json:
+    """What `cbir info` prints, and the upload limit."""
+    return Json(vars(service.collection.info()) | {"max_upload_bytes": MAX_UPLOAD_BYTES})
+
+
+@router.get("/changes")
+def changes(service: Shared) -> Json:
+    """A number for each topic that rises with its every change, and the work in the background."""
+    # In this order, so that work is never seen to have ended before its changes are.
+    return Json({"work": service.upkeep.work(), "revisions": service.collection.revisions()})
+
+
+@router.get("/words")
+def words() -> Json:
+    """How much `POST /api/words` would download."""
+    return Json({"download_bytes": bytes_to_download()})
+
+
+@router.post("/words", response_model=Job, status_code=202)
+async def add_words(service: Shared, size: Literal["fast", "best"] = "fast") -> Json:
+    """Start adding search by words, as `cbir index --words` does."""
+    return Json(service.upkeep.add_words(size), 202)

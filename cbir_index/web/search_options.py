@@ -1,0 +1,102 @@
+"""A search's options over HTTP, to those of `Collection.search` and back from the log."""
+
+import re
+from typing import Any
+
+from pydantic import Field
+
+from cbir_index.browsing.recorded import RecordedImage, RecordedSearch
+from cbir_index.errors import UsageError
+from cbir_index.web.requests import Options
+from cbir_index.web.service import UPLOAD, Service
+
+_FRAME_SIDE = 400  # as on the page's cards, so that it is already kept
+_OWN_CONDITION = re.compile(
+    r"(?:camera = '(?P<camera>(?:[^']|'')*)')?(?: AND )?(?:rating >= (?P<rating>\d))?"
+)
+
+
+class SearchOptions(Options):
+    image: list[str] = Field([], max_length=100)
+    at: float | None = Field(None, ge=0, allow_inf_nan=False)
+    box: str | None = Field(None, pattern=r"^(-?[0-9]{1,9},){3}-?[0-9]{1,9}$")
+    text: list[str] = Field([], max_length=20)
+    not_text: list[str] = Field([], max_length=20)
+    sketch: str | None = None
+    only_likely: bool = False
+    k: int = Field(20, le=1000)
+    method: str | None = None
+    folder: list[str] = Field([])
+    has: list[str] = Field([])
+    after: str | None = None
+    before: str | None = None
+    near: str | None = None
+    camera: str | None = Field(None, pattern=r"^[^\x00]*$")
+    rating: int | None = Field(None, ge=0, le=5)
+    min_similarity: float | None = None
+    shape: str | None = None
+    min_shape: float | None = None
+    exhaustive: bool = False
+    copies: bool = False
+    refine: str | None = None
+    feedback: bool = True
+    record: bool = True
+
+    def keywords(self, service: Service, body: bytes) -> dict[str, Any]:
+        collection = service.collection
+        images = [*map(service.picture, self.image), *([body] if body else [])]
+        if self.at is not None:
+            if len(images) != 1 or self.box:
+                raise UsageError("`at` takes one video, and no box")
+            images = [collection.thumbnail(images[0], side=_FRAME_SIDE, at=self.at)]
+        return self.model_dump(exclude={"image", "at", "folder", "camera", "rating"}) | {
+            "images": images,
+            "sketch": self.sketch and service.source(self.sketch),
+            "box": self.box and tuple(map(int, self.box.split(","))),
+            "under": [collection.folder(each).path for each in self.folder],
+            "where": self._condition(),
+        }
+
+    def _condition(self) -> str | None:
+        """Requests bring no SQL: the camera is only ever a quoted string."""
+        parts = [] if self.camera is None else ["camera = '" + self.camera.replace("'", "''") + "'"]
+        parts += [] if self.rating is None else [f"rating >= {self.rating}"]
+        return " AND ".join(parts) or None
+
+
+def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
+    """The options that would run a logged search anew, and notices of what they cannot say."""
+    query, filters = search.query, search.query.filters
+    folders = {each.path: each.folder_id for each in service.collection.folders()}
+    own = _OWN_CONDITION.fullmatch(filters.get("where", ""))
+    several = {
+        "image": [*map(_reference, query.images)],
+        "sketch": [*map(_reference, filter(None, [query.sketch]))],
+        "text": query.text,
+        "not_text": query.not_text,
+        "folder": [folders.get(path) for path in filters.get("under", ())],
+        "has": filters.get("has", ()),
+    }
+    box = query.images[0].box if query.images else None
+    options = {name: each[0] for name, each in several.items() if each} | {
+        "box": box and ",".join(map(str, box)),
+        "method": search.method if search.method in service.collection.info().methods else None,
+        "copies": "true" if search.method == "copies" else None,
+        "after": filters.get("after"),
+        "before": filters.get("before"),
+        "near": ",".join(map(str, filters.get("near", ()))),
+        "camera": own and own["camera"] and own["camera"].replace("''", "'"),
+        "rating": own and own["rating"],
+    }
+    notices = [
+        f"this search had {len(each)} values of `{name}`, and only the first is shown"
+        for name, each in several.items()
+        if len(each) > 1
+    ]
+    notices += [] if own else [f"this search was also limited by `{filters['where']}`"]
+    return {"options": {name: each for name, each in options.items() if each}, "notices": notices}
+
+
+def _reference(image: RecordedImage) -> str:
+    """An image outside the collection was perhaps an upload, which the server may still hold."""
+    return str(image.image_id or UPLOAD + image.content_hash)

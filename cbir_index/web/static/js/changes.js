@@ -1,0 +1,32 @@
+// Hears of every change to the collection, whoever made it, and of work in the background.
+
+import { get } from "./api.js";
+import { coalesced } from "./turns.js";
+
+const POLL_MS = 1500;
+
+/** What `GET /api/collection` says, and a `revisions` value for each topic. Always current. */
+export const collection = { revisions: {} };
+
+let listener = () => {};
+
+export const checkChanges = coalesced(async () => {
+  const { revisions, work } = await get("changes");
+  if (revisions.images !== collection.revisions.images)
+    Object.assign(collection, await get("collection"));
+  Object.assign(collection, { revisions, work });
+  listener();
+});
+
+export const changedSince = (earlier) =>
+  Object.keys(collection.revisions).filter(
+    (topic) => collection.revisions[topic] !== earlier[topic],
+  );
+
+/** `onCheck` is called whenever the server has answered, and `onLost` when it has not. */
+export function watchChanges(onCheck, onLost) {
+  listener = onCheck;
+  const poll = () => document.hidden || checkChanges().catch(onLost);
+  setInterval(poll, POLL_MS);
+  document.addEventListener("visibilitychange", poll);
+}

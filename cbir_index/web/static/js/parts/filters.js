@@ -1,0 +1,93 @@
+// What narrows a search: the controls, and chips that make plain which of them are in force.
+
+import { chooser, clipped, el, icon, textField } from "../dom.js";
+import { current } from "../router.js";
+import { stars } from "./details.js";
+import { folderChooser } from "./folders.js";
+
+// Each filter by its name in the address and in the API, with the words for its chip.
+const FILTERS = {
+  folder: (id, folders) =>
+    `Only in ${folders.find((each) => each.folder_id === id)?.name ?? "a folder"}`,
+  has: (label) => `Has ${label}`,
+  after: (date) => `From ${date}`,
+  before: (date) => `Before ${date}`,
+  camera: (camera) => camera,
+  rating: (rating) => `${stars(Number(rating))} or more`,
+  near: (near) => `Within ${radiusOf(near)} km of ${placeOf(near).replace(",", ", ")}`,
+};
+const RADII = ["0.2", "1", "5", "25", "100"];
+
+const placeOf = (near) => near.split(",").slice(0, 2).join(",");
+const radiusOf = (near) => near.split(",")[2] ?? "5";
+
+let unfolded = matchMedia("(width > 54rem)").matches;
+
+export const filtersOf = (params) =>
+  Object.fromEntries(
+    Object.entries(params).filter(([name, value]) => Object.hasOwn(FILTERS, name) && value),
+  );
+
+/** What a new query takes over from the search on screen, if there is one. */
+export function filtersOnScreen() {
+  const { view, params } = current();
+  return view === "search" ? { ...filtersOf(params), method: params.method } : {};
+}
+
+/** `change` gets new values by name. */
+export function filterControls(params, { folders, labels, cameras }, change) {
+  const set = (name) => (value) => change({ [name]: value });
+  const oneOf = (label, name, values, text = (value) => value) => {
+    const all = new Set([...values, params[name]].filter(Boolean));
+    const options = [...all].map((value) => [value, text(value)]);
+    return all.size > 0 && chooser(label, [["", "Any"], ...options], params[name], set(name));
+  };
+  const shown = el(
+    "details.filters",
+    { open: unfolded, ontoggle: () => (unfolded = shown.open) },
+    el("summary", {}, "Filters"),
+    el(
+      "div.stack",
+      {},
+      folderChooser(folders, params.folder, set("folder")),
+      oneOf(
+        "Label",
+        "has",
+        labels.map((each) => each.label),
+      ),
+      el(
+        "div.pair",
+        {},
+        textField("From", params.after, "2021-06", set("after")),
+        textField("Before", params.before, "2022", set("before")),
+      ),
+      el(
+        "div.pair",
+        {},
+        oneOf("Camera", "camera", cameras),
+        oneOf(
+          "Rating",
+          "rating",
+          ["1", "2", "3", "4", "5"],
+          (least) => `${"★".repeat(least)}${least < 5 ? " or more" : ""}`,
+        ),
+      ),
+      params.near &&
+        chooser(
+          "Distance",
+          [...new Set([...RADII, radiusOf(params.near)])].map((km) => [km, `Within ${km} km`]),
+          radiusOf(params.near),
+          (km) => change({ near: `${placeOf(params.near)},${km}` }),
+        ),
+    ),
+  );
+  return shown;
+}
+
+export function filterChips(params, folders, change) {
+  return Object.entries(filtersOf(params)).map(([name, value]) => {
+    const text = FILTERS[name](value, folders);
+    const attributes = { title: "Remove this filter", onclick: () => change({ [name]: null }) };
+    return el("button.chip", attributes, clipped(text), icon("no"));
+  });
+}

@@ -1,0 +1,58 @@
+// The box for words at the top of every view, and the offer to add the model that they need.
+
+import { get, post } from "../api.js";
+import { checkChanges, collection } from "../changes.js";
+import { el, fill, icon } from "../dom.js";
+import { count, size } from "../format.js";
+import { current, go, refresh } from "../router.js";
+import { once } from "../turns.js";
+import { state } from "./messages.js";
+
+const input = document.getElementById("words");
+
+let shownText = "";
+
+const searchOnScreen = () => (current().view === "search" ? current().params : {});
+
+export function focusWords() {
+  input.focus();
+  input.select();
+}
+
+/** The box holds the words of the search on screen. Words still being typed are left alone. */
+export function showWords() {
+  const { text = "", image, sketch } = searchOnScreen();
+  if ((text ?? "") !== shownText) input.value = shownText = text ?? "";
+  input.placeholder = image || sketch ? "Add words to this picture" : "Search by words";
+}
+
+export function acceptWords() {
+  input.form.onsubmit = (event) => {
+    event.preventDefault();
+    const { not_text, ...kept } = searchOnScreen();
+    const text = input.value.trim();
+    const avoids = text || kept.image || kept.sketch ? not_text : null;
+    go("search", { ...kept, text, not_text: avoids, copies: null, id: null });
+  };
+}
+
+/** The view of a search that needs words, in a collection without them. */
+export async function offerWords(root) {
+  const { download_bytes } = await get("words");
+  const onclick = once(async () => {
+    await post("words");
+    await checkChanges();
+    refresh();
+  });
+  const download = download_bytes ? `${size(download_bytes)} download` : "already downloaded";
+  const adding = collection.work.some(({ kind, error }) => kind === "words" && !error);
+  fill(
+    root,
+    state(
+      "search",
+      adding ? "Words are being added" : "Words and sketches need a model",
+      `It runs on this machine, and looks once at each of ${count(collection.images, "picture")}, the newest first. This search starts as soon as some are done.`,
+      !adding && el("button.primary", { onclick }, icon("download"), `Add words (${download})`),
+    ),
+  );
+}

@@ -1,0 +1,79 @@
+// Pictures that are probably in the wrong folder, out of place, blurred or blank.
+
+import { runJob } from "../api.js";
+import { collection } from "../changes.js";
+import { clipped, el, fill, heading } from "../dom.js";
+import { count, fileName, folderOf } from "../format.js";
+import { card, cardGrid } from "../parts/cards.js";
+import { noPictures, notices, state } from "../parts/messages.js";
+import { inPages, lastResult, showResult } from "../parts/results.js";
+import { listGallery } from "../parts/viewer.js";
+
+const PROBLEMS = {
+  mislabelled: ["Probably mislabelled", "They look like the pictures of another folder."],
+  outlier: ["Outliers", "They look like nothing else here."],
+  blurred: ["Blurred", "Nothing in them is sharp."],
+  blank: ["Blank", "They show next to nothing."],
+};
+const FLAGS_A_PAGE = 30;
+
+const kept = lastResult();
+
+export async function audit(context) {
+  if (!collection.images) return void fill(context.root, noPictures());
+  let items = [];
+  const update = await showResult(context, {
+    title: "Auditing the collection",
+    topics: ["images"],
+    load: (onProgress) =>
+      kept(collection.revisions.images, () =>
+        runJob("audit", { onProgress, signal: context.signal }),
+      ),
+    render({ result: flags, notices: texts }) {
+      items = flags;
+      if (!flags.length)
+        return el(
+          "div",
+          {},
+          notices(texts),
+          state(
+            "yes",
+            "Nothing stands out",
+            "No picture seems mislabelled, out of place, blurred or blank.",
+          ),
+        );
+      return el(
+        "div.stack",
+        {},
+        heading(
+          el("h1", {}, `${count(flags.length, "picture")} to look at`),
+          el("span.faint", {}, "The surest come first."),
+        ),
+        notices(texts),
+        [...Map.groupBy(flags, (flag) => flag.problem)].map(section),
+      );
+    },
+  });
+  return { update, gallery: listGallery(() => items, { actions: verdict }) };
+}
+
+function section([problem, flags]) {
+  const [title, meaning] = PROBLEMS[problem];
+  const flagCard = (flag) =>
+    card(flag, {
+      details: [
+        el("p", {}, clipped(`In ${flag.label ?? fileName(folderOf(flag.path))}`)),
+        flag.suggestion && el("p.relation", {}, clipped(`Looks like ${flag.suggestion}`)),
+      ],
+    });
+  return el(
+    "section.panel.stack",
+    { "aria-label": title },
+    heading(el("h2", {}, `${title}: ${flags.length}`), el("span.faint", {}, meaning)),
+    inPages(problem, cardGrid(), flags, flagCard, FLAGS_A_PAGE),
+  );
+}
+
+function verdict({ problem, suggestion }) {
+  return el("p.notice", {}, `Flagged as ${problem}`, suggestion && `: it looks like ${suggestion}`);
+}

@@ -1,0 +1,66 @@
+"""What the server does to the index by itself: indexing and watching folders, and adding words."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cbir_index.collection import Collection
+from cbir_index.errors import BusyError
+from cbir_index.media.source import PathLike
+from cbir_index.records import IndexReport
+from cbir_index.web.jobs import Job, Jobs
+
+INDEX, WORDS = "index", "words"  # kinds of job
+
+_LOG = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, collection: Collection, jobs: Jobs) -> None:
+        self._collection, self._jobs = collection, jobs
+        self._latest: dict[str, Job] = {}
+        self._stop = threading.Event()
+        self._watching = False
+
+    def follow(self, folders: Sequence[PathLike]) -> None:
+        """Index the folders, and then each change in them, until `stop`."""
+
+        def rest(report: IndexReport) -> None:
+            self._watching = True
+            self._jobs.progress(None, 0, 0)
+            _announce(report)
+
+        def work() -> None:
+            self._jobs.progress("Looking for pictures", 0, 0)
+            self._collection.index(*folders, watch=self._stop, on_report=rest)
+
+        self._latest[INDEX] = self._jobs.start(INDEX, work)
+
+    def add_words(self, size: str) -> Job:
+        def work() -> None:
+            while not self._stop.is_set():
+                self._jobs.progress("Adding words", 0, 0)
+                with suppress(BusyError):  # Its turn comes when the run before it ends.
+                    _announce(self._collection.index(words=size))
+                    break
+
+        if WORDS not in self._latest or self._latest[WORDS].ended:
+            self._latest[WORDS] = self._jobs.start(WORDS, work)
+        return self._latest[WORDS]
+
+    def work(self) -> list[Job]:
+        """The jobs that are at work now, or have failed."""
+        return [job for job in self._latest.values() if job.error or not self._is_idle(job)]
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _is_idle(self, job: Job) -> bool:
+        """A watch never ends, and says nothing after a run that changed nothing."""
+        return job.ended or (job.kind == INDEX and self._watching and job.done == job.total)
+
+
+def _announce(report: IndexReport) -> None:
+    for message in report.messages():
+        _LOG.warning(message)
