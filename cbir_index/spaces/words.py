@@ -5,7 +5,9 @@ from cbir_index.spaces.space import Shortlisting, Space
 
 WORDS = "words"
 
-_SHORTLISTING = Shortlisting(inner_product=True)
+# A phrase lies far from all pictures, so its best are spread over many lists and differ by little.
+# Hence a wide reach, over codes that are scanned quickly: one bit a dimension loses 5% of the hits.
+_SHORTLISTING = Shortlisting(reach=0.2, factory="IVF{lists},PQ384x4fsr", inner_product=True)
 
 
 def words_space(words: ModelChoice) -> Space:
