@@ -28,7 +28,7 @@ _Answer: TypeAlias = tuple[SearchResult, LoggedSearch | None]
 _OWN_FAULTS = (ImageError, NotFoundError, UsageError)
 _AT_ONCE = 64  # queries that go through each step together, while its data are in the CPU's cache
 _SCANNED_TOGETHER_FROM = 8
-_LOGGED_AT_ONCE = 500  # so that no other writer waits long
+_LOGGED_AT_ONCE = 128  # so that no other writer waits long, and little is left for the end
 _reopened: dict[bytes, Searching] = {}  # in a worker process, which ends with its batch
 
 
