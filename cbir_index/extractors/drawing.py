@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Floats, Mask, Pixels
+from cbir_index.arrays import Array, Floats, Mask, Pixels
 from cbir_index.errors import UsageError
 
 REVISION = 1  # Raise it when `doodles` gives other pictures.
@@ -92,7 +92,7 @@ def _without_specks(ink: Pixels) -> Pixels:
     return ink[top : top + height, left : left + width]
 
 
-def _at_least_stroke(ink: Pixels) -> Pixels:
+def _at_least_stroke(ink: Array) -> Array:
     solid = (ink > 64).astype(np.uint8)
     outlines, _ = cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     weight = 2 * ink.sum() / 255 / max(1, sum(map(len, outlines)))

@@ -14,6 +14,7 @@ from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice, choose_mode
 from cbir_index.progress import Progress, no_progress
 
 SIZES = ("fast", "best")
+LOGIT_SCALE = 112.67  # the model's own, from a cosine to the log-odds of a match
 # A plain word such as "dog" lies near the usual phrase, and fits its photos less closely than
 # "saxophone" does. By that nearness, the cosines that part the right photos from the wrong, among
 # Caltech's objects and Flickr's snapshots. They are the model's own logits of -4.6 and -7.8.
