@@ -125,6 +125,7 @@ def search(
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in (*names, sketch) else b""
     queries: list[str | bytes] = [stdin if name == "-" else name for name in names]
     queries += [stdin] if piped and stdin else []
+    drawing = stdin if sketch == "-" else sketch
     if (phrases or not_text) and not each:
         from cbir_index.extractors.words import read_ahead
 
@@ -136,7 +137,7 @@ def search(
             k,
             text=phrases,
             not_text=not_text,
-            sketch=stdin if sketch == "-" else sketch,
+            sketch=drawing,
             only_likely=only_likely,
             method=method,
             box=region,
@@ -166,7 +167,8 @@ def search(
     if html:
         from cbir_index.pages.hits import write_contact_sheet
 
-        write_contact_sheet(html, result, queries, region)
+        drawn = [] if drawing is None or region else [drawing]
+        write_contact_sheet(html, result, [*queries, *drawn], region)
     if kind == "table" and thumbnails:
         from cbir_index.cli.thumbnails import show_thumbnails
 

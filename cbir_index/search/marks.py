@@ -68,13 +68,11 @@ def _centre(examples: Examples) -> Floats:
     return unit_length(shares @ examples.vectors)
 
 
-def resemblance(
-    examples: Examples, vectors: Floats, sharpness: float = _KERNEL_SHARPNESS
-) -> Floats:
+def resemblance(examples: Examples, vectors: Floats) -> Floats:
     """Kernel ridge regression on the examples: high near good ones, low near bad ones."""
 
     def kernel(others: Floats) -> Floats:
-        return np.exp(sharpness * (others @ examples.vectors.T - 1))
+        return np.exp(_KERNEL_SHARPNESS * (others @ examples.vectors.T - 1))
 
     targets = np.where(examples.weights > 0, 1, _BAD_EXAMPLE_WEIGHT) * examples.weights
     fitted = np.linalg.solve(kernel(examples.vectors) + _RIDGE * np.eye(len(targets)), targets)

@@ -26,8 +26,8 @@ _PARTIAL_PHRASE = 0.02  # what a phrase's cosine loses by describing only a part
 # Distinctive parts of paraphrases have cosines of 0.65 to 0.95, and of "dog" and "cat" 0.6.
 _PARAPHRASES = 0.65, 0.9
 _SHARED_HITS_WEIGHT = 0.2
-_KERNEL_SHARPNESS = 3
-_EXAMPLES_WEIGHT = 0.08
+# More weight narrows a search faster, but begins to hurt one whose words were already right.
+_EXAMPLES_WEIGHT = 0.11
 _LIKE_QUERY_MARK = 0.03
 _PICTURE_SPREAD = 4  # how much wider the cosines of a picture or a sketch range than a phrase's
 _LIKELY_FIRST = 1.0
@@ -73,7 +73,8 @@ def with_marks(search: Search, ranking: Ranking) -> Ranking:
     gains = _LIKE_QUERY_MARK * verdicts
     if len(rows):
         around = unit_length(ranking.fields["vector"] - usual)
-        gains += _EXAMPLES_WEIGHT * resemblance(examples, around, _KERNEL_SHARPNESS)
+        unrelated = resemblance(examples, np.zeros_like(around[:1]))  # gains nothing
+        gains += _EXAMPLES_WEIGHT * (resemblance(examples, around) - unrelated)
     gains += SAME_QUERY_MARK * np.trunc(verdicts)
     by_phrases = vectors_of(search.query.terms, "text") and not search.query.images
     spread = 1 if by_phrases else _PICTURE_SPREAD
