@@ -42,7 +42,7 @@ def scene_library(folder):
     truth = {}
     for photo in np.random.default_rng(16).permutation(others)[:250]:
         with Image.open(data("scenes") / "labels" / f"{photo.stem}.png") as labels:
-            shares = np.bincount(np.ravel(labels), minlength=256) / np.size(labels)
+            shares = np.bincount(np.ravel(labels), minlength=256) / (labels.width * labels.height)
         truth[str(shutil.copy(photo, folder))] = dict(zip(SURFACES, shares, strict=False))
     return truth
 
