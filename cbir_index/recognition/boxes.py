@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats
-from cbir_index.recognition.concepts import cell_looks
+from cbir_index.recognition.cells import cell_looks
 from cbir_index.recognition.example import bounds
 from cbir_index.recognition.looks import Lesson, Looks
 from cbir_index.recognition.options import GRID

@@ -51,6 +51,6 @@ def _rounded(values: Floats) -> Array:
 def _projection(length: int, width: int) -> Floats:
     # NumPy promises that RandomState, unlike its newer generators, never changes its numbers.
     noise = np.random.RandomState(_SEED).normal(size=(max(length, width), min(length, width)))
-    basis, triangle = np.linalg.qr(noise)
-    basis *= np.sign(np.diag(triangle))  # LAPACK leaves the signs open
+    # Orthonormal columns, many times sooner than by a QR decomposition.
+    basis = noise @ np.linalg.inv(np.linalg.cholesky(noise.T @ noise)).T
     return (basis * (length / width) ** 0.5 if length > width else basis.T).astype(np.float32)

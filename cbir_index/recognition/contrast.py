@@ -64,7 +64,7 @@ class Contrast:
         self._kernel, self._weights = Gaussian(state["centres"]), state["weights"]
 
     def scores(self, rows: Floats) -> Scores:
-        return Scores(*np.split(self._kernel(rows) @ self._weights, 2, axis=-1))
+        return Scores(*np.split(self._kernel.weighted(rows, self._weights), 2, axis=-1))
 
 
 def fit_contrast(

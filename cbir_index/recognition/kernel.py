@@ -65,11 +65,17 @@ class Gaussian:
         self._doubled, self._squares = np.ascontiguousarray(2 * centres.T), _squares(centres)
 
     def __call__(self, rows: Floats) -> Floats:
-        exponents = rows @ self._doubled
-        exponents -= self._squares
-        exponents -= _squares(rows)[:, None]
-        # OpenCV's is four times as fast as NumPy's.
-        return cv2.exp(exponents, exponents) if exponents.size else exponents  # type: ignore[return-value]
+        return self._unscaled(rows) * np.exp(-self._squares) * np.exp(-_squares(rows))[:, None]
+
+    def weighted(self, rows: Floats, weights: Floats) -> Floats:
+        """The same as `self(rows) @ weights`, with fewer passes over the large matrix."""
+        scaled = weights * np.exp(-self._squares)[:, None]
+        return (self._unscaled(rows) @ scaled) * np.exp(-_squares(rows))[:, None]
+
+    def _unscaled(self, rows: Floats) -> Floats:
+        """Rows are short, so this cannot overflow. OpenCV is four times as fast at it as NumPy."""
+        products = rows @ self._doubled
+        return cv2.exp(products, products) if products.size else products  # type: ignore[return-value]
 
 
 class Classifier:

@@ -13,7 +13,7 @@ _SIZES = struct.Struct("<3i")  # the number of regions, and the widths of a regi
 
 
 class Looks(NamedTuple):
-    """The features of one picture, a byte a number. `concepts` and `regions` lay out the rows."""
+    """The features of one picture, a byte a number. `cells` and `regions` lay out the rows."""
 
     cells: Array  # a row for each cell of the grid
     regions: Array  # a row for the figure, then one for each of its parts if it has several

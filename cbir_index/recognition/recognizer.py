@@ -8,7 +8,8 @@ from cbir_index.arrays import Pixels
 from cbir_index.formulas.concepts import concept_percentages
 from cbir_index.images.decode import Picture
 from cbir_index.recognition.appearance import Appearance, Embedding
-from cbir_index.recognition.concepts import UNKNOWN, FittedConcepts, concept_lesson, describe_cells
+from cbir_index.recognition.cells import concept_lesson, describe_cells
+from cbir_index.recognition.concepts import UNKNOWN, FittedConcepts
 from cbir_index.recognition.example import Example, workable
 from cbir_index.recognition.figures import Tiles
 from cbir_index.recognition.kernel import State

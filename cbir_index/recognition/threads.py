@@ -15,7 +15,7 @@ def in_parallel(
     function: Callable[[Item], Result], items: Sequence[Item], step: str, progress: Progress
 ) -> Iterator[Result]:
     """The results in order, from a thread on each core."""
-    threads = ThreadPoolExecutor(core_count())
+    threads = ThreadPoolExecutor(core_count() if len(items) > 1 else 1)  # Counting takes 40 ms.
     try:
         for done, result in enumerate(threads.map(function, items), start=1):
             progress(step, done, len(items))

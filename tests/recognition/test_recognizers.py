@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 from toy_scenes import GRASS, MAGENTA, SAND, SKY, bands, lawn_with, place, surface
 
+from cbir_index.arrays import unit_length
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import content_hash
-from cbir_index.recognition import concepts, kernel, objects
+from cbir_index.recognition import compact, concepts, contrast, kernel, objects
 from cbir_index.recognition.appearance import NO_MODEL, Embedding
 from cbir_index.recognition.example import make_example
 from cbir_index.recognition.looks import Course, Lesson
 from cbir_index.recognition.options import PaperOptions
+from cbir_index.recognition.outline import flipped_order, outline
 from cbir_index.recognition.paper_concepts import fit_paper_concepts
 from cbir_index.recognition.paper_objects import fit_paper_objects
 from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Sight
@@ -194,3 +196,35 @@ def test_held_out_verdicts_equal_a_fit_without_the_group():
     assert quick.scores[out] == pytest.approx(slow.scores, abs=1e-4)
     own = np.arange(6), labels[out]
     assert quick.familiarity[own] == pytest.approx(slow.familiarity[own], abs=1e-4)
+
+
+@pytest.mark.parametrize("length", [3, 635, 960])
+def test_compact_rows_keep_distances(length):
+    vectors = unit_length(np.random.default_rng(length).random((40, length), np.float32) ** 4)
+    restored = compact.shrink(vectors, 128) * compact.scales(128, 1)
+    before, after = (kernel.distances(each, each) for each in (vectors, restored))
+    assert np.abs(after - before).mean() < 0.1 * before.mean()
+
+
+def test_a_flipped_outline_is_that_of_the_flipped_picture():
+    pixels = cv2.resize(lawn_with(("cone", 70, 60, 40)), (64, 64), interpolation=cv2.INTER_AREA)
+    for axis in (0, 1):
+        flipped = outline(np.ascontiguousarray(np.flip(pixels, axis)), 4)
+        assert flipped @ outline(pixels, 4)[flipped_order(4, axis)] > 0.98
+
+
+def test_the_background_turns_down_a_like_surface_and_keeps_the_true_one():
+    random = np.random.default_rng(0)
+
+    def cloud(centre, count):
+        return (
+            random.normal(0, 0.1, (count, 16)).astype(np.float32)
+            + np.eye(16, dtype="f")[0] * centre
+        )
+
+    taught = contrast.Taught(cloud(0, 30), np.zeros(30, int), np.arange(30))
+    background = np.vstack([cloud(0, 200), cloud(0.7, 800)])
+    fitted = contrast.Contrast(contrast.fit_contrast(taught, background, [], trust=1))
+    true, like = fitted.scores(cloud(0, 100)), fitted.scores(cloud(0.7, 100))
+    assert like.choice.mean() > 0.5  # The examples alone would accept it.
+    assert (true.contrast > 0.5).mean() > 0.85 and (like.contrast > 0.5).mean() < 0.05
