@@ -18,10 +18,12 @@ _BLOCK = 8  # pixels a side
 
 class Jpeg(PillowMedia):
     def open(self) -> ImageFile.ImageFile:
-        return JpegImageFile(self.stream)
+        image = JpegImageFile(self.stream)
+        self._turn = turn_of(image)
+        return image
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
-        size, turn = self.image.size, turn_of(self.image)
+        size, turn = self.image.size, self._turn
         check_size(size)
         least, colors = wanted.least_size(size, turn), Colors(self.image.info.get("icc_profile"))
         if wanted.previews:
@@ -72,6 +74,11 @@ class Jpeg(PillowMedia):
 
     def readers(self) -> dict[str, Callable[[], Statement]]:
         readers = super().readers()
+        if "exif" in readers:  # Pillow has read its first directory, for the orientation.
+            from cbir_index.media.tags.exif import exif_statement, read_exif
+
+            block = self.image.info["exif"]
+            readers["exif"] = lambda: exif_statement(read_exif(block, self.image.getexif()))
         if "photoshop" in self.image.info:
             from cbir_index.media.tags.iptc import iptc_statement
 

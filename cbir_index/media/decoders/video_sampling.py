@@ -13,8 +13,7 @@ _Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 _STEP_SECONDS = 1.0
 _MOST_SAMPLES = 240  # A longer video takes longer steps.
-_EARLY = 0.75  # of a step: a key frame that comes so soon is taken, since it is cheap
-_ALMOST = 0.95  # of a step, for any other frame
+_EARLY = 0.75  # of a step: a frame that comes so soon is taken, since the next may be skipped
 _NEAR_KEY = 1.4  # steps before a key frame, within which nothing else is worth decoding
 _MOST_BUFFERED_BYTES = 50_000_000
 _SEEK_BACK_SECONDS = (0, 2, 20, math.inf)  # Streams without an index land late.
@@ -46,11 +45,13 @@ def sample_frames(
     # Neither the frames that no other refers to nor the deblocking filter show at working size.
     track.codec_context.options = {"skip_loop_filter": "all"}
     track.codec_context.skip_frame = "NONREF"
-    clock, last, taken = _Clock(track), -math.inf, 0
+    clock, last, due, taken = _Clock(track), -math.inf, 0.0, 0
     for frame in _decode(track, _needed_packets(container, track, step)):
         at = max(0, clock.seconds(frame.pts))
-        if at - last >= step * (_EARLY if frame.key_frame else _ALMOST):
+        if at - (last if frame.key_frame else due - step) >= _EARLY * step:
             yield at, frame
+            # Steps count from the key frame, as `_needed_packets` expects them to.
+            due = at + step if frame.key_frame else max(due, at - step / 2) + step
             last, taken = at, taken + 1
             if taken % (2 * _MOST_SAMPLES) == 0:  # The file stated no length, or a wrong one.
                 step *= 8

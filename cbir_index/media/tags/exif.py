@@ -41,10 +41,10 @@ def read_directory(stream: BinaryIO, offset: int | None = None, group: int = 0) 
     return directory
 
 
-def read_exif(source: BinaryIO | bytes) -> Exif:
-    """From a TIFF file, or from the block that other formats embed."""
+def read_exif(source: BinaryIO | bytes, main: Directory | None = None) -> Exif:
+    """From a TIFF file, or the block that other formats embed. `main` may be read already."""
     stream = io.BytesIO(_without_prefix(source)) if isinstance(source, bytes) else source
-    main = read_directory(stream)
+    main = read_directory(stream) if main is None else main
     photo, gps = (
         read_directory(stream, main[group], group) if group in main else {}
         for group in (IFD.Exif, IFD.GPSInfo)
