@@ -12,7 +12,7 @@ from cbir_index.arrays import Array, Floats
 
 _PROPOSERS, _VOTERS = 7, 32  # the best matches of a pair
 _FIRSTS, _SECONDS = np.triu_indices(_PROPOSERS, 1)
-_LEAST_VOTES = 5
+_LEAST_VOTES = 7  # One blob is often found on several levels, and so votes several times.
 _LEAST_INLIERS = 6
 _MOST_SCALE = 3.5
 _LEAST_STRETCH = 1.04  # Any less, a turn and one scale place it as well.
@@ -57,7 +57,7 @@ def _fit(starts: Floats, ends: Floats, scales: Floats, shifts: Floats) -> Floats
     """The map from starts to ends by least squares, if enough distinct points bear it out."""
     for tolerance in _TOLERANCES:
         near = (np.abs(scales * starts + shifts - ends) < tolerance).all(axis=0)
-        if np.count_nonzero(near) < _LEAST_VOTES:
+        if np.count_nonzero(near) < _LEAST_INLIERS:
             return None
         start, end = (each[:, near].mean(axis=1, keepdims=True) for each in (starts, ends))
         spread = starts[:, near] - start

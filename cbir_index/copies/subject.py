@@ -15,7 +15,7 @@ from cbir_index.media.source import ImageSource
 from cbir_index.records import Box
 
 _SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest
-_READING_SIDE = 1200
+READING_SIDE = 1200
 _PAPER = 150  # the darkest grey that passes for it
 _ICON_SIDE = 128
 _ICON_CORNERS = 40
@@ -47,7 +47,7 @@ class Subject:
     @cached_property
     def legible(self) -> Pixels:
         """In grey, and large enough to tell one letter of a page from another."""
-        return _grey(self._load(side=_READING_SIDE).pixels)
+        return _grey(self._load(side=READING_SIDE).pixels)
 
     @cached_property
     def is_blank(self) -> bool:

@@ -15,7 +15,7 @@ from cbir_index.copies.keypoints import SKETCH, draw_sketch
 from cbir_index.copies.placing import place
 from cbir_index.copies.records import COLLAGE, DIFFERENT
 from cbir_index.copies.sketches import recall_sketches, remember_sketches
-from cbir_index.copies.subject import Subject, may_be_page
+from cbir_index.copies.subject import READING_SIDE, Subject, may_be_page
 from cbir_index.copies.tables import Finding
 from cbir_index.copies.verdict import judge
 from cbir_index.copies.writing import differ_at_a_glance, pack_glance, unpack_glance
@@ -109,8 +109,11 @@ def _sketch_files(files: Sequence[File]) -> list[bytes | None]:
 def _sketch_file(file: File) -> bytes | None:
     try:
         pixels = load_picture(_checked(file.path, file.content)).pixels
-        is_page = may_be_page(pixels) and (subject := Subject(file.path)).is_page
-        return draw_sketch(pixels).tobytes() + (pack_glance(subject.legible) if is_page else b"")
+        record = draw_sketch(pixels).tobytes()
+        if may_be_page(pixels):
+            legible = load_picture(file.path, side=READING_SIDE).pixels
+            return record + (pack_glance(legible) if Subject(legible).is_page else b"")
+        return record
     except ImageError:
         return None
 

@@ -48,8 +48,9 @@ def writing_differs(shared: Overlay) -> bool:
     return bool(worst > min(_PLAIN * depth, max(_FAINT * depth, _ISOLATED * usual)))
 
 
-def pack_glance(grey: Pixels) -> bytes:
+def pack_glance(pixels: Pixels) -> bytes:
     """A page in about 60 KB, so that most of its pairs need no file read again."""
+    grey: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     small = shrunk(grey, _GLANCE_SIDE / max(grey.shape))
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _GLANCE_QUALITY])[1].tobytes()
 
