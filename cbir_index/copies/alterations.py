@@ -9,11 +9,17 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Pixels
+from cbir_index.copies.alignment import correlation
+from cbir_index.images.decode import shrink
 
 _BAND = 512  # rows at a time, to bound the memory
 _STEP = 4  # pixels between samples
 _TONES = 8
+_MINIATURE = 8  # pixels a side
+_RETONED = "its tones or colors differ"
 
+_PLAIN_SHIFT = 4  # grey levels
+_SAME_LAYOUT = 0.9  # a correlation
 _MOST_SHIFT = 0.7  # grey levels, in any range of tones or colors
 _MOST_SATURATION, _MOST_SHARPENING = 0.03, 0.1  # shares
 _MOST_GRAIN = 0.065  # extra energy in the quiet parts, as a share of that of compression
@@ -37,6 +43,16 @@ class _Samples(NamedTuple):
     spot: Floats  # the local difference, as a share of what is allowed there
 
 
+def plain_edit(copy: Pixels, source: Pixels) -> str | None:
+    """What even their miniatures show. That spares most edits the full comparison."""
+    small = [shrink(each, (_MINIATURE,) * 2).astype(np.float32) for each in (copy, source)]
+    if np.abs(small[0] - small[1]).mean() < _PLAIN_SHIFT:
+        return None
+    if correlation(*(each.mean(axis=2) - each.mean() for each in small)) < _SAME_LAYOUT:
+        return "it is turned, reframed or painted over"
+    return _RETONED
+
+
 def alteration(copy: Pixels, source: Pixels, remake: Pixels) -> str | None:
     """What was changed in `copy`. `remake` is `source` after the copy's compression."""
     bands = (np.array_split(each, 1 + len(each) // _BAND) for each in (copy, source, remake))
@@ -44,7 +60,7 @@ def alteration(copy: Pixels, source: Pixels, remake: Pixels) -> str | None:
     colors = found.source[:, 1:] - 128
     saturation = np.mean(colors * found.shift[:, 1:]) / (np.mean(colors * colors) + 10)
     if _tone_shift(found) > _MOST_SHIFT or abs(saturation) > _MOST_SATURATION:
-        return "its tones or colors differ"
+        return _RETONED
     if abs(found.sharpening.mean()) > _MOST_SHARPENING * (found.detail.mean() + 0.5):
         return "it is sharper or softer"
     excess = (found.error - found.noise) / (found.noise + 2)

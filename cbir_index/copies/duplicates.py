@@ -13,6 +13,7 @@ from cbir_index.copies import tables
 from cbir_index.copies.advice import advise
 from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.groups import Grouping
+from cbir_index.copies.lesser import SOURCE
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
 from cbir_index.copies.shortlist import partners
 from cbir_index.copies.sketches import forget_other_sketches
@@ -54,15 +55,18 @@ class Duplicates:
         while True:
             while self._check_pairs(self._grouping().open_pairs()):
                 pass
-            known = len(self.rule.objections)
+            known = self._sources_known()
             groups = self._advise(self._grouping().groups(self._memory.dismissals))
-            if len(self.rule.objections) == known:  # Else they may show another to be first.
+            if self._sources_known() == known:  # Else another file may come first now.
                 break
         groups.sort(key=lambda group: (-group.freeable_bytes, group.paths))
         return Listed(groups, self._survey.unreadable, self._survey.changed)
 
     def files(self) -> dict[str, File]:
         return {file.path: file for files in self._files.values() for file in files}
+
+    def _sources_known(self) -> int:
+        return sum(each == SOURCE for each in self.rule.objections.values())
 
     def _grouping(self) -> Grouping:
         return Grouping(self._files, self._memory.findings, self.rule, self._prefer)

@@ -9,18 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Pixels
-from cbir_index.copies.alignment import correlation
-from cbir_index.copies.alterations import alteration
+from cbir_index.copies.alterations import alteration, plain_edit
 from cbir_index.copies.inventory import Coding
 from cbir_index.copies.remaking import compressed, distance, resized_like
-from cbir_index.images.decode import load_picture, shrink
+from cbir_index.images.decode import load_picture
 
 SOURCE = "the other seems to be made from it"
 _DOUBT = "nothing shows which of the two was made from the other"
 
 _FULL_SIZE = 1 << 20
 _LEAST_SIDE = 16
-_SAME_LAYOUT = 0.9
 _OFF_GRID = np.s_[3:-3, 3:-3]  # takes a picture off JPEG's blocks
 # What was made from a JPEG snaps back when it is compressed on that JPEG's blocks: it loses less
 # than this share of what it loses off them.
@@ -64,21 +62,13 @@ def pixel_objection(
         return "it is too small to compare"
     if abs(height * kept_width - width * kept_height) > max(kept_width, kept_height):
         return "its proportions differ"  # by more than rounding to whole pixels
-    if _likeness(copy.pixels, kept.pixels) < _SAME_LAYOUT:
-        return "it is turned, reframed or painted over"
+    if edit := plain_edit(copy.pixels, kept.pixels):
+        return edit
     remake = _Remake(copy, kept)
     doubt = _doubt(copy, kept, remake, stripped=stripped)
     if doubt == SOURCE:
         return doubt
     return alteration(copy.pixels, remake.resized, remake.pixels) or doubt
-
-
-def _likeness(*pictures: Pixels) -> float:
-    """The correlation of their miniatures, which spares most edits the full comparison."""
-    one, other = (
-        shrink(each, (_LEAST_SIDE,) * 2).mean(axis=2, dtype=np.float32) for each in pictures
-    )
-    return correlation(one - one.mean(), other - other.mean())
 
 
 def _doubt(copy: _Side, kept: _Side, remake: _Remake, *, stripped: bool) -> str | None:
