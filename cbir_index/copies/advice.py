@@ -21,6 +21,7 @@ from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 
 _MOST_TRIED = 6  # kept files that one file is compared with, at full size
+_FIRST_REASONS = {EXACT: "the first among equal files", EDITED: "the nearest to the source"}
 _REASONS = {
     CROP: "a crop is a picture of its own",
     UNCROPPED: "it shows more than the other",
@@ -31,13 +32,13 @@ _REASONS = {
 
 def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule) -> DuplicateGroup:
     """`members` has the original first, and equal files in the order of keeping."""
-    first = members[0]
-    advice = {first.path: _row(first, ORIGINAL, "nothing here is a better source of the picture")}
+    first, *rest = members
+    kind = EXACT if all(file.content == first.content for file in rest) else EDITED
+    if kind == EDITED:  # A file can only be the spare of one that comes before it.
+        rest.sort(key=lambda x: (-x.pixels, -rule.inventory(x).provenance, -x.bytes))
+    advice = {first.path: _row(first, ORIGINAL, _FIRST_REASONS[kind])}
     kept, spares = [first], []
-    # A file can only be the spare of one that comes before it here.
-    for file in sorted(
-        members[1:], key=lambda x: (-x.pixels, -rule.inventory(x).provenance, -x.bytes)
-    ):
+    for file in rest:
         objections = []
         for other in _rivals(file, kept, findings):
             if (objection := rule.objection(file, other)) is None:
@@ -49,8 +50,9 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
             relation = relation_of(file, first, findings.get(pair_of(file.content, first.content)))
             advice[file.path] = _row(file, relation, objections[0] if objections else why(relation))
             kept.append(file)
+    for other in _rivals(first, [x for x in kept if x.bytes > first.bytes], findings):
+        rule.surplus(first, other)  # If it is the lesser one, the rule notes it for the next round.
     rows = sorted((advice[file.path] for file in members), key=lambda row: not row.best)
-    kind = EXACT if len({file.content for file in members}) == 1 else EDITED
     return DuplicateGroup(kind, [row.path for row in rows], freeable_bytes(spares), rows)
 
 

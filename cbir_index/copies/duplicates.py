@@ -13,7 +13,6 @@ from cbir_index.copies import tables
 from cbir_index.copies.advice import advise
 from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.groups import Grouping
-from cbir_index.copies.lesser import SOURCE
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
 from cbir_index.copies.shortlist import partners
 from cbir_index.copies.sketches import forget_other_sketches
@@ -52,21 +51,21 @@ class Duplicates:
         self._check_bytes(
             {x for pair in findings if findings[pair].verdict != DIFFERENT for x in pair}
         )
-        while True:
+        groups: list[DuplicateGroup] = []
+        before: set[tuple[str, frozenset[File]]] = set()
+        while True:  # Choosing spares can show that another file should lead its group.
             while self._check_pairs(self._grouping().open_pairs()):
                 pass
-            known = self._sources_known()
-            groups = self._advise(self._grouping().groups(self._memory.dismissals))
-            if self._sources_known() == known:  # Else another file may come first now.
+            members = self._grouping().groups(self._memory.dismissals)
+            now = {(each[0].path, frozenset(each)) for each in members}
+            if now == before:
                 break
+            groups, before = self._advise(members), now
         groups.sort(key=lambda group: (-group.freeable_bytes, group.paths))
         return Listed(groups, self._survey.unreadable, self._survey.changed)
 
     def files(self) -> dict[str, File]:
         return {file.path: file for files in self._files.values() for file in files}
-
-    def _sources_known(self) -> int:
-        return sum(each == SOURCE for each in self.rule.objections.values())
 
     def _grouping(self) -> Grouping:
         return Grouping(self._files, self._memory.findings, self.rule, self._prefer)

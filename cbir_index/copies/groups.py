@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cbir_index.copies.equals import in_keeping_order, is_preferred
 from cbir_index.copies.files import File
-from cbir_index.copies.lesser import SOURCE
 from cbir_index.copies.records import COLLAGE, DIFFERENT
 from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Dismissal, Finding, Pair, pair_of
@@ -31,7 +30,7 @@ class Grouping:
                     leads = finding.verdict != COLLAGE or finding.original == content
                     self._copies[content].update([other] * leads)
                     self._collages.update([content] * (not leads))
-                    if finding.original == other or rule.objections.get((other, content)) == SOURCE:
+                    if finding.original == other or rule.was_made_from(content, other):
                         self._sources[content].add(other)
 
     def open_pairs(self) -> set[Pair]:
@@ -75,7 +74,7 @@ class Grouping:
         """Lower is better: the nearest to the camera, the least edited, then the largest."""
         files = self._files[content]
         return (
-            -self._rule.inventory(files[0]).provenance,
+            -self._rule.inventory(files[0]).provenance if content in self._copies else 0,
             len(self._sources.get(content, ())),
             -files[0].pixels,
             not any(is_preferred(file, self._prefer) for file in files),

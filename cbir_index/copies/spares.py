@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cbir_index.copies.belongings import Neighbourhood
 from cbir_index.copies.files import File, may_be_one_file
 from cbir_index.copies.inventory import NO_CAMERA, Inventory, take_inventory
-from cbir_index.copies.lesser import pixel_objection
+from cbir_index.copies.lesser import SOURCE, pixel_objection
 from cbir_index.errors import ImageError
 from cbir_index.media.formats import is_video
 
@@ -37,6 +37,11 @@ class Rule:
         if own - others:
             return _of_its_own(sorted({name for name, _ in own - others}))
         return None if file.content == other.content else self._surplus_inside(file, other)
+
+    def was_made_from(self, content: str, other: str) -> bool:
+        """By the pixels that have been compared so far."""
+        is_lesser = self.objections.get((content, other)) == ""
+        return is_lesser or self.objections.get((other, content)) == SOURCE
 
     def look_again(self, *files: File) -> None:
         """See the sidecars that these files have gained or lost."""

@@ -63,6 +63,17 @@ def test_the_original_comes_before_its_exports(shelf, source):
     assert shelf.name(group.paths[0]).startswith("z.") and group.files[0].best
 
 
+def test_a_better_file_takes_the_lead_from_one_known_longer(shelf):
+    image = shelf.photo("../later.jpg", from_camera=False)
+    shelf.put("early.jpg", saved(image, quality=50))
+    shelf.groups()
+    shelf.twin("later.jpg", "../later.jpg")
+    assert [(name, x.best) for name, x in shelf.files().items()] == [
+        ("later.jpg", True),
+        ("early.jpg", False),
+    ]
+
+
 def test_tags_added_to_an_export_do_not_make_its_source_a_spare(shelf):
     scan = shelf.photo("scan.jpg", "flowers", from_camera=False, quality=75)
     shelf.put("master.png", saved(draw("beach", 1), "PNG"))
@@ -155,6 +166,7 @@ def test_a_sideways_photo_has_upright_and_sideways_spares(shelf):
     assert shelf.offered() == ["tagged.jpg", "upright.jpg"]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=60)
 @given(st.sampled_from(["JPEG", "PNG", "WEBP"]), st.integers(0, 500), st.binary(max_size=12))
 def test_damage_to_a_file_never_breaks_its_inventory(kind, place, noise):
@@ -186,12 +198,12 @@ def test_a_twin_with_a_sidecar_or_a_companion_is_kept(shelf, beside):
 
 def test_equal_sidecars_and_file_attributes(shelf):
     shelf.photo()
-    for name, stars in (("photo", b"5"), ("same", b"5"), ("other", b"4")):
-        shelf.twin(f"{name}.jpg") if name != "photo" else None
+    for name, stars in (("photo", b"5"), ("photo same", b"5"), ("photo other", b"4")):
+        shelf.twin(f"{name}.jpg")
         shelf.put(f"{name}.xmp", STARS.replace(b"5", stars))
-    assert shelf.offered() == ["same.jpg"]
+    assert shelf.offered() == ["photo same.jpg"]
     try:
-        os.setxattr(shelf.folder / "same.jpg", "user.xdg.tags", b"family")
+        os.setxattr(shelf.folder / "photo same.jpg", "user.xdg.tags", b"family")
     except (AttributeError, OSError):
         pytest.skip("no extended attributes here")
     assert shelf.offered() == []
@@ -199,7 +211,7 @@ def test_equal_sidecars_and_file_attributes(shelf):
 
 def test_videos_and_a_managed_library_are_never_spares(shelf, real_data):
     shelf.photo()
-    shelf.twin("Photos.photoslibrary/originals/0/longer name.jpg")
+    shelf.twin("Photos.photoslibrary/originals/0/photo 2.jpg")
     for name in ("clip.mp4", "clip copy.mp4"):
         shelf.put(name, (real_data / "media/video/with-gps.mp4").read_bytes())
     assert [file.best for file in shelf.files().values()] == [True] * 4
@@ -266,7 +278,9 @@ def test_a_drive_whose_numbers_lie(shelf):
 def test_bytes_are_checked_whatever_size_and_time_say(shelf, spoiled, checked_before):
     shelf.photo()
     shelf.twin("twin.jpg")
-    shelf.groups() if checked_before else shelf.collection.index(shelf.folder)
+    shelf.collection.index(shelf.folder)
+    if checked_before:
+        shelf.collection.duplicates()
     path = shelf.folder / spoiled
     status, contents = path.stat(), path.read_bytes()
     path.write_bytes(contents[:-900] + bytes(800) + contents[-100:])
