@@ -47,7 +47,8 @@ class Coding(NamedTuple):
     tables: dict[int, list[int]] | None = None  # a JPEG's quantization steps
     subsampling: int = -1
     turn: Turn = Turn()
-    bytes: int = 0
+    size: int = 0  # in bytes
+    profile: bytes | None = None  # of its colors, unless they are sRGB
 
 
 class Inventory(NamedTuple):
@@ -98,14 +99,14 @@ def _inventory(image: Image.Image, data: bytes) -> Inventory:
     values += [
         block for block in blocks if block[0] != EXIF and (block[0] != PROFILE or not profile)
     ]
-    if profile and not _is_srgb(profile):
+    if profile := None if not profile or _is_srgb(profile) else profile:
         values.append((PROFILE, profile))
     if (dpi := round(float(image.info.get("dpi", [0])[0]))) not in _DEFAULT_DPI:
         values.append(("a print size", dpi))
     if image.mode == "CMYK":
         values.append(("CMYK inks", data))
     return Inventory(
-        _coding(image, data),
+        _coding(image, data)._replace(profile=profile),
         frozenset((name, _digest(value)) for name, value in values),
         complete=bool(data),
         provenance=_provenance(tags, image.size),
@@ -136,7 +137,7 @@ def _coding(image: Image.Image, data: bytes) -> Coding:
         return Coding("JPEG", False, image.quantization, get_sampling(image), turn_of(image))
     kind = image.format or ""
     lossy = kind in ("HEIF", "AVIF") or (kind == "WEBP" and b"VP8L" not in data)
-    return Coding(kind, lossless=not lossy, bytes=len(data))
+    return Coding(kind, lossless=not lossy, size=len(data))
 
 
 def _provenance(tags: dict[int, Any], size: tuple[int, int]) -> int:

@@ -4,6 +4,7 @@ The copy is made again from the kept picture, and the two are compared at the co
 Each limit lies just past what unedited copies reach in `tools/bench_copies.py spares`.
 """
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ import numpy as np
 from cbir_index.arrays import Pixels
 from cbir_index.copies.alterations import alteration, plain_edit
 from cbir_index.copies.inventory import Coding
-from cbir_index.copies.remaking import compressed, distance, resized_like
+from cbir_index.copies.remaking import as_upright, compressed, distance, resized_like
 from cbir_index.images.decode import load_picture
+from cbir_index.media.decoders import open_media
+from cbir_index.media.decoders.base import Wanted
+from cbir_index.media.source import open_bytes
 
 SOURCE = "the other seems to be made from it"
 _DOUBT = "nothing shows which of the two was made from the other"
@@ -53,10 +57,37 @@ def pixel_objection(
     copy_path: str, coding: Coding, kept_path: str, kept_coding: Coding, *, stripped: bool
 ) -> str | None:
     """None for a lesser copy. `stripped` says that only the kept file has a camera's data."""
-    pictures = [load_picture(path, side=_FULL_SIZE) for path in (copy_path, kept_path)]
-    if any(each.alpha is not None for each in pictures):
-        return "one of them has transparency"
-    copy, kept = _Side(pictures[0].pixels, coding), _Side(pictures[1].pixels, kept_coding)
+    readers = [_in_srgb]
+    # Programs shrink a phone's wide-gamut photo as it is stored, and keep or drop its profile.
+    if kept_coding.profile and coding.profile in (None, kept_coding.profile):
+        readers.insert(0, _unconverted)
+    for read in readers:
+        copy, kept = read(copy_path), read(kept_path)
+        if copy is None or kept is None:
+            objection: str | None = "one of them has transparency"
+        else:
+            objection = _objection(_Side(copy, coding), _Side(kept, kept_coding), stripped=stripped)
+        if objection in (None, SOURCE):
+            break
+    return objection
+
+
+def _in_srgb(path: str) -> Pixels | None:
+    """None if any of it is transparent."""
+    picture = load_picture(path, side=_FULL_SIZE)
+    return picture.pixels if picture.alpha is None else None
+
+
+def _unconverted(path: str) -> Pixels | None:
+    """Upright, but without regard to its profile."""
+    with open_bytes(path) as stream, open_media(stream, path) as media:
+        frame = media.frame(Wanted(lambda size: Fraction(1)))
+        return (
+            as_upright(np.asarray(frame.image), frame.turn) if frame.image.mode == "RGB" else None
+        )
+
+
+def _objection(copy: _Side, kept: _Side, *, stripped: bool) -> str | None:
     (height, width), (kept_height, kept_width) = copy.pixels.shape[:2], kept.pixels.shape[:2]
     if min(height, width) < _LEAST_SIDE:
         return "it is too small to compare"

@@ -70,7 +70,7 @@ def compressed(pixels: Pixels, coding: Coding) -> Pixels:
         saved = _saved(as_stored(pixels, coding.turn), "JPEG", **options)
     elif coding.format == "WEBP" and not coding.lossless:
         for quality in _WEBP_QUALITIES:  # WebP does not state its own, so go by the size.
-            if len(saved := _saved(pixels, "WEBP", quality=quality)) < 1.05 * coding.bytes:
+            if len(saved := _saved(pixels, "WEBP", quality=quality)) < 1.05 * coding.size:
                 break
     else:
         return pixels

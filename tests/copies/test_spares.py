@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageFont, ImageOps, PngIm
 from cbir_index.copies.files import File, is_one_entry, look_at, may_be_one_file
 from cbir_index.copies.inventory import take_inventory
 from cbir_index.copies.spares import Rule
+from cbir_index.images.decode import load_picture
 
 STARS = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description xmp:Rating="5"/></x:xmpmeta>'
 
@@ -154,6 +155,17 @@ def test_what_any_program_writes_does_not(shelf):
     shelf.put("a.jpg", saved(small, exif=exif, icc_profile=srgb, dpi=(72, 72)) + b"\0\0")
     shelf.put("b.jpg", saved(small, exif=camera_tags()))
     assert shelf.offered() == ["a.jpg", "b.jpg"]
+
+
+def test_a_wide_gamut_photo_has_spares_with_its_profile_without_it_and_converted(shelf, real_data):
+    heic = pillow_heif.open_heif(real_data / "media/tagged/IMG_2682.heic")
+    profile, part = heic.info["icc_profile"], heic.to_pillow().crop((1500, 1200, 2140, 1680))
+    part.info = {}
+    original = shelf.put("photo.jpg", saved(part, icc_profile=profile, exif=camera_tags()))
+    stored = Image.fromarray(np.asarray(Image.open(original)))
+    converted = Image.fromarray(load_picture(original, side=640).pixels)
+    for image, options in ((stored, {"icc_profile": profile}), (stored, {}), (converted, {})):
+        assert not objection(shelf.put("sent.jpg", saved(scaled(image, 0.5), **options)), original)
 
 
 def test_a_sideways_photo_has_upright_and_sideways_spares(shelf):
