@@ -183,7 +183,8 @@ class Collection:
         from cbir_index.ingest.inspecting import info
 
         snapshot, methods = self._store.snapshot(), self._searching.methods
-        return info(snapshot, methods.choose(snapshot, None).name, methods.available(snapshot))
+        default = methods.choose(snapshot, None).name
+        return info(self._store, snapshot, default, methods.available(snapshot))
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Read every file of the collection in full. `repair` rebuilds those that are damaged."""

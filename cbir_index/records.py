@@ -143,6 +143,7 @@ class Info:
     segments: int
     disk_bytes: int
     words: str | None = None
+    excluded: list[str] = field(default_factory=list)  # patterns
 
 
 @dataclass(frozen=True)

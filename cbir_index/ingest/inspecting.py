@@ -3,12 +3,14 @@
 import os
 from contextlib import suppress
 
+from cbir_index.ingest.remembered import load_exclusions
 from cbir_index.records import Info
 from cbir_index.store.manifest import FORMAT
 from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.store import Store
 
 
-def info(snapshot: Snapshot, default_method: str, methods: list[str]) -> Info:
+def info(store: Store, snapshot: Snapshot, default_method: str, methods: list[str]) -> Info:
     manifest, folder = snapshot.manifest, os.path.dirname(snapshot.folder)
     disk_bytes = sum(seal.size for seal in manifest.seals())
     for entry in os.scandir(folder):
@@ -27,4 +29,5 @@ def info(snapshot: Snapshot, default_method: str, methods: list[str]) -> Info:
         segments=len(snapshot.segments),
         disk_bytes=disk_bytes,
         words=manifest.words.size if manifest.words else None,
+        excluded=list(load_exclusions(store).patterns),
     )

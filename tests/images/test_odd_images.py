@@ -98,6 +98,8 @@ def test_a_cut_heic_is_refused(share, previews):
     data = heic(PLAIN, thumbnails=[64])
     with pytest.raises(ImageError, match="cut short"):
         load_picture(data[: int(share * len(data))], side=64, previews=previews)
+    with pytest.raises(ImageError, match="cut short"):
+        load_picture(data[: int(share * len(data)) - 40].ljust(len(data), b"\0"), previews=previews)
 
 
 def test_a_heics_thumbnail_stands_in_only_if_it_is_large_enough():

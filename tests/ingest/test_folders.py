@@ -37,6 +37,7 @@ def test_an_exclusion_lasts_until_it_is_taken_back(empty, few, monkeypatch, patt
     (few / "alias.jpg").symlink_to(few / "city/city-1.jpg")
     assert empty.index(few, exclude=pattern).added == 4
     monkeypatch.chdir(few / "beach")
+    assert empty.info().excluded == [pattern.rstrip("/")]
     assert len(empty.search(QUERY, in_folder=few).hits) == 4
     assert not empty.index().added and not empty.index(few).added
     for inside in (few / "city", few / "city/city-1.jpg"):

@@ -1,16 +1,13 @@
 """HEIC through pillow-heif and AVIF through Pillow, with what neither reads from their boxes."""
 
-import io
 import math
-from collections.abc import Iterator
-from functools import cached_property
 
 import cv2
 import numpy as np
 from PIL import Image, ImageFile
 
 from cbir_index.errors import ImageError
-from cbir_index.media.boxes import Box, boxes, find_box, size_of
+from cbir_index.media.boxes import boxes
 from cbir_index.media.decoders.base import (
     HDR_TRANSFERS,
     Colors,
@@ -21,9 +18,9 @@ from cbir_index.media.decoders.base import (
     check_size,
     turn_of,
 )
+from cbir_index.media.decoders.heif_items import Items
 from cbir_index.media.decoders.plain import PillowMedia
 
-_VERSION_AND_FLAGS = 4  # bytes at the start of a "full" box
 _HUGE_PIXELS = 64_000_000
 _PHONE_THUMBNAIL = 320  # pixels
 
@@ -41,12 +38,12 @@ class Heif(PillowMedia):
         return HeifImageFile(self.stream)
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
-        # libheif would paint the missing part green.
-        if max(self._ends_of_items(), default=0) > size_of(self.stream):
+        items = Items(self.stream)
+        if not items.are_whole():  # libheif would paint the missing part green.
             raise ImageError("damaged or cut short (the file ends before its picture does)")
         image, size = self.image, self.image.size
         check_size(size)
-        colors = Colors(image.info.get("icc_profile"), *self._code_points())
+        colors = Colors(image.info.get("icc_profile"), *items.code_points())
         # pillow-heif takes a thumbnail only if it has the picture's shape, crop, turn and profile.
         least = wanted.least_size(size, Turn())
         if _PHONE_THUMBNAIL < max(least) <= _PHONE_THUMBNAIL * 4 / 3:  # near enough for a grid
@@ -68,67 +65,6 @@ class Heif(PillowMedia):
         if 2 * least[0] < self.image.width:
             values = cv2.resize(values, (2 * least[0], 2 * least[1]), interpolation=cv2.INTER_AREA)
         return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / np.iinfo(values.dtype).max))
-
-    @cached_property
-    def _meta(self) -> dict[bytes, Box]:
-        meta = find_box(self.stream, b"meta")
-        inner = boxes(self.stream, meta, skip=_VERSION_AND_FLAGS) if meta else ()
-        return {box.kind: box for box in inner}
-
-    def _ends_of_items(self) -> Iterator[int]:
-        """Where in the file each piece of each item ends, by the `iloc` box."""
-        if b"iloc" not in self._meta:
-            return
-        fields = _Fields(self._meta[b"iloc"].read(self.stream))
-        version = fields.version
-        offset_bytes, length_bytes = divmod(fields.take(1), 16)
-        base_bytes, index_bytes = divmod(fields.take(1), 16)
-        id_bytes = 4 if version == 2 else 2
-        for _ in range(fields.take(id_bytes)):
-            fields.take(id_bytes)
-            inside_another_box = fields.take(2) & 0x0F if version else 0
-            in_another_file, base = fields.take(2), fields.take(base_bytes)
-            for _ in range(fields.take(2)):
-                fields.take(index_bytes if version else 0)
-                end = base + fields.take(offset_bytes) + fields.take(length_bytes)
-                yield 0 if inside_another_box or in_another_file else end
-
-    def _code_points(self) -> tuple[int | None, int | None]:
-        """The primaries and the transfer of the primary item. A gain map has its own."""
-        if not {b"iprp", b"pitm"} <= self._meta.keys():
-            return None, None
-        inner = {box.kind: box for box in boxes(self.stream, self._meta[b"iprp"])}
-        primary = int.from_bytes(self._meta[b"pitm"].read(self.stream)[_VERSION_AND_FLAGS:])
-        numbers = _properties_of(primary, _Fields(inner[b"ipma"].read(self.stream)))
-        for number, box in enumerate(boxes(self.stream, inner[b"ipco"]), start=1):
-            if number in numbers and box.kind == b"colr":
-                contents = box.read(self.stream)
-                if contents.startswith(b"nclx"):
-                    return int.from_bytes(contents[4:6]), int.from_bytes(contents[6:8])
-        return None, None
-
-
-class _Fields:
-    """The numbers in a full box, one after another."""
-
-    def __init__(self, contents: bytes) -> None:
-        self._stream = io.BytesIO(contents)
-        self.version, self.flags = self.take(1), self.take(3)
-
-    def take(self, length: int) -> int:
-        if len(field := self._stream.read(length)) < length:
-            raise ValueError("a box ends early")
-        return int.from_bytes(field)
-
-
-def _properties_of(item: int, associations: _Fields) -> set[int]:
-    width = 2 if associations.flags & 1 else 1
-    for _ in range(associations.take(4)):
-        owner = associations.take(4 if associations.version else 2)
-        numbers = [associations.take(width) for _ in range(associations.take(1))]
-        if owner == item:
-            return {number % 2 ** (8 * width - 1) for number in numbers}  # less the "essential" bit
-    return set()
 
 
 DECODER = Heif
