@@ -1,13 +1,17 @@
 """The feedback report as a page with plots."""
 
+from typing import TypeAlias
+
 from markupsafe import Markup
 
 from cbir_index.analysis.report import TITLES, Report, Table
 from cbir_index.media.source import PathLike
 from cbir_index.pages.page import Card, render, write_page
 
+Bars: TypeAlias = list[tuple[str, float]]
+
 # For each plotted table: the column that names a bar, and those that give bars.
-PLOTS = {
+_PLOTS = {
     "by_rank": ("rank", ["click_through"]),
     "by_method": ("method", ["click_through"]),
     "latency": ("method", ["median_ms", "p95_ms"]),
@@ -32,7 +36,7 @@ def _section(name: str, table: Table) -> dict[str, object]:
         for row in table
         if "path" in row
     ]
-    plot = Markup(bar_chart(table, *PLOTS[name]) if table and name in PLOTS else "")
+    plot = Markup(bar_chart(bars) if (bars := bars_of(name, table)) else "")
     return {
         "title": TITLES[name],
         "note": NOTES.get(name),
@@ -42,8 +46,10 @@ def _section(name: str, table: Table) -> dict[str, object]:
     }
 
 
-def bar_chart(table: Table, label: str, columns: list[str]) -> str:
-    bars = [
+def bars_of(name: str, table: Table) -> Bars:
+    """The plot of the table with this name; empty if it has none."""
+    label, columns = _PLOTS.get(name, ("", []))
+    return [
         (
             f"{row[label]}, {column.replace('_', ' ')}" if columns[1:] else f"{label} {row[label]}",
             row[column],
@@ -51,6 +57,9 @@ def bar_chart(table: Table, label: str, columns: list[str]) -> str:
         for row in table
         for column in columns
     ]
+
+
+def bar_chart(bars: Bars) -> str:
     indent = 10 + _LETTER_WIDTH * max(len(name) for name, _ in bars)
     scale = (_WIDTH - indent - _VALUE_WIDTH) / (max(value for _, value in bars) or 1)
     return render("analysis/bar_chart.html", bars=bars, width=_WIDTH, indent=indent, scale=scale)

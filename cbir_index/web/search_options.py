@@ -1,12 +1,13 @@
 """A search's options over HTTP, to those of `Collection.search` and back from the log."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydantic import Field
 
 from cbir_index.browsing.recorded import RecordedImage, RecordedSearch
-from cbir_index.errors import UsageError
+from cbir_index.errors import ImageError, UsageError
 from cbir_index.web.requests import Options
 from cbir_index.web.service import UPLOAD, Service
 
@@ -48,7 +49,8 @@ class SearchOptions(Options):
         if self.at is not None:
             if len(images) != 1 or self.box:
                 raise UsageError("`at` takes one video, and no box")
-            images = [collection.thumbnail(images[0], side=_FRAME_SIDE, at=self.at)]
+            with suppress(ImageError):  # With its drive away, its stored first frame serves.
+                images = [collection.thumbnail(images[0], side=_FRAME_SIDE, at=self.at)]
         return self.model_dump(exclude={"image", "at", "folder", "camera", "rating"}) | {
             "images": images,
             "sketch": self.sketch and service.source(self.sketch),

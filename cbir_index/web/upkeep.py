@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cbir_index.collection import Collection
-from cbir_index.errors import BusyError
+from cbir_index.errors import BusyError, CbirError
 from cbir_index.media.source import PathLike
 from cbir_index.records import IndexReport
+from cbir_index.text import printable
 from cbir_index.web.jobs import Job, Jobs
 
 INDEX, WORDS = "index", "words"  # kinds of job
@@ -33,7 +34,11 @@ class Upkeep:
 
         def work() -> None:
             self._jobs.progress("Looking for pictures", 0, 0)
-            self._collection.index(*folders, watch=self._stop, on_report=rest)
+            try:
+                self._collection.index(*folders, watch=self._stop, on_report=rest)
+            except CbirError as error:
+                _LOG.warning(printable(f"indexing stopped: {error}"))
+                raise
 
         self._latest[INDEX] = self._jobs.start(INDEX, work)
 
@@ -62,5 +67,7 @@ class Upkeep:
 
 
 def _announce(report: IndexReport) -> None:
-    for message in report.messages():
-        _LOG.warning(message)
+    counts = {name: getattr(report, name) for name in ("added", "updated", "moved", "removed")}
+    summary = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+    for message in filter(None, [summary, *report.messages()]):
+        _LOG.warning(printable(message))

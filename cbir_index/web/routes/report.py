@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from cbir_index.analysis.report import TITLES, Report
-from cbir_index.analysis.report_page import NOTES, PLOTS, bar_chart
+from cbir_index.analysis.report_page import NOTES, bar_chart, bars_of
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
 from cbir_index.web.service import Shared
@@ -28,7 +28,8 @@ def _sections(report: Report) -> list[dict[str, Any]]:
             "note": NOTES.get(name),
             "rows": rows,
             "verdict": report.verdict if name == "replay" else None,
-            "plot": bar_chart(rows, *PLOTS[name]) if rows and name in PLOTS else None,
+            "bars": (bars := bars_of(name, rows)),
+            "plot": bar_chart(bars) if bars else None,
         }
         for name, rows in vars(report).items()
     ]

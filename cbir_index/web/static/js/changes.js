@@ -14,6 +14,7 @@ export const checkChanges = coalesced(async () => {
   const { revisions, work } = await get("changes");
   if (revisions.images !== collection.revisions.images)
     Object.assign(collection, await get("collection"));
+  revisions.work = work.map(({ job_id, error }) => [job_id, error]).join();
   Object.assign(collection, { revisions, work });
   listener();
 });

@@ -1,6 +1,7 @@
 // Numbers and paths as the page shows them.
 
-export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 3 });
+export const number = (value) =>
+  value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 3 : 1 });
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const fileName = (path) => path.slice(path.lastIndexOf("/") + 1) || path;

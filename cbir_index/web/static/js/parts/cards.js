@@ -10,7 +10,7 @@ import { filtersOnScreen } from "./filters.js";
 
 const RETRY_MS = 800;
 
-function thumbnailUrl({ image_id, content_hash, at }, size) {
+export function thumbnailUrl({ image_id, content_hash, at }, size) {
   // The browser reuses a picture that the page has shown, so a new content needs a new address.
   const version = content_hash?.slice(-8) ?? collection.revisions.images;
   return keyedUrl(["images", image_id, "thumbnail"], { size, at, version });
@@ -32,8 +32,9 @@ export function thumbnail(image, alt, size) {
 }
 
 /** A search for this image that keeps the method and filters of the search on screen. */
-export function moreLikeLink({ image_id, at }) {
-  return link("search", { ...filtersOnScreen(), image: image_id, at });
+export function moreLikeLink({ image_id, at, duration }) {
+  const frame = at ?? (duration && duration / 2); // A video's card shows its middle.
+  return link("search", { ...filtersOnScreen(), image: image_id, at: frame });
 }
 
 /** `image` needs `image_id` and `path`. */

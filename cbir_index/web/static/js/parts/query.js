@@ -19,7 +19,12 @@ export function queryControls(params, image, change) {
   const byPicture = params.image && !params.text && !params.not_text;
   const methods = Object.keys(METHODS).filter((name) => collection.methods.includes(name));
   const asDrawing = (on) =>
-    change({ image: on ? null : image.image_id, sketch: on ? image.image_id : null, box: null });
+    change({
+      image: on ? null : image.image_id,
+      sketch: on ? image.image_id : null,
+      box: null,
+      at: null,
+    });
   return [
     image && queryPicture(image, params, change),
     byPicture &&
@@ -49,7 +54,8 @@ function queryPicture(image, { box, sketch }, change) {
   const name = sketch && !image.path ? "Sketch" : nameOf(image);
   const picture = stage(image, name);
   const onSettle = (drawn) => change({ box: drawn?.join(",") });
-  if (!sketch) drawBoxes(picture, image, box ? box.split(",").map(Number) : null, { onSettle });
+  const boxable = !sketch && !image.duration;
+  if (boxable) drawBoxes(picture, image, box ? box.split(",").map(Number) : null, { onSettle });
   const remove = () => change({ image: null, sketch: null, at: null, box: null, copies: null });
   return el(
     "div.stack.query",
@@ -65,7 +71,7 @@ function queryPicture(image, { box, sketch }, change) {
         iconButton("no", "Search without the picture", { onclick: remove }),
       ),
       box && el("button", { onclick: () => onSettle(null) }, "Whole picture"),
-      !box && !sketch && el("p.faint", {}, "Drag a box to search for part of it."),
+      !box && boxable && el("p.faint", {}, "Drag a box to search for part of it."),
     ),
   );
 }

@@ -1,7 +1,7 @@
 // One picture, whole, with layers over it. Boxes are [x, y, width, height] in the image's pixels.
 
 import { ARROWS, el } from "../dom.js";
-import { thumbnail } from "./cards.js";
+import { thumbnail, thumbnailUrl } from "./cards.js";
 
 const LEAST_DRAG = 8; // screen pixels; less is a click
 const KEY_STEP = 1 / 20;
@@ -9,7 +9,12 @@ const KEY_STEP = 1 / 20;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export function stage(image, alt) {
-  return el("div.stage", { "--ratio": image.width / image.height }, thumbnail(image, alt, "large"));
+  const small = new URL(thumbnailUrl(image), document.baseURI); // shown until the large one comes
+  return el(
+    "div.stage",
+    { "--ratio": image.width / image.height, "--small": image.path && `url("${small}")` },
+    thumbnail(image, alt, "large"),
+  );
 }
 
 export function place(element, [x, y, width, height], image) {

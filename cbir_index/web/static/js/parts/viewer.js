@@ -150,7 +150,7 @@ function contents(image, item, labels, { gallery, index }) {
       item && gallery.actions?.(item),
       details(image),
       item && gallery.sections?.(item),
-      labels.length > 0 && findingsSection(image, labels, picture),
+      labels.length > 0 && !image.duration && findingsSection(image, labels, picture),
     ),
   ];
 }

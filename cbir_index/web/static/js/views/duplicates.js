@@ -5,7 +5,7 @@ import { checkChanges, collection } from "../changes.js";
 import { breakable, el, fill, heading, icon } from "../dom.js";
 import { count, facts, fileName, folderOf, sentence, size } from "../format.js";
 import { card, cardGrid, thumbnail } from "../parts/cards.js";
-import { awaited, noPictures, notices, state, toast, withCode } from "../parts/messages.js";
+import { noPictures, notices, state, toast, withCode } from "../parts/messages.js";
 import { inPages, showResult } from "../parts/results.js";
 import { listGallery } from "../parts/viewer.js";
 import { closePicture, openPicture } from "../router.js";
@@ -171,17 +171,11 @@ function dismissals(pairs) {
 }
 
 function comparison(item) {
-  const other = counterpart(item);
-  const verdict = get("compare", { first: other.image_id, second: item.image_id }).then(
-    ({ verdict, reason }) =>
-      el("p.faint", {}, el("b", {}, `${sentence(verdict)}. `), sentence(reason)),
-  );
   return el(
     "section.stack",
     {},
     el("h2", {}, item.best ? "Keep this file" : "This file is a spare"),
     relation(item),
-    awaited(verdict),
-    dismissButton(other, item),
+    dismissButton(counterpart(item), item),
   );
 }

@@ -46,17 +46,17 @@ function nothingYet() {
   );
 }
 
-function section({ name, title, note, rows, plot }) {
+function section({ name, title, note, rows, bars }) {
   return el(
     "section.panel.stack",
     {},
     el("h2", {}, title),
     note && el("p.faint", {}, note),
-    body(name, rows, plot),
+    body(name, rows, bars),
   );
 }
 
-function body(name, rows, plot) {
+function body(name, rows, bars) {
   if (!rows.length) return el("p.faint", {}, "Nothing yet.");
   if (rows[0].image_id) {
     return cardGrid(
@@ -68,42 +68,40 @@ function body(name, rows, plot) {
   // Only the long table of ranks says no more than its plot.
   const folded =
     name === "by_rank" && el("details", {}, el("summary.faint", {}, "Table"), table(rows));
-  return [plot && chart(plot), folded || table(rows)];
+  return [bars.length > 0 && chart(bars), folded || table(rows)];
 }
 
-/** The server draws the plots of `cbir report --html`, and escapes every word in them. */
-function chart(markup) {
-  const svg = new DOMParser().parseFromString(markup, "text/html").querySelector("svg");
-  svg.classList.add("plot");
-  return svg;
+function chart(bars) {
+  const longest = Math.max(...bars.map(([, value]) => value)) || 1;
+  const bar = ([name, value]) => [
+    el("dt", {}, name),
+    el("dd", { "--share": value / longest }, number(value)),
+  ];
+  return el("dl.plot", {}, bars.map(bar));
 }
 
+/** A table with a row for each method is turned, since it has more figures than a phone has room. */
 function table(rows) {
   const columns = Object.keys(rows[0]).filter((column) => column !== "latest_search_id");
-  const kind = (column) => (typeof rows[0][column] === "number" ? ".number" : "");
   function cell(column, row) {
     const value = row[column];
-    if (column !== "query") return typeof value === "number" ? number(value) : value;
-    return el("a", { href: link("search", { id: row.latest_search_id }) }, breakable(value));
+    if (typeof value === "number") return el("td.number", {}, number(value));
+    if (column !== "query") return el("td", {}, value);
+    const href = link("search", { id: row.latest_search_id });
+    return el("td", {}, el("a", { href }, breakable(value)));
   }
+  const head = (column) => el("th", {}, heading(column));
+  const lines =
+    columns[0] === "method"
+      ? columns.map((column) => [head(column), rows.map((row) => cell(column, row))])
+      : [columns.map(head), ...rows.map((row) => columns.map((column) => cell(column, row)))];
   return el(
     "div.scrolls",
     {},
     el(
       "table",
       {},
-      el(
-        "tr",
-        {},
-        columns.map((column) => el(`th${kind(column)}`, {}, heading(column))),
-      ),
-      rows.map((row) =>
-        el(
-          "tr",
-          {},
-          columns.map((column) => el(`td${kind(column)}`, {}, cell(column, row))),
-        ),
-      ),
+      lines.map((cells) => el("tr", {}, cells)),
     ),
   );
 }
