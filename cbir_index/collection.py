@@ -439,7 +439,7 @@ class Collection:
         `move_to` and `trash` list the moves that they plan, and make them only if `yes` is true, or
         is a function that agrees to that plan. `restore` undoes `move_to`.
         """
-        return self._copies.duplicates(
+        found = self._copies.duplicates(
             prefer=prefer,
             against=against,
             dismissed=dismissed,
@@ -448,6 +448,9 @@ class Collection:
             yes=yes,
             restore=restore,
         )
+        if yes and (trash or move_to is not None):
+            self._browsing.drop_stale_thumbnails()
+        return found
 
     def dismiss(self, first: PathLike, second: PathLike, *, undo: bool = False) -> None:
         """Keep two indexed files out of each other's group, also after they move."""

@@ -12,7 +12,7 @@ from cbir_index.copies.records import LEFT, RESTORED, DismissedPair, Listed, Mov
 from cbir_index.copies.tables import dismissals
 from cbir_index.errors import UsageError
 from cbir_index.ingest.fitting import derive_spaces
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.store.entries import content_key
 from cbir_index.store.store import Store
 

@@ -25,8 +25,9 @@ from cbir_index.copies.tables import Finding, dismissals, pair_of
 from cbir_index.copies.verifying import verify
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.find import is_under, scan_folders
+from cbir_index.media.find import scan_folders
 from cbir_index.media.formats import is_video
+from cbir_index.media.paths import is_under
 from cbir_index.media.source import content_hash
 from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import Snapshot

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
@@ -89,7 +90,8 @@ def _sidecar(path: str) -> Fact:
 
 def _attributes(path: str) -> Iterator[Fact]:
     """The tags, stars and comments of file managers. Python reads them on Linux only."""
-    with suppress(OSError):  # The drive has none.
-        for name in os.listxattr(path) if hasattr(os, "listxattr") else ():
-            if name.startswith("user.") and not name.startswith(_SERVICE_ATTRIBUTES):
-                yield f"the attribute {name}", os.getxattr(path, name)
+    if sys.platform == "linux":
+        with suppress(OSError):  # The drive has none.
+            for name in os.listxattr(path):
+                if name.startswith("user.") and not name.startswith(_SERVICE_ATTRIBUTES):
+                    yield f"the attribute {name}", os.getxattr(path, name)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from cbir_index.copies.files import File, folded
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 
 # What file managers, browsers and people add to the name of a second file.
 _COPY_MARKS = re.compile(

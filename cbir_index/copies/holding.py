@@ -11,9 +11,9 @@ from cbir_index.copies.files import folded
 from cbir_index.copies.moving import is_same_place, move
 from cbir_index.copies.records import LEFT, RESTORED, Move
 from cbir_index.errors import ImageError, NotFoundError
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.media.source import content_hash
-from cbir_index.system import sync_folder
+from cbir_index.system import flush_to_drive, sync_folder
 
 LOG = "cbir-moves.jsonl"
 
@@ -40,8 +40,7 @@ class HoldingFolder:
         os.makedirs(self.folder, exist_ok=True)
         with open(self._log, "a", encoding="ascii") as log:
             log.write("\n" + json.dumps(entry._asdict()))  # A line cut short spoils no other.
-            log.flush()
-            os.fsync(log.fileno())
+            flush_to_drive(log)
         sync_folder(self.folder)
         move(path, place)
 

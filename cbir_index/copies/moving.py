@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cbir_index.copies.files import folded
 from cbir_index.media.source import content_hash
-from cbir_index.system import sync_folder
+from cbir_index.system import flush_to_drive, sync_folder
 
 
 def move(source: str, target: str) -> None:
@@ -60,8 +60,7 @@ def _give_up(source: str, target: str) -> None:
 def _copy(source: str, target: str) -> None:
     with open(source, "rb") as old, open(target, "xb") as new:
         shutil.copyfileobj(old, new)
-        new.flush()
-        os.fsync(new.fileno())
+        flush_to_drive(new)
     with suppress(PermissionError):  # Some drives have no permissions to set.
         shutil.copystat(source, target)
     if content_hash(source) != content_hash(target):
