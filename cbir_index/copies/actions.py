@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from cbir_index.copies.clearing import carry_out, plan_moves
 from cbir_index.copies.duplicates import Duplicates
 from cbir_index.copies.holding import HoldingFolder
@@ -27,6 +25,8 @@ def clear(
     holding = None if folder is None else HoldingFolder(folder)
     if folder is not None:
         _check_places(store, folder, [folder])
+    if holding and consent:
+        _drop(store, holding.vacated())  # A run that was killed could not.
     run = Duplicates(store, prefer)
     groups, files = run.find(), run.files()
     plan = Listed(plan_moves(groups, holding), groups.unreadable, groups.changed)
@@ -42,10 +42,17 @@ def clear(
                 done.append(move)
                 store.progress("Moving", len(done), len(plan))
     finally:
-        if gone := [files[move.path].image_id for move in done if move.status != LEFT]:
-            with store.writer(derive_spaces) as writer:
-                writer.drop(np.array(gone))
+        _drop(store, [move.path for move in done if move.status != LEFT])
     return done
+
+
+def _drop(store: Store, paths: Sequence[str]) -> None:
+    snapshot = store.snapshot()
+    rows = snapshot.rows_of_paths(paths)
+    if len(gone := snapshot.entries(rows[rows >= 0])["image_id"]):
+        with store.writer(derive_spaces) as writer:
+            writer.drop(gone)
+        store.flush()
 
 
 def _check_places(store: Store, folder: str, places: Sequence[str]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.copies.advice import describe_spare, relation_of, why
 from cbir_index.copies.files import File, Survey, is_one_entry, look_at, may_be_one_file
+from cbir_index.copies.lesser import MOST_AT_ONCE
 from cbir_index.copies.records import (
     BETTER,
     EDITED_COPY,
@@ -47,7 +48,7 @@ def check_against(store: Store, folder: str) -> Listed[OutsideFile]:
     snapshot, survey, rule = store.snapshot(), Survey(), Rule()
     scan = scan_folders([folder], avoid=store.folder)
     outsiders, results = [], []
-    with ThreadPoolExecutor(core_count()) as threads:
+    with ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE)) as threads:
         for done, each in enumerate(threads.map(partial(_read, snapshot), scan.files), start=1):
             if isinstance(each, OutsideFile):
                 results.append(each)

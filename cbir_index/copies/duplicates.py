@@ -13,6 +13,7 @@ from cbir_index.copies import tables
 from cbir_index.copies.advice import advise
 from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.groups import Grouping
+from cbir_index.copies.lesser import MOST_AT_ONCE
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
 from cbir_index.copies.shortlist import partners
 from cbir_index.copies.sketches import forget_other_sketches
@@ -79,7 +80,7 @@ class Duplicates:
     def _advise(self, groups: Sequence[Sequence[File]]) -> list[DuplicateGroup]:
         advised = []
         work = partial(advise, findings=self._memory.findings, rule=self.rule)
-        threads = ThreadPoolExecutor(core_count())
+        threads = ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
         try:
             for group in threads.map(work, groups):
                 advised.append(group)

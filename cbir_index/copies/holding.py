@@ -59,6 +59,12 @@ class HoldingFolder:
                 yield Move(path, LEFT if obstacle else RESTORED, entry.origin, size, obstacle or "")
                 self._prune(os.path.dirname(path))
 
+    def vacated(self) -> list[str]:
+        """The paths whose files are here now."""
+        entries = self._entries() if os.path.isfile(self._log) else []
+        here = (x.origin for x in entries if os.path.isfile(os.path.join(self.folder, x.name)))
+        return [path for path in here if not os.path.lexists(path)]
+
     def _entries(self) -> list[_Entry]:
         """The latest for each name."""
         entries = {}

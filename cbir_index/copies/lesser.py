@@ -21,7 +21,8 @@ from cbir_index.media.source import open_bytes
 SOURCE = "the other seems to be made from it"
 _DOUBT = "nothing shows which of the two was made from the other"
 
-_FULL_SIZE = 1 << 20
+MOST_AT_ONCE = 4  # comparisons, each of which can hold several hundred megabytes
+LONGEST_SIDE = 8192  # of a copy. A larger kept picture is shrunk to it, to bound the memory.
 _LEAST_SIDE = 16
 _OFF_GRID = np.s_[3:-3, 3:-3]  # takes a picture off JPEG's blocks
 # What was made from a JPEG snaps back when it is compressed on that JPEG's blocks: it loses less
@@ -74,17 +75,17 @@ def pixel_objection(
 
 def _in_srgb(path: str) -> Pixels | None:
     """None if any of it is transparent."""
-    picture = load_picture(path, side=_FULL_SIZE)
+    picture = load_picture(path, side=LONGEST_SIDE)
     return picture.pixels if picture.alpha is None else None
 
 
 def _unconverted(path: str) -> Pixels | None:
-    """Upright, but without regard to its profile."""
+    """Upright, but without regard to its profile. None unless it is plain and fits."""
     with open_bytes(path) as stream, open_media(stream, path) as media:
         frame = media.frame(Wanted(lambda size: Fraction(1)))
-        return (
-            as_upright(np.asarray(frame.image), frame.turn) if frame.image.mode == "RGB" else None
-        )
+        if frame.image.mode != "RGB" or max(frame.size) > LONGEST_SIDE:
+            return None
+        return as_upright(np.asarray(frame.image), frame.turn)
 
 
 def _objection(copy: _Side, kept: _Side, *, stripped: bool) -> str | None:

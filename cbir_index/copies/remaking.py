@@ -66,7 +66,7 @@ def as_upright(pixels: Pixels, turn: Turn) -> Pixels:
 def compressed(pixels: Pixels, coding: Coding) -> Pixels:
     """After saving as that file was saved. Formats other than JPEG and WebP lose nothing here."""
     if coding.tables:
-        options = {"qtables": coding.tables, "subsampling": coding.subsampling}
+        options = {"qtables": [*coding.tables.values()], "subsampling": coding.subsampling}
         saved = _saved(as_stored(pixels, coding.turn), "JPEG", **options)
     elif coding.format == "WEBP" and not coding.lossless:
         for quality in _WEBP_QUALITIES:  # WebP does not state its own, so go by the size.

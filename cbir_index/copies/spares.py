@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cbir_index.copies.belongings import Neighbourhood
 from cbir_index.copies.files import File, may_be_one_file
 from cbir_index.copies.inventory import NO_CAMERA, Inventory, take_inventory
-from cbir_index.copies.lesser import SOURCE, pixel_objection
+from cbir_index.copies.lesser import LONGEST_SIDE, SOURCE, pixel_objection
 from cbir_index.errors import ImageError
 from cbir_index.media.formats import is_video
 
@@ -65,6 +65,8 @@ class Rule:
             return f"a {own.coding.format} file can hold more than can be checked"
         if file.width > other.width or file.height > other.height:
             return "it is wider or taller"
+        if max(file.width, file.height) > LONGEST_SIDE:
+            return "it is too large to compare in full"
         pair = file.content, other.content
         if pair not in self.objections:
             stripped = own.provenance == NO_CAMERA < others.provenance

@@ -71,6 +71,13 @@ def test_the_command_shows_the_plan_and_asks(stocked, out, cbir, monkeypatch, an
     assert (len(contents(out)), outcome.status) == (moved, 0 if moved else 1)
 
 
+def test_the_next_run_finishes_one_that_was_killed(stocked, out):
+    HoldingFolder(str(out)).take(str(stocked.folder / SPARES[0]), str(out / SPARES[0]))
+    moves = stocked.collection.duplicates(move_to=out, yes=True)
+    assert (statuses(moves), moves.notices, stocked.collection.info().images) == (["moved"], [], 2)
+    assert statuses(stocked.collection.duplicates(restore=out)) == ["restored"] * 2
+
+
 def test_the_trash(stocked, cbir, monkeypatch):
     trashed = []
     monkeypatch.setattr("send2trash.send2trash", lambda x: trashed.append(x) or os.remove(x))
