@@ -10,11 +10,13 @@ import numpy as np
 import pillow_heif
 import pytest
 from draw_samples import draw
+from fastapi.testclient import TestClient
 from PIL import Image
 
 from cbir_index.export import plain
 from cbir_index.formulas import retrieval
 from cbir_index.images.decode import load_picture
+from cbir_index.web.app import create_app
 
 
 def search(api, content=None, **params):
@@ -94,6 +96,26 @@ def test_marks_reach_sql_and_refine(api, indexed, ids):
     mark(api, first, "reject", 1, undo=True)
     assert indexed.sql("select image_id from judgments") == [{"image_id": liked}]
     assert indexed.sql("select source from searches") == [{"source": "http"}] * 2
+
+
+@pytest.mark.parametrize("camera", ["O'Neill 1", "x' OR true OR camera = 'y", "a' AND rating >= 1"])
+def test_a_camera_is_only_text_and_the_log_gives_the_options_back(empty, tagged, camera):
+    empty.index(tagged)
+    options = {"camera": camera, "rating": "2", "after": "2021", "near": "48.0,2.5,900.0"}
+    with TestClient(create_app(empty.path), "http://localhost", client=("127.0.0.1", 1)) as api:
+        result = search(api, **options)
+        assert api.get(f"/api/searches/{result['search_id']}").json()["options"] == options
+    query = """select path from images where camera = ? and rating >= 2 and year(taken_at) >= 2021
+        order by taken_at desc"""
+    assert [{"path": hit["path"]} for hit in result["hits"]] == empty.sql(query, [camera])
+    assert bool(result["hits"]) == (camera == "O'Neill 1")
+
+
+def test_a_logged_search_says_what_the_options_cannot(api, indexed, library, ids):
+    images = [library / "city/city-1.jpg", library / "city/city-2.jpg"]
+    logged = api.get(f"/api/searches/{indexed.search(images, where='width > 9').search_id}").json()
+    assert logged["options"] == {"image": str(ids["city-1"]), "method": "classic"}
+    assert "2 values of `image`" in logged["notices"][0] and "width > 9" in logged["notices"][1]
 
 
 def test_why_shows_the_papers_quantities(api, library):

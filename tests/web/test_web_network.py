@@ -73,7 +73,7 @@ def test_the_page_works_behind_a_reverse_proxy(indexed, serve, browser, program,
         port = free.getsockname()[1]
     (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, address=server.address))
     command = [
-        program("nginx", "/usr/sbin/nginx"),
+        program("nginx"),
         "-p",
         tmp_path,
         "-c",

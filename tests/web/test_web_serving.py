@@ -14,6 +14,7 @@ import pytest
 from draw_samples import draw
 
 from cbir_index.copies.records import Listed
+from cbir_index.errors import BusyError, ModelError
 from cbir_index.web.jobs import Jobs
 
 
@@ -90,6 +91,19 @@ def test_long_work_shows_progress_and_lets_searches_through(api, finish, monkeyp
     assert first.json()["job_id"] != second.json()["job_id"] == third.json()["job_id"]
     release.set()
     assert finish(third) == []
+
+
+def test_adding_words_waits_its_turn_and_a_failure_is_shown(api, monkeypatch):
+    errors = [ModelError("no network"), BusyError("another run is changing the index")]
+
+    def index(*, words):
+        raise errors.pop()
+
+    monkeypatch.setattr(api.app.state.service.collection, "index", index)
+    assert api.get("/api/changes").json()["work"] == []
+    api.get(f"/api/jobs/{api.post('/api/words').json()['job_id']}?wait=60")
+    [job] = api.get("/api/changes").json()["work"]
+    assert (job["kind"], job["error"], errors) == ("words", "no network", [])
 
 
 def test_stopping_ends_a_job_at_its_next_step():
