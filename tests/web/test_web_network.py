@@ -34,6 +34,7 @@ print(json.dumps([refused.stderr, link, statuses]))
 """
 # As in docs/web.md, but for the ports and nginx's own files.
 NGINX = """
+user root root; # Unused, as there are no workers, but root's run looks it up.
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
     access_log off;
