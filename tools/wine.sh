@@ -16,6 +16,8 @@ if [ ! -d "$place/packages" ]; then
     --target "$place/packages" '.[models,media,web]' colorama hypothesis pytest pytest-timeout
   rm -r "$place/packages/cbir_index"
 fi
+# Wine's pipes lose track of empty messages, with which loky wakes its own thread.
+sed -i 's/send_bytes(b"")/send_bytes(b".")/' "$place/packages/loky/process_executor.py"
 
 # NumPy crashes on Wine's own C runtime.
 export WINEPREFIX="$place/prefix" WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=;ucrtbase=n,b"
