@@ -39,6 +39,7 @@ COMMANDS = {
     "remove": "indexing",
     "upgrade": "indexing",
 }
+_COMPLETING = "_CBIR_COMPLETE"  # set by the script that `--install-completion` gives the shell
 _WRONG_USAGE, _INTERRUPTED = 2, 130
 
 
@@ -64,7 +65,7 @@ def _about(
 def build_app(names: Iterable[str]) -> typer.Typer:
     app = typer.Typer(
         callback=_about,
-        add_completion=False,
+        add_completion=names is COMMANDS,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
@@ -81,6 +82,10 @@ def run(arguments: list[str]) -> int:
     name = arguments[0] if arguments else None
     # Building only the command that was asked for shortens the start.
     command = typer.main.get_command(build_app([name] if name in COMMANDS else COMMANDS))
+    if instruction := os.environ.get(_COMPLETING):
+        from typer.completion import shell_complete
+
+        return shell_complete(command, {}, "cbir", _COMPLETING, instruction)
     failed = 2 if name == "compare" else 1  # like cmp, for which 1 means "different"
     try:
         with command.make_context("cbir", arguments or ["--help"]) as context:

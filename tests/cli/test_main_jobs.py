@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from draw_samples import draw, draw_library
 
 
@@ -41,3 +42,13 @@ def test_the_main_jobs(tmp_path):
     cbir("duplicates", "--move-to", tmp_path / "spares", "--yes")
     assert [each.name for each in photos.glob("*.png")] == ["città.png"]
     assert cbir("check")["ok"] and cbir("info")["images"] == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("dup", "duplicates"), ("search --ske", "--sketch")]
+)
+def test_shell_completion(cbir, monkeypatch, typed, offered):
+    monkeypatch.setenv("_CBIR_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"cbir {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert cbir().out.split() == [offered]
