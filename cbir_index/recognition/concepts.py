@@ -16,13 +16,13 @@ from cbir_index.recognition.contrast import (
 )
 from cbir_index.recognition.example import mostly
 from cbir_index.recognition.kernel import MAX_SAMPLES, State, fair_shares
-from cbir_index.recognition.looks import Course, Looks
+from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Looks
 
 UNKNOWN = -1
-_BACKGROUND_PICTURES = 128
+_ENOUGH_BACKGROUND = 128  # pictures, for it to count fully
 
 # The rest were chosen on the `scenes` photos, taught by boxes and by crops.
-_KNOWN_ALONE, _KNOWN_BESIDE_MODEL = 0.64, 0.45  # the contrast from which a cell is known
+_KNOWN_ALONE, _KNOWN_BESIDE_MODEL = 0.56, 0.45  # the contrast from which a cell is known
 _LEAST_LIKENESS = 0.45  # to the examples, whatever the background says
 # Where the labels explain nearly all of the background, a cell that might be either of two is still
 # a known one. These are the unexplained shares up to which that holds fully, and at all.
@@ -76,9 +76,9 @@ def fit_concepts(course: Course) -> State:
     metric = Metric(width, swatches)
     # What surrounds the examples stands in for a collection that is small or has no images.
     around = [lessons[n].picture for n in np.unique(pictures, return_index=True)[1]]
-    cells = np.stack([each.cells for each in [*course.background, *around][:_BACKGROUND_PICTURES]])
+    cells = np.stack([each.cells for each in [*course.background, *around][:BACKGROUND_PICTURES]])
     background = metric.pictures(cells)
-    ties, trust = metric.ties(background), len(cells) / _BACKGROUND_PICTURES
+    ties, trust = metric.ties(background), min(len(cells) / _ENOUGH_BACKGROUND, 1)
     state = fit_contrast(
         _taught(course, metric),
         background.reshape(-1, background.shape[-1]),

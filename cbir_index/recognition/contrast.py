@@ -29,10 +29,12 @@ _ENOUGH_PICTURES = 40
 _AS_EXAMPLE = 0.9  # the score from which background counts as an example
 _TWIN = 0.9  # the likeness to an example from which it does so too
 _UNSEEN = 0.22  # what a new picture scores beside a label's only one
-# A rare label has to score nearer to its examples than a common one.
-_USUAL_SCORE, _BY_OWN_SCORE = 0.65, 0.5
-_REJECTED_WEIGHT, _SELECTED_WEIGHT = 20.0, 2.0  # of all the regions of a marked picture together
-_STRICTNESS = 0.4  # how much more a label has to score if all of its many marks are rejections
+# A rare label keeps lower scores than a common one, and rightly so. But few examples lower them too,
+# so the fewer its pictures, the more a label's scores are measured against its own typical one.
+_USUAL_SCORE = 0.65
+_FEW_AND_MANY_PICTURES, _BY_OWN_SCORE = (10, 25), (0.55, 0.1)
+_REJECTED_WEIGHT, _SELECTED_WEIGHT = 10.0, 6.0  # of all the regions of a marked picture together
+_STRICTNESS = 0.25  # how much more a label has to score if all of its many marks are rejections
 _SHOWN = 0.5  # of a selected picture's best score, from which a region shows the label
 
 
@@ -87,7 +89,8 @@ def fit_contrast(
     best = np.arange(len(background)), first.choice.argmax(axis=1)
     likeness = system.background[:, : len(chosen)] * (taught.labels[chosen] == best[1][:, None])
     guesses[best] = (first.contrast[best] > _AS_EXAMPLE) | (likeness.max(axis=1) > _TWIN)
-    unit = held_out.typical(guesses) ** _BY_OWN_SCORE * _USUAL_SCORE ** (1 - _BY_OWN_SCORE)
+    by_own = np.interp(system.pictures, _FEW_AND_MANY_PICTURES, _BY_OWN_SCORE)
+    unit = held_out.typical(guesses) ** by_own * _USUAL_SCORE ** (1 - by_own)
     contrast = system.against_background(guesses)
     if marks:
         lessons, centres = _lessons(marks, system.kernel, choice, contrast, unit)

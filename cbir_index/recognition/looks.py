@@ -9,6 +9,8 @@ import numpy as np
 from cbir_index.arrays import Array, Ints
 from cbir_index.recognition.options import GRID
 
+BACKGROUND_PICTURES = 256  # of the collection, against which labels are fitted
+
 _SIZES = struct.Struct("<3i")  # the number of regions, and the widths of a region and of a cell
 
 

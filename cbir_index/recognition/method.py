@@ -36,7 +36,9 @@ class Method(NamedTuple):
 
 
 def default_method(manifest: Manifest) -> Method:
-    return Method(manifest.model or manifest.words)
+    """The words model recognizes better than `fast`, and about as well as the quicker `best`."""
+    model = manifest.model
+    return Method(model if model and model.name != "fast" else manifest.words or model)
 
 
 def choose_method(

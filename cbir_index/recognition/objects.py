@@ -10,7 +10,7 @@ from cbir_index.recognition.boxes import around, figure_box, fit_correction
 from cbir_index.recognition.contrast import EXPLAINED, Contrast, Marked, Taught, fit_contrast
 from cbir_index.recognition.example import mostly
 from cbir_index.recognition.kernel import MAX_SAMPLES, Classifier, Fit, Samples, State, fair_shares
-from cbir_index.recognition.looks import Course, Looks
+from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Looks
 from cbir_index.recognition.options import PRESENT
 from cbir_index.recognition.regions import Balance, flipped, has_model, row_scales
 from cbir_index.recognition.results import FoundObject
@@ -23,8 +23,6 @@ class _Tuning(NamedTuple):
     bar: float
 
 
-BACKGROUND_PICTURES = 256
-
 _SAMPLES_AN_EXAMPLE = 2
 _JUST_ABSENT = PRESENT - 0.1
 _SCORE_BARS = np.linspace(0.1, 0.5, 41)
@@ -33,7 +31,7 @@ _SCORE_BARS = np.linspace(0.1, 0.5, 41)
 _OUTLINED = _Tuning(Balance(80, 0.15, 2.5, 0, 0.35, 2.5, 0), least_familiarity=0.32, bar=0.895)
 # In a whole photo the figure is a guess, and the layout is not.
 _WHOLE = _Tuning(Balance(150, 0.3, 0.7, 0, 0.6, 0.7, 0), least_familiarity=0.55, bar=0.84)
-_LEARNED = _Tuning(Balance(146, 0.03, 0.3, 0.7, 0.03, 0.2, 0.6), least_familiarity=0.32, bar=0.77)
+_LEARNED = _Tuning(Balance(146, 0.03, 0.3, 0.7, 0.03, 0.2, 0.6), least_familiarity=0.32, bar=0.8)
 _CUT_OUT_LENIENCY = 0.8
 _RIVAL = 0.5  # how much of the next best label's score counts against a label
 _SOFTNESS = 0.08
@@ -116,7 +114,7 @@ def fit_objects(course: Course) -> State:
         "least_score": np.array(leniency * least_score),
         "correction": fit_correction(lessons, pictures),
     }
-    if background := course.background[:BACKGROUND_PICTURES]:
+    if background := course.background:
         marks = [
             Marked(_joined(_seen(state, [looks])), labels.tolist().index(label), present)
             for looks, label, present in course.marks

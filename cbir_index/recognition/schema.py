@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cbir_index.errors import ModelError
-from cbir_index.media.find import is_under
+from cbir_index.media.paths import is_under
 from cbir_index.store.log import MARKS
 from cbir_index.store.tables import Purged, Tables
 from cbir_index.text import encodable
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 EXAMPLES, FEATURES, FINDINGS = "examples", "region features", "findings"  # topics
 # Raise the first whenever a picture's features change: every indexed file is then read again. Raise
 # the second whenever a recognizer's answers change: all that was fitted or found is then redone.
-FEATURES_VERSION, RECOGNITION_VERSION = 1, 2
+FEATURES_VERSION, RECOGNITION_VERSION = 1, 3
 
 
 def _mirror_examples(store: "Store", connection: "Connection") -> None:

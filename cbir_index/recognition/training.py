@@ -11,10 +11,10 @@ from cbir_index.recognition import examples, features
 from cbir_index.recognition.concepts import fit_concepts
 from cbir_index.recognition.examples import Listed, StoredExample
 from cbir_index.recognition.kernel import State
-from cbir_index.recognition.looks import Course, Lesson
+from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Lesson
 from cbir_index.recognition.marks import LabelMark
 from cbir_index.recognition.method import Method
-from cbir_index.recognition.objects import BACKGROUND_PICTURES, fit_objects
+from cbir_index.recognition.objects import fit_objects
 from cbir_index.recognition.options import CONCEPT
 from cbir_index.recognition.paper_concepts import fit_paper_concepts
 from cbir_index.recognition.paper_objects import fit_paper_objects

@@ -22,9 +22,11 @@ from toy_scenes import (
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError, NotFoundError, UsageError
+from cbir_index.extractors.learned import ModelChoice
 from cbir_index.recognition import features, method, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
+from cbir_index.store.manifest import Manifest
 from cbir_index.workers import pools
 
 
@@ -295,6 +297,18 @@ def test_an_index_run_with_nothing_to_label_loads_no_recognizer(empty, album, ta
         "assert not {'duckdb', 'cbir_index.recognition.features'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, empty.path, album], check=True)
+
+
+def test_the_words_model_comes_before_fast_and_after_any_other():
+    fast, best, words = (ModelChoice(name, name) for name in ("fast", "best", "words-fast"))
+    for model, with_words, used in (
+        (None, None, None),
+        (fast, None, fast),
+        (None, words, words),
+        (fast, words, words),
+        (best, words, best),
+    ):
+        assert method.default_method(Manifest(model=model, words=with_words)).model == used
 
 
 def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, monkeypatch):
