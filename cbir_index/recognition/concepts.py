@@ -6,17 +6,11 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.recognition.cells import Metric, has_patches, shared
-from cbir_index.recognition.contrast import (
-    EXPLAINED,
-    Contrast,
-    Marked,
-    Scores,
-    Taught,
-    fit_contrast,
-)
+from cbir_index.recognition.contrast import EXPLAINED, Contrast, Marked, Scores, fit_contrast
 from cbir_index.recognition.example import mostly
 from cbir_index.recognition.kernel import MAX_SAMPLES, State, fair_shares
 from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Looks
+from cbir_index.recognition.ridge import Taught
 
 UNKNOWN = -1
 _ENOUGH_BACKGROUND = 128  # pictures, for it to count fully

@@ -7,13 +7,14 @@ import numpy as np
 
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.recognition.boxes import around, figure_box, fit_correction
-from cbir_index.recognition.contrast import EXPLAINED, Contrast, Marked, Taught, fit_contrast
+from cbir_index.recognition.contrast import EXPLAINED, Contrast, Marked, fit_contrast
 from cbir_index.recognition.example import mostly
 from cbir_index.recognition.kernel import MAX_SAMPLES, Classifier, Fit, Samples, State, fair_shares
 from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Looks
 from cbir_index.recognition.options import PRESENT
 from cbir_index.recognition.regions import Balance, flipped, has_model, row_scales
 from cbir_index.recognition.results import FoundObject
+from cbir_index.recognition.ridge import Taught
 
 
 class _Tuning(NamedTuple):

@@ -76,6 +76,7 @@ EXAMPLE_TABLES = Tables(
         kind TEXT NOT NULL, label TEXT NOT NULL, picture_hash TEXT NOT NULL, mask BLOB NOT NULL,
         cut_out INTEGER NOT NULL, source TEXT, taught_at REAL NOT NULL
     );
+    CREATE INDEX IF NOT EXISTS examples_by_picture ON example_rows (picture_hash);
     """,
     catalog="""
     CREATE TABLE examples (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
+from zipfile import BadZipFile
 
 from cbir_index.errors import BusyError, StorageError
 from cbir_index.recognition import examples, features
@@ -54,7 +55,8 @@ class Syllabus:
         cache, method = self._store.cache, self._method
         query = "SELECT arrays FROM recognizers WHERE fingerprint = ?"
         if saved := cache.rows(query, [self.fingerprint]):
-            return unpack(saved[0][0])
+            with suppress(BadZipFile):  # A damaged one is fitted again.
+                return unpack(saved[0][0])
         with one_core():
             state = self._fit()
         # Saving only saves time, so a cache that cannot be written is no reason to fail.
@@ -121,6 +123,7 @@ def syllabuses(
 ) -> list[Syllabus]:
     """One for each kind that has examples. `contents` are the indexed ones that have features."""
     found, earlier = [], set[str]()
+    held = {each.content_hash for each in marks}.intersection(contents)
     for _, group in groupby(examples.listed(store), attrgetter("kind")):
         taught = list(group)
         labels = {each.label for each in taught}
@@ -129,7 +132,8 @@ def syllabuses(
         own = [
             each
             for each in marks
-            if len(each.labels) == 1
+            if each.content_hash in held
+            and len(each.labels) == 1
             and each.labels[0] in (labels - earlier if each.present else labels)
         ]
         found.append(Syllabus(store, method, taught, contents, own))

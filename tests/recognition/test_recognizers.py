@@ -17,6 +17,7 @@ from cbir_index.recognition.outline import flipped_order, outline
 from cbir_index.recognition.paper_concepts import fit_paper_concepts
 from cbir_index.recognition.paper_objects import fit_paper_objects
 from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Sight
+from cbir_index.recognition.ridge import Taught
 from cbir_index.store.fits import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]
@@ -222,7 +223,7 @@ def test_the_background_turns_down_a_like_surface_and_keeps_the_true_one():
             + np.eye(16, dtype="f")[0] * centre
         )
 
-    taught = contrast.Taught(cloud(0, 30), np.zeros(30, int), np.arange(30))
+    taught = Taught(cloud(0, 30), np.zeros(30, int), np.arange(30))
     background = np.vstack([cloud(0, 200), cloud(0.7, 800)])
     fitted = contrast.Contrast(contrast.fit_contrast(taught, background, [], trust=1))
     true, like = fitted.scores(cloud(0, 100)), fitted.scores(cloud(0.7, 100))
