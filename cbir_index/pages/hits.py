@@ -23,7 +23,7 @@ def write_contact_sheet(
     hits = [_card(hit, measures=True) for hit in result.hits]
     sections = [Section("Query", cards, len(cards))] if cards else []
     sections.append(Section(f"{len(hits)} hits", hits, len(hits)))
-    notes = [result.query] if result.query and not cards else []
+    notes = [result.query] if result.query and (result.method == "words" or not cards) else []
     write_gallery(path, "Search results", sections, [*notes, _about(result), *result.notices])
 
 
