@@ -27,9 +27,9 @@ from cbir_index.store.entries import Batch, content_key, extracted_by, new_entri
 MILLION = 1_000_000
 
 
-def indexed(folder, images, words="fast", model=None):
-    collection = Collection(folder / "-".join(filter(None, [Path(images).name, words, model])))
-    collection.index(data(images), words=words, model=model)
+def indexed(folder, images, words="fast"):
+    collection = Collection(folder / f"{Path(images).name}-{words}")
+    collection.index(data(images), words=words)
     return collection
 
 
@@ -91,9 +91,14 @@ def products(folder):
 
 
 def corel(folder):
-    for model, target in (None, 0.92), ("best", 0.95):
-        measured = indexed(folder, "corel10k", model=model).evaluate("learned", 20, queries=2000)
-        show(f"Corel-10K by example, --model {model}: P@20", measured[0].value, at_least=target)
+    alone = indexed(folder, "corel10k")
+    if not (path := folder / "corel10k-both").exists():
+        shutil.copytree(alone.path, path)
+    both = Collection(path)
+    both.index(data("corel10k"), model="best")
+    for name, collection, target in ("words alone", alone, 0.92), ("with `best`", both, 0.95):
+        [found] = (each for each in collection.evaluate("learned", 20) if each.metric == "precision@20")
+        show(f"Corel-10K by example, {name}: P@20", found.value, at_least=target)
 
 
 def rclip(_):
@@ -160,7 +165,7 @@ def build_million(path, real, count):
 
 def million(folder):
     if not (path := folder / "million").exists():
-        sets = "corel10k", "caltech25", "captions/images"
+        sets = "caltech25", "captions/images", "products/shelf"
         real = np.vstack([indexed(folder, each).vectors("words").vectors for each in sets])
         shutil.rmtree(unfinished := folder / "unfinished", ignore_errors=True)
         build_million(unfinished, real, MILLION)
