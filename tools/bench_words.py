@@ -97,7 +97,9 @@ def corel(folder):
     both = Collection(path)
     both.index(data("corel10k"), model="best")
     for name, collection, target in ("words alone", alone, 0.92), ("with `best`", both, 0.95):
-        [found] = (each for each in collection.evaluate("learned", 20) if each.metric == "precision@20")
+        [found] = (
+            each for each in collection.evaluate("learned", 20) if each.metric == "precision@20"
+        )
         show(f"Corel-10K by example, {name}: P@20", found.value, at_least=target)
 
 

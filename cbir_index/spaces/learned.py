@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cbir_index.arrays import Floats
+from cbir_index.arrays import Array, Floats
 from cbir_index.extractors.extractor import Columns
+from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.space import Fit, Shortlisting, Space
 from cbir_index.spaces.whitening import MIN_SAMPLE, Whitening, fit_whitening
 
 LEARNED = "learned"
 
+_WORDS_COLUMN = ModelChoice("", WORDS_PREFIX).column
+# Where all photos show one kind of thing, the main directions of SigLIP's vectors are light and
+# viewpoint, so more whitening helps. Mixed sets have a mean cosine below 0.6, and shelves 0.72.
+_BROAD_AND_NARROW, _STRENGTH, _NARROW_STRENGTH = (0.62, 0.7), 0.2, 0.5
 _PROBED = 2000
 _NEIGHBOURS = 5
 # The best shares on Corel-10K and caltech25, with either model, lie near this line.
@@ -28,10 +33,19 @@ def learned_space(model_columns: Sequence[str]) -> Space:
 def _fit(sample: Columns) -> Fit:
     fit: Fit = {}
     for name in sample.keys() - {CLASSIC}:
-        whitening = fit_whitening(sample[name], dimensions=96, strength=0.2)
+        whitening = fit_whitening(
+            sample[name], dimensions=96, strength=_strength(name, sample[name])
+        )
         fit[f"{name}.mean"], fit[f"{name}.matrix"] = whitening
     probe = {name: rows[:_PROBED] for name, rows in sample.items()}
     return fit | {"classic_share": np.array(_classic_share(probe[CLASSIC], _models(fit, probe)))}
+
+
+def _strength(name: str, vectors: Array) -> float:
+    if not name.startswith(_WORDS_COLUMN):
+        return _STRENGTH
+    likeness = np.square(vectors.mean(axis=0, dtype=np.float32)).sum()  # the mean cosine
+    return float(np.interp(likeness, _BROAD_AND_NARROW, (_STRENGTH, _NARROW_STRENGTH)))
 
 
 def _models(fit: Fit, columns: Columns) -> Floats:
