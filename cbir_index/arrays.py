@@ -15,3 +15,8 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 def unit_length(vectors: Floats) -> Floats:
     """Scale the last axis to length 1. Zero vectors stay zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def distinct(*parts: Ints) -> Ints:
+    """The values of all parts, sorted. Plain `np.unique` imports `numpy.ma`, which takes 10 ms."""
+    return np.unique(np.concatenate(parts), return_index=True)[0]

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cbir_index.arrays import Array, Floats, Ints, Mask, unit_length
+from cbir_index.arrays import Array, Floats, Ints, Mask, distinct, unit_length
 from cbir_index.store.feedback import Feedback
 
 Profile: TypeAlias = list[tuple[int, float]]  # content keys with weights; the query's own is first
@@ -71,7 +71,7 @@ def gather(
     `kinship` says how far some searches' marks count, given how alike their profiles are.
     """
     own_keys, own_weights = (np.array(column) for column in zip(*profile, strict=True))
-    chosen = np.union1d(
+    chosen = distinct(
         feedback.searches_of(profile[0][0]),
         feedback.searches_around(
             nearest_keys[:_LOOKED_UP], latest=_LATEST_EACH, most=_MOST_SEARCHES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Mask
+from cbir_index.arrays import Floats, Mask, distinct
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box, SearchResult
@@ -220,7 +220,7 @@ def _refine(search: Search, method: Method, marks: Feedback, lineage: list[Logge
     members = members[np.argsort(-members["search"], kind="stable")]
     latest = members[np.unique(members["key"], return_index=True)[1]]
     rejected = snapshot.find(latest["key"][latest["weight"] < 0])[1]
-    search.left_out = np.union1d(search.left_out, rejected)
+    search.left_out = distinct(search.left_out, rejected)
     if space.metric != "cosine" or search.query.is_empty:
         selected = snapshot.find_in(space.column, latest["key"][latest["weight"] > 0])[1]
         if examples := [image_of_row(snapshot, row) for row in selected]:

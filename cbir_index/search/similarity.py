@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Ints, unit_length
+from cbir_index.arrays import Floats, Ints, distinct, unit_length
 from cbir_index.search import graph
 from cbir_index.search.click_metric import click_metric
 from cbir_index.search.evidence import drawn_together, query_profile
@@ -65,7 +65,7 @@ def look_up_together(searches: Sequence[Search], space: str) -> None:
 def pooled(search: Search, rows: Ints) -> Ranking:
     """The distinct contents among some rows, the nearest to the aims first."""
     assert search.aims is not None and search.targets is not None
-    aims, rows = search.aims, np.unique(rows)
+    aims, rows = search.aims, distinct(rows)
     rows = rows[search.admits(rows)]
     if search.exhaustive:  # Every row is scored, and the best go on as they would from FAISS.
         exact = search.measure(search.column, rows, lambda vectors: (vectors @ aims.T).max(axis=1))

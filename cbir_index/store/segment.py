@@ -94,6 +94,5 @@ class Segment:
             rows = self._shortlists[name].nearest(query, count, allowed, reach)
             if len(rows) >= count:
                 # Exact, so that they compare with the distances from other segments.
-                differences = column.take(rows) - query
-                return np.einsum("ij,ij->i", differences, differences), rows
+                return column.distances(query, rows), rows
         return column.nearest(query, count, allowed)

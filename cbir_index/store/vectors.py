@@ -49,6 +49,12 @@ def _read_ahead(folder: str, name: str) -> None:
                 os.posix_fadvise(file.fileno(), start, 1 << 20, os.POSIX_FADV_WILLNEED)
 
 
+def _read_ahead_once(files: list[tuple[str, str]]) -> None:
+    with suppress(IndexError):  # Threads share the list.
+        while True:
+            _read_ahead(*files.pop())
+
+
 def _flat_index(example: Array) -> Any:
     if example.dtype == np.uint8:
         return faiss.IndexBinaryFlat(8 * example.shape[1])
@@ -94,7 +100,7 @@ class FlatColumn:
         self._folder, self._names = folder, [seal.name for seal in seals]
         self._shards = [_mapped(folder, name) for name in self._names]
         self._starts = np.cumsum([0, *(each.ntotal for each in self._shards)])
-        self._scanned = False
+        self._unread = [(folder, name) for name in self._names]
 
     @staticmethod
     def write(folder: str, name: str, count: int, chunks: Iterable[Array]) -> tuple[Seal, ...]:
@@ -113,11 +119,29 @@ class FlatColumn:
     def take(self, rows: Ints) -> Array:
         if len(self._shards) == 1 or not len(rows):
             return _reconstruct(self._shards[0], rows)
+        none = _reconstruct(self._shards[0], rows[:0])
+        taken = np.empty((len(rows), none.shape[1]), none.dtype)
+        for places, vectors in self._by_shard(rows):
+            taken[places] = vectors
+        return taken
+
+    def distances(self, query: Floats, rows: Ints) -> Floats:
+        """Exact squared distances. A shard at a time, they are computed in the cache."""
+        found = np.empty(len(rows), np.float32)
+        for places, vectors in self._by_shard(rows):
+            differences = vectors.astype(np.float32, copy=False)
+            differences -= query
+            found[places] = np.einsum("ij,ij->i", differences, differences)
+        return found
+
+    def _by_shard(self, rows: Ints) -> Iterator[tuple[Ints, Array]]:
         order = np.argsort(rows)
-        parts = np.split(rows[order], np.searchsorted(rows[order], self._starts[1:-1]))
-        runs = zip(self._shards, parts, self._starts, strict=False)
-        found = np.concatenate([_reconstruct(a, part - at) for a, part, at in runs if len(part)])
-        return found[np.argsort(order)]
+        bounds = rows[order].searchsorted(self._starts).tolist()
+        for index, start, low, high in zip(
+            self._shards, self._starts, bounds, bounds[1:], strict=False
+        ):
+            if low < high:
+                yield order[low:high], _reconstruct(index, rows[order[low:high]] - start)
 
     def chunks(self, wanted: Mask) -> Iterator[Array]:
         for name, shard in zip(self._names, np.split(wanted, self._starts[1:-1]), strict=True):
@@ -132,10 +156,7 @@ class FlatColumn:
 
     def nearest(self, query: Array, count: int, allowed: Mask | None) -> tuple[Floats, Ints]:
         """Squared L2 or Hamming distances, and rows, of each shard's nearest that are allowed."""
-        if not self._scanned:
-            self._scanned = True
-            for name in self._names:
-                _read_ahead(self._folder, name)
+        _read_ahead_once(self._unread)
         distances, rows = [], []
         for index, start in zip(self._shards, self._starts, strict=False):
             part = None if allowed is None else allowed[start : start + index.ntotal]
@@ -149,11 +170,12 @@ class Shortlist:
     """An inverted-file index of quantized vectors, which finds candidates without a full scan."""
 
     def __init__(self, folder: str, name: str) -> None:
-        self._index = _mapped(folder, name)
+        self._index, self._unread = _mapped(folder, name), [(folder, name)]
         self._lists = faiss.extract_index_ivf(self._index).nlist
 
     def nearest(self, query: Floats, count: int, allowed: Mask | None, reach: float) -> Ints:
         """Rows that probably include the nearest, from looking at the share `reach` of all."""
+        _read_ahead_once(self._unread)
         parameters = faiss.SearchParametersIVF()
         parameters.nprobe = min(self._lists, max(8, round(reach * self._lists)))
         if isinstance(self._index, faiss.IndexPreTransform):
