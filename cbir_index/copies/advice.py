@@ -20,7 +20,8 @@ from cbir_index.copies.records import (
 from cbir_index.copies.spares import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 
-_MOST_TRIED = 6  # kept files that one file is compared with, at full size
+_MOST_TWINS = 6  # kept ones that a file is checked against, since each may have other sidecars
+_NEARER = 0.7
 _FIRST_REASONS = {EXACT: "the first among equal files", EDITED: "the nearest to the source"}
 _REASONS = {
     CROP: "a crop is a picture of its own",
@@ -40,7 +41,7 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
     kept, spares = [first], []
     for file in rest:
         objections = []
-        for other in _rivals(file, kept, findings):
+        for other in _rivals(file, kept, findings, rule):
             if (objection := rule.objection(file, other)) is None:
                 advice[file.path] = _row(file, *describe_spare(file, other), spare_of=other.path)
                 spares.append(file)
@@ -50,19 +51,28 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
             relation = relation_of(file, first, findings.get(pair_of(file.content, first.content)))
             advice[file.path] = _row(file, relation, objections[0] if objections else why(relation))
             kept.append(file)
-    for other in _rivals(first, [x for x in kept if x.bytes > first.bytes], findings):
+    for other in _rivals(first, [x for x in kept if x.bytes > first.bytes], findings, rule):
         rule.surplus(first, other)  # If it is the lesser one, the rule notes it for the next round.
     rows = sorted((advice[file.path] for file in members), key=lambda row: not row.best)
     return DuplicateGroup(kind, [row.path for row in rows], freeable_bytes(spares), rows)
 
 
-def _rivals(file: File, kept: Sequence[File], findings: Mapping[Pair, Finding]) -> list[File]:
+def _rivals(
+    file: File, kept: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
+) -> list[File]:
     """The kept files that might stand in for this one: its twins, or else whole pictures."""
     if twins := [other for other in kept if other.content == file.content]:
         # If it is another path to any kept file, moving it could take that one away.
-        return [x for x in twins if may_be_one_file(file, x)] or twins[:_MOST_TRIED]
+        return [x for x in twins if may_be_one_file(file, x)] or twins[:_MOST_TWINS]
     pairs = ((other, findings.get(pair_of(file.content, other.content))) for other in kept)
-    return [x for x, found in pairs if found and found.verdict == EDITED_COPY][:_MOST_TRIED]
+    whole = [x for x, found in pairs if found and found.verdict == EDITED_COPY]
+    large = [x for x in whole if x.pixels >= file.pixels] or whole[:1]
+    if len(large) < 2:
+        return large
+    # A comparison at full size is slow, so only the first is tried, and one that looks nearer.
+    distances = {other: rule.rough_distance(file, other) for other in large}
+    nearest = min(large, key=distances.__getitem__)
+    return [large[0], nearest] if distances[nearest] < _NEARER * distances[large[0]] else large[:1]
 
 
 def relation_of(file: File, other: File, finding: Finding | None) -> str:

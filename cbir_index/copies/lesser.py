@@ -24,6 +24,7 @@ _DOUBT = "nothing shows which of the two was made from the other"
 MOST_AT_ONCE = 4  # comparisons, each of which can hold several hundred megabytes
 LONGEST_SIDE = 8192  # of a copy. A larger kept picture is shrunk to it, to bound the memory.
 _LEAST_SIDE = 16
+_SOME_ROWS = 192
 _OFF_GRID = np.s_[3:-3, 3:-3]  # takes a picture off JPEG's blocks
 # What was made from a JPEG snaps back when it is compressed on that JPEG's blocks: it loses less
 # than this share of what it loses off them.
@@ -100,7 +101,9 @@ def _objection(copy: _Side, kept: _Side, *, stripped: bool) -> str | None:
     doubt = _doubt(copy, kept, remake, stripped=stripped)
     if doubt == SOURCE:
         return doubt
-    return alteration(copy.pixels, remake.resized, remake.pixels) or doubt
+    # A doubt keeps it anyway, and the middle rows are enough to look for a better reason.
+    rows = np.s_[max(0, height // 2 - _SOME_ROWS) : height // 2 + _SOME_ROWS] if doubt else np.s_[:]
+    return alteration(copy.pixels[rows], remake.resized[rows], remake.pixels[rows]) or doubt
 
 
 def _doubt(copy: _Side, kept: _Side, remake: _Remake, *, stripped: bool) -> str | None:

@@ -1,15 +1,20 @@
 """The rule: a spare is a file shown to hold nothing that a kept file lacks. Any doubt keeps it."""
 
+import math
 from collections.abc import Mapping
 
+from cbir_index.arrays import Array
 from cbir_index.copies.belongings import Neighbourhood
 from cbir_index.copies.files import File, may_be_one_file
 from cbir_index.copies.inventory import NO_CAMERA, Inventory, take_inventory
 from cbir_index.copies.lesser import LONGEST_SIDE, SOURCE, pixel_objection
+from cbir_index.copies.remaking import distance
 from cbir_index.errors import ImageError
+from cbir_index.images.decode import load_picture, shrink
 from cbir_index.media.formats import is_video
 
 _MOST_NAMED = 3
+_MINIATURE = 24, 24
 
 
 class Rule:
@@ -19,6 +24,7 @@ class Rule:
         """`objections` are those to pixels that are known, by the contents of copy and kept."""
         self.objections = dict(objections or {})
         self._inventories: dict[str, Inventory] = {}
+        self._miniatures: dict[str, Array] = {}
         self._neighbourhood = Neighbourhood()
 
     def objection(self, file: File, kept: File) -> str | None:
@@ -37,6 +43,18 @@ class Rule:
         if own - others:
             return _of_its_own(sorted({name for name, _ in own - others}))
         return None if file.content == other.content else self._surplus_inside(file, other)
+
+    def rough_distance(self, one: File, other: File) -> float:
+        """Between their miniatures."""
+        try:
+            for file in (one, other):
+                if file.content not in self._miniatures:
+                    self._miniatures[file.content] = shrink(
+                        load_picture(file.path).pixels, _MINIATURE
+                    )
+        except ImageError:
+            return math.inf
+        return distance(self._miniatures[one.content], self._miniatures[other.content])
 
     def was_made_from(self, content: str, other: str) -> bool:
         """By the pixels that have been compared so far."""
