@@ -121,6 +121,11 @@ def test_every_view_follows_any_change(visit, own):
     expect(page.get_by_role("link", name="new.jpg")).to_be_visible()
     expect(page.get_by_role("link", name="city-3.jpg")).to_have_count(0)
 
+    (photos / "city/city-2.jpg").rename(photos / "query.jpg")
+    collection.index(photos)
+    expect(page.locator(".query h2")).to_have_text("query.jpg")
+    expect(page.locator(HITS)).to_have_count(19)
+
     tab(page, "Duplicates")
     expect(page.locator("main")).to_contain_text("No duplicates")
     for twin in ("twin-a.jpg", "twin-b.jpg"):

@@ -113,6 +113,7 @@ def test_refinements_are_one_visit_and_the_report_names_each_query(visit, indexe
     page.get_by_role("link", name=re.compile("sunset-2.jpg$")).first.click()
     expect(page.locator(".query h2")).to_have_text("sunset-2.jpg")
     expect(page.get_by_label("Method")).to_have_value("color")
+    expect(page.get_by_role("link", name="Search again")).to_be_visible()
     expect(page.get_by_role("button", name="Only in city")).to_be_visible()
 
 

@@ -12,6 +12,7 @@ const MOST_HITS = 1000;
 export class Session {
   hits = [];
   notices = [];
+  fromLog = false; // whether the hits are those of some earlier time, reached by a link
   marks = new Map(); // whether relevant, by image id: every mark on this query, whenever made
   #inTurn = queue();
   #k = HITS_A_PAGE;
@@ -31,7 +32,7 @@ export class Session {
     }
     const memory = recall("search");
     this.#takeHits({ ...recorded, notices: memory?.notices ?? recorded.notices });
-    this.#k = recorded.k;
+    [this.#k, this.fromLog] = [recorded.k, !memory];
     await this.#loadMarks();
     this.#stale =
       Boolean(memory) && (memory.stale || memory.images !== collection.revisions.images);
@@ -133,6 +134,7 @@ export class Session {
     const result = await post("search", { params: { ...params, k: this.#k } });
     this.signal.throwIfAborted();
     this.#takeHits(result);
+    this.fromLog = false;
     remember("search", { images, notices: this.notices, stale: this.#stale });
     amend({ id: this.id });
   }

@@ -15,7 +15,7 @@ import { Session } from "../parts/session.js";
 import { openSketchPad } from "../parts/sketch.js";
 import { pickFile } from "../parts/uploads.js";
 import { offerWords, showWords } from "../parts/words.js";
-import { amend, current, go, link } from "../router.js";
+import { amend, current, go, link, refresh } from "../router.js";
 import { once } from "../turns.js";
 
 const hasQuery = (params) =>
@@ -24,7 +24,7 @@ const hasQuery = (params) =>
 
 export async function search({ root, params, signal }) {
   if (!collection.images) return void fill(root, noPictures());
-  const recorded = params.id && (await get(["searches", params.id]));
+  const recorded = params.id && (await loggedSearch(params));
   signal.throwIfAborted();
   if (recorded && !hasQuery({ ...params, id: null })) {
     amend(recorded.options);
@@ -63,6 +63,7 @@ export async function search({ root, params, signal }) {
   const session = new Session(params, signal, showResults);
   const [hits, summary] = [new Hits(session), el("div.stack")];
   const more = el("button.more", { onclick: once(() => session.showMore()) }, "Show more");
+  const again = el("a", { href: link("search", { ...params, id: null }) }, "Search again");
 
   function showResults() {
     if (signal.aborted) return;
@@ -80,6 +81,8 @@ export async function search({ root, params, signal }) {
             session.markable &&
             el("span.faint.end.roomy", {}, "Mark hits as relevant or not to refine the search"),
         ),
+        session.fromLog &&
+          el("p.notice", {}, "These are the hits as they were logged. ", !lost && again),
         notices(session.notices),
         !found && nothingFound(params, session.method),
       );
@@ -100,12 +103,33 @@ export async function search({ root, params, signal }) {
   return {
     gallery: hits.gallery,
     async update(topics) {
+      if (topics.includes("images") && image?.path) {
+        // The log names the query by its path and content, so a search of the old ones would be stale.
+        const now = await get(["images", image.image_id]);
+        if (
+          !signal.aborted &&
+          (now.path !== image.path || now.content_hash !== image.content_hash)
+        ) {
+          amend({ id: null });
+          return refresh();
+        }
+      }
       if (topics.includes("images") || topics.includes("examples")) await showFilters();
       await session.follow(topics);
       // Marks made in the viewer refine the search when it closes.
       if (!current().open) await session.refine();
     },
   };
+}
+
+/** An address that also has the query still works when the log has lost its search. */
+async function loggedSearch(params) {
+  try {
+    return await get(["searches", params.id]);
+  } catch (error) {
+    if (error.status === 404 && hasQuery({ ...params, id: null })) return null;
+    throw error;
+  }
 }
 
 /** A logged search can be shown even when its picture has gone. */
