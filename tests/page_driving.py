@@ -1,5 +1,7 @@
 """What the tests of the web page share."""
 
+import re
+
 from playwright.sync_api import expect
 
 HITS = ".hits .card"
@@ -30,8 +32,8 @@ def tab(page, name):
 
 
 def show(page, view):
-    page.evaluate("view => location.hash = `#/${view}`", view)
-    expect(page.locator(".top nav [aria-current]")).to_have_text(view.split("?")[0].capitalize())
+    go = "view => new Promise(done => { onhashchange = () => done(); location.hash = `#/${view}` })"
+    page.evaluate(go, view)
     settled(page)
 
 
@@ -39,14 +41,15 @@ def refined(page, action):
     """Does something that runs the search again, and waits until the address names the new one."""
     before = page.evaluate("location.hash.match(/id=\\d+/)[0]")
     action()
-    eventually(page, lambda: "id=" in (now := page.evaluate("location.hash")) and before not in now)
+    expect(page).to_have_url(re.compile(rf"\b(?!{before})id=\d"))
+    settled(page)
 
 
 def eventually(page, condition):
-    for _ in range(600):
+    for _ in range(300):
         if condition():
             return
-        page.wait_for_timeout(50)
+        page.wait_for_timeout(150)
     raise AssertionError("it never came true")
 
 

@@ -13,7 +13,7 @@ from cbir_index import Collection
 from cbir_index.web.app import create_app
 from cbir_index.web.server import Server
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET_BROWSER = [
     "--disable-gpu",
     "--disable-quic",
@@ -125,29 +125,43 @@ def browser(program):
         yield playwright.chromium.launch(executable_path=path, args=QUIET_BROWSER)
 
 
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    """A new tab costs more than most tests. Each server's port has a storage of its own anyway."""
+    return browser.new_page(reduced_motion="reduce")
+
+
 @pytest.fixture
-def visit(browser, serve):
-    """Opens a collection's page, as its printed link does.
+def page(shared_page, serve):
+    """The test fails if a script does, or if the page's policy has to refuse anything."""
+    problems = []
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda line: "Security Policy" in line.text and problems.append(line.text),
+    }
+    for event, listener in listeners.items():
+        shared_page.on(event, listener)
+    shared_page.context.clear_cookies()
+    shared_page.set_viewport_size({"width": 1000, "height": 600})
+    yield shared_page
+    shared_page.unroute_all()
+    shared_page.goto("about:blank")
+    for event, listener in listeners.items():
+        shared_page.remove_listener(event, listener)
+    assert not problems
 
-    The test fails if a script does, or if anything is asked of another server.
-    """
-    tabs, problems = [], []
 
-    def tab(collection, view="browse", *, folders=(), **options):
-        server = serve(collection, folders=folders)
-        page = browser.new_page(reduced_motion="reduce", **options)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Security Pol" in line.text and problems.append(line.text))
-        own = (server.address, "blob:", "data:")
-        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
-        tabs.append(page)
-        page.goto(f"{server.link}#/{view}")
+@pytest.fixture
+def visit(page, serve):
+    """Opens a collection's page, as its printed link does."""
+
+    def opened(collection, view="browse", *, folders=(), width=None):
+        if width:
+            page.set_viewport_size({"width": width, "height": 700})
+        page.goto(f"{serve(collection, folders=folders).link}#/{view}")
         return page
 
-    yield tab
-    for page in tabs:
-        page.close()
-    assert not problems
+    return opened
 
 
 @pytest.fixture

@@ -64,12 +64,12 @@ def test_another_address_needs_the_token(indexed, program):
     assert statuses == [401, 401, 200]
 
 
-def test_the_page_works_behind_a_reverse_proxy(indexed, serve, browser, program, ids, tmp_path):
+def test_the_page_works_behind_a_reverse_proxy(indexed, serve, page, program, ids, tmp_path):
     def listening():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    server, page = serve(indexed), browser.new_page(reduced_motion="reduce")
+    server = serve(indexed)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, address=server.address))
@@ -94,4 +94,3 @@ def test_the_page_works_behind_a_reverse_proxy(indexed, serve, browser, program,
             assert page.url.startswith(f"{site}#/search") and judgments(indexed) == {first: False}
         finally:
             proxy.terminate()
-    page.close()

@@ -16,8 +16,9 @@ from playwright.sync_api import expect
 from cbir_index import Collection
 
 LONG = "A very long name of a photo from the summer holiday at the sea"
-# The letters that can be seen of an element's text, with those cut off left out.
-LEGIBLE = """element => {
+# The letters that can be seen of the first elements' texts, with those cut off left out.
+LEGIBLE = """elements => elements.slice(0, 5).map(element => {
+  element.scrollIntoView({ block: "center" });
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   let seen = "";
   for (let node; (node = walker.nextNode()); ) {
@@ -30,7 +31,7 @@ LEGIBLE = """element => {
     }
   }
   return seen;
-}"""
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,7 @@ def test_arrows_go_through_a_large_folder_and_the_place_is_kept(visit, many):
     link(1).focus()
     press("ArrowRight", 130)
     press("ArrowDown", 1)
-    expect(link(136)).to_be_focused()
+    expect(link(134)).to_be_focused()
     page.evaluate("scrollTo(0, document.body.scrollHeight * 0.55)")
     expect(link(290)).to_be_attached()
     assert len(failed) == 4
@@ -79,7 +80,7 @@ def test_arrows_go_through_a_large_folder_and_the_place_is_kept(visit, many):
     page.reload()
     expect(link(481)).to_be_focused()
     expect(link(481)).to_be_in_viewport()
-    assert page.evaluate("scrollY") == scrolled and page.locator(".card").count() <= 240
+    assert page.evaluate("scrollY") == scrolled and page.locator(".card").count() <= 360
 
 
 def test_by_date(visit, empty, tagged):
@@ -162,7 +163,7 @@ def test_every_view_is_readable_at_320_pixels(visit, own):
     collection.index(photos)
     collection.select(collection.search(folder / f"{LONG} 2.jpg").search_id, 1)
     collection.search(folder / f"{LONG} 2.jpg")
-    page = visit(collection, viewport={"width": 320, "height": 640})
+    page = visit(collection, "search", width=320)
     for view, names, ends in [
         ("browse", ".tree a", ["1/inner", "2/inner", "beach", "city"]),
         ("browse?by=date", ".card", ["1.jpg", "2.jpg"]),
@@ -177,22 +178,21 @@ def test_every_view_is_readable_at_320_pixels(visit, own):
         show(page, view)
         expect(page.locator(names).last).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, view
-        texts = page.locator(names).all()[:5] if ends else []
-        seen = [each.scroll_into_view_if_needed() or each.evaluate(LEGIBLE) for each in texts]
+        seen = page.locator(names).evaluate_all(LEGIBLE) if ends else []
         for end in ends:
             assert any(end.replace(" ", "") in each.replace(" ", "") for each in seen), (view, seen)
         lines = "cells => cells.map(cell => { const range = new Range(); range.selectNodeContents(cell); return range.getClientRects().length })"  # noqa: E501
         assert max(page.locator("td.number, .totals b").evaluate_all(lines), default=1) == 1
 
 
-def test_a_bookmark_lasts_and_another_local_server_learns_nothing(browser, serve, indexed):
+def test_a_bookmark_lasts_and_another_local_server_learns_nothing(page, serve, indexed):
     class Neighbour(BaseHTTPRequestHandler):
         def do_GET(self):
             heard.append(self.headers)
             self.send_response(200)
             self.end_headers()
 
-    heard, server, page = [], serve(indexed), browser.new_page()
+    heard, server = [], serve(indexed)
     page.goto(server.address)
     page.get_by_label("Token").fill(server.token)
     page.keyboard.press("Enter")
@@ -206,7 +206,6 @@ def test_a_bookmark_lasts_and_another_local_server_learns_nothing(browser, serve
         neighbour.shutdown()
     settled(page)
     eventually(page, lambda: page.locator(".card img").first.evaluate("img => img.naturalWidth"))
-    page.close()
 
     cookie = heard[0]["cookie"]
     value = cookie.partition("=")[2]

@@ -118,8 +118,7 @@ def test_refinements_are_one_visit_and_the_report_names_each_query(visit, indexe
 
 
 def test_a_double_tap_is_one_action(visit, indexed, ids):
-    phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
-    page = visit(indexed, f"search?image={ids['beach-1']}", **phone)
+    page = visit(indexed, f"search?image={ids['beach-1']}", width=360)
     first = shown_ids(page)[0]
 
     def tap_twice(control, between):

@@ -1,4 +1,4 @@
-"""Words and sketches on the page, with the real model, and a video among the hits."""
+"""Words and sketches on the page, with a toy model, and a video among the hits."""
 
 import re
 
@@ -6,8 +6,8 @@ import pytest
 from draw_samples import draw
 from page_driving import GIVE_FILE, HITS, card, drag, latest_hits, refined, shown_ids, tab
 from playwright.sync_api import expect
+from toy_words import draw_toy_photos, use_toy_model
 
-from cbir_index.extractors.words import bytes_to_download
 from cbir_index.web.routes import collection as collection_routes
 
 
@@ -20,36 +20,32 @@ def test_words_are_added_and_searched_for(visit, empty, newcomers, monkeypatch):
         page.get_by_role("searchbox").fill(words)
         page.keyboard.press("Enter")
 
-    if bytes_to_download():
-        pytest.skip("needs the model for words in the cache")
-    for scene in ("beach", "city", "forest", "sunset"):
-        for seed in (1, 2):
-            draw(scene, seed).save(newcomers / f"{scene}-{seed}.jpg")
-    empty.index(newcomers)
+    use_toy_model(monkeypatch)
+    empty.index(draw_toy_photos(newcomers))
     monkeypatch.setattr(collection_routes, "bytes_to_download", lambda: 1_500_000_000)
     page = visit(empty, "teach")
-    ask("a city skyline at night")
+    ask("a dog")
     page.get_by_role("button", name="Add words (1.5 GB download)").click()
-    expect(page.locator(HITS)).to_have_count(8, timeout=180_000)
-    assert empty.info().words == "fast" and latest(empty)["text"] == "a city skyline at night"
-    expected = empty.search(text="a city skyline at night", record=False).hits
+    expect(page.locator(HITS)).to_have_count(36)
+    assert empty.info().words == "fast" and latest(empty)["text"] == "a dog"
+    expected = empty.search(text="a dog", k=40, record=False).hits
     assert shown_ids(page) == [hit.image_id for hit in expected]
     for _ in ("as searched", "as read back from the log"):
         above = page.locator(".hits > .card:has(~ .likely)")
-        expect(above).to_have_text([re.compile("city-")] * sum(hit.likely for hit in expected))
+        expect(above).to_have_count(12)  # the dogs
         page.reload()
 
-    refined(page, lambda: ask("a plate of spaghetti"))
+    refined(page, lambda: ask("a giraffe"))
     expect(page.locator(".hits > :first-child")).to_contain_text("Nothing is likely")
     tab(page, "Report")
-    page.get_by_role("link", name="a city skyline at night").click()
-    expect(page.get_by_role("searchbox")).to_have_value("a city skyline at night")
+    page.get_by_role("link", name="a dog").click()
+    expect(page.get_by_role("searchbox")).to_have_value("a dog")
 
     refined(page, page.locator(HITS).first.get_by_label("More like this").click)
-    refined(page, lambda: ask("by the sea"))
-    page.get_by_label("Without", exact=True).fill("trees")
+    refined(page, lambda: ask("at night"))
+    page.get_by_label("Without", exact=True).fill("cat")
     refined(page, lambda: page.keyboard.press("Enter"))
-    assert latest(empty)["query"] == f"{expected[0].path} + by the sea + not:trees"
+    assert latest(empty)["query"] == f"{expected[0].path} + at night + not:cat"
     assert shown_ids(page) == latest_hits(empty)
 
     page.get_by_label("Search by sketch").click()

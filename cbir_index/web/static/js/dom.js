@@ -70,14 +70,23 @@ export function chooser(label, options, chosen, onChange) {
 
 /** A labelled line of text, which counts once Enter is pressed or the focus leaves it. */
 export function textField(label, value, placeholder, onChange) {
+  let counted = value ?? "";
+  // A moment later, since some browsers also blur a field that is being taken off the page.
+  const count = () =>
+    setTimeout(() => {
+      if (input.isConnected && input.value.trim() !== counted)
+        onChange((counted = input.value.trim()));
+    });
   const input = el("input", {
     type: "text",
     "aria-label": label,
     value,
     placeholder,
     autocomplete: "off",
-    // Some browsers also report a change when the field is taken off the page.
-    onchange: () => setTimeout(() => input.isConnected && onChange(input.value.trim())),
+    onchange: count,
+    // Text that was carried over from the view before is no change to the browser.
+    onblur: count,
+    onkeydown: (event) => event.key === "Enter" && count(),
   });
   return el("label.field", {}, el("span", {}, label), input);
 }
