@@ -181,7 +181,9 @@ def _described(snapshot: Snapshot, source: QuerySource, column: str, box: Box | 
     if extractors := [each for each in snapshot.extractors if wanted.intersection(each.columns)]:
         from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
 
-        columns = describe_items([Item(load_picture(source, box=box, previews=True), path)], extractors)
+        columns = describe_items(
+            [Item(load_picture(source, box=box, previews=True), path)], extractors
+        )
         image.description.update({name: rows[0] for name, rows in columns.items()})
     return image
 

@@ -1,4 +1,4 @@
-"""The main jobs from a real shell, in a folder with an awkward name. tools/wine.sh runs this too."""
+"""The main jobs from a real shell, in a folder with an awkward name. Wine runs this too."""
 
 import csv
 import io
