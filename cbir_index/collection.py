@@ -19,16 +19,7 @@ from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
 from cbir_index.recognition.service import Teaching
-from cbir_index.records import (
-    Box,
-    CheckReport,
-    IndexReport,
-    Info,
-    Judgment,
-    Measurements,
-    SearchResult,
-    SearchResults,
-)
+from cbir_index.records import Box, Judgment, SearchResult, SearchResults
 from cbir_index.search import marking
 from cbir_index.search.filters import Filters, Place, When, parse_date, parse_place
 from cbir_index.search.marking import Hits, Mark, OneHit
@@ -56,6 +47,7 @@ if TYPE_CHECKING:
     from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
+    from cbir_index.reports import CheckReport, IndexReport, Info, Measurements
     from cbir_index.search.query import QuerySource
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space

@@ -11,7 +11,7 @@ from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats, Ints
 from cbir_index.errors import BusyError, CbirError
 from cbir_index.progress import Progress
-from cbir_index.records import Measurement
+from cbir_index.reports import Measurement
 from cbir_index.search.query import Query, describe_query, image_of_row
 from cbir_index.search.stage import Method, Search, ShapeRule
 from cbir_index.search.terms import Wording, describe_terms

@@ -7,7 +7,7 @@ from cbir_index.arguments import as_list
 from cbir_index.errors import UsageError
 from cbir_index.export import check_output, output_file
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.records import Measurements
+from cbir_index.reports import Measurements
 from cbir_index.search.request import check_k, shape_rule
 from cbir_index.search.service import Searching
 from cbir_index.search.stage import Method

@@ -12,7 +12,7 @@ from cbir_index.cli.options import CollectionOption, Format, FormatOption, open_
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
 from cbir_index.errors import CbirError, DamageError
 from cbir_index.export import plain
-from cbir_index.records import IndexReport, PassedOver
+from cbir_index.reports import IndexReport, PassedOver
 
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
 _MOST_KINDS = 12

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from cbir_index.ingest.remembered import load_exclusions
-from cbir_index.records import Info
+from cbir_index.reports import Info
 from cbir_index.store.manifest import FORMAT
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store

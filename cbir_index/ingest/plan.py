@@ -92,7 +92,7 @@ def make_plan(
     absence.drop_unlinked(plan, snapshot)
     # Only a file of a size that the index holds can be a copy, so only those are read twice.
     sizes = np.array([files[path].bytes for path in changed], np.int64)
-    alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live]) if changed else []
+    alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live]).tolist() if changed else []
     hashes = hash_all([path for path, suspect in zip(changed, alike, strict=True) if suspect])
     _find_reusable(plan, snapshot, hashes)
     reused = {each.path for each in plan.to_reuse}

@@ -7,7 +7,7 @@ from functools import partial
 from cbir_index.errors import DamageError
 from cbir_index.ingest.backfill import owed_work
 from cbir_index.ingest.repair_index import index_problems, rebuild_index
-from cbir_index.records import CheckReport
+from cbir_index.reports import CheckReport
 from cbir_index.store import catalog, layout, salvage
 from cbir_index.store.files import remove, storage_errors
 from cbir_index.store.manifest import FORMAT, read_document

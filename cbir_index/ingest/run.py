@@ -14,7 +14,7 @@ from cbir_index.ingest.plan import Job, Plan, changed_within, make_plan
 from cbir_index.ingest.skipping import SkipRule, count_passed_over
 from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.sidecars import Beside
-from cbir_index.records import IndexReport, Skipped
+from cbir_index.reports import IndexReport, Skipped
 from cbir_index.store.entries import Batch
 from cbir_index.store.writer import Writer
 from cbir_index.workers.crew import Crew

@@ -17,7 +17,7 @@ from cbir_index.ingest.run import IndexRun
 from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.source import PathLike
-from cbir_index.records import IndexReport
+from cbir_index.reports import IndexReport
 from cbir_index.store.store import Store
 from cbir_index.workers.crew import Crew
 

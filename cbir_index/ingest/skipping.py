@@ -7,7 +7,7 @@ from functools import cached_property
 from cbir_index.errors import ImageError
 from cbir_index.media.find import FileState, Scan
 from cbir_index.media.formats import KINDS
-from cbir_index.records import PassedOver, Skipped
+from cbir_index.reports import PassedOver, Skipped
 from cbir_index.store.snapshot import SkippedFile
 
 _LACKING_EXTRA = {kind.without_extra: kind for kind in KINDS if kind.library}

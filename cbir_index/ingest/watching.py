@@ -13,7 +13,7 @@ from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from cbir_index.errors import BusyError
 from cbir_index.media.paths import is_under
-from cbir_index.records import IndexReport
+from cbir_index.reports import IndexReport
 
 Drives: TypeAlias = dict[str, tuple[int, int] | None]  # the device and inode of each folder
 

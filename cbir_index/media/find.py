@@ -10,8 +10,7 @@ from typing import NamedTuple
 from cbir_index.media import formats
 from cbir_index.media.clutter import is_clutter, is_marked_as_cache
 from cbir_index.media.exclusions import Exclusions
-from cbir_index.media.paths import is_under as is_under
-from cbir_index.media.paths import lineage
+from cbir_index.media.paths import is_under, lineage
 from cbir_index.media.sidecars import Beside, Sidecars, beside, is_sidecar
 from cbir_index.system import changed_ns
 

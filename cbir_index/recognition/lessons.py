@@ -16,7 +16,8 @@ from cbir_index.recognition.example import make_example
 from cbir_index.recognition.examples import StoredExample
 from cbir_index.recognition.options import KINDS, check_choice, check_label
 from cbir_index.recognition.threads import in_parallel
-from cbir_index.records import Box, Skipped
+from cbir_index.records import Box
+from cbir_index.reports import Skipped
 
 _MASK_SUFFIX = ".mask.png"
 _STEP = "Reading examples"

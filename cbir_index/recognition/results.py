@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeAlias
 
-from cbir_index.records import Box, Skipped
+from cbir_index.records import Box
+from cbir_index.reports import Skipped
 
 Grid: TypeAlias = list[list[str | None]]  # rows of cells; None is "unknown"
 

@@ -15,7 +15,7 @@ from cbir_index.recognition.options import (
     parse_wanted,
 )
 from cbir_index.recognition.results import TaughtExample, TeachReport
-from cbir_index.records import Skipped
+from cbir_index.reports import Skipped
 from cbir_index.store.erasing import erase_label
 from cbir_index.store.store import Store
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from cbir_index.collection import Collection
 from cbir_index.errors import BusyError, CbirError
 from cbir_index.media.source import PathLike
-from cbir_index.records import IndexReport
+from cbir_index.reports import IndexReport
 from cbir_index.text import printable
 from cbir_index.web.jobs import Job, Jobs
 

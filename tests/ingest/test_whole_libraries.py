@@ -12,7 +12,7 @@ from media_samples import exif_block, saved, write_dng, write_video, xmp_packet
 
 from cbir_index.ingest import describing
 from cbir_index.media import decoders, source
-from cbir_index.records import PassedOver
+from cbir_index.reports import PassedOver
 
 SCENES = [draw(name, 20, (240, 160)) for name in ("forest", "sunset", "flowers")]
 
