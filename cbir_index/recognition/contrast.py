@@ -87,8 +87,8 @@ def _guesses(
 ) -> Floats:
     """The background's targets after a first fit. `labels` are those of the first centres."""
     guesses = np.zeros((len(system.background), system.targets.shape[1]), np.float32)
-    contrast = system.against_background(guesses) / held_out.typical(guesses)
-    weights = np.hstack([system.among_labels(), contrast], dtype=np.float32)
+    against = system.against_background(guesses) / held_out.typical(guesses)
+    weights = np.hstack([system.among_labels(), against], dtype=np.float32)
     choice, contrast = np.split(smooth(system.background @ weights), 2, axis=1)
     rows, best = np.arange(len(guesses)), choice.argmax(axis=1)
     likeness = (system.background[:, : len(labels)] * (labels == best[:, None])).max(axis=1)
