@@ -16,7 +16,7 @@ from cbir_index import Collection
 from cbir_index.cli.main import COMMANDS, build_app, run
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 # These need a server, a cluster or PyTorch; other tests cover them.
 NEEDS_MORE = re.compile(r"cbir serve|--scheduler|\.onnx|import timm")

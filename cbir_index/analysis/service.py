@@ -7,7 +7,6 @@ from cbir_index.arguments import as_list
 from cbir_index.errors import UsageError
 from cbir_index.export import check_output, output_file
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.reports import Measurements
 from cbir_index.search.request import check_k, shape_rule
 from cbir_index.search.service import Searching
 from cbir_index.search.stage import Method
@@ -18,6 +17,7 @@ from cbir_index.store.store import Store
 if TYPE_CHECKING:
     from cbir_index.analysis.report import Report
     from cbir_index.analysis.topics import Topic
+    from cbir_index.reports import Measurements
 
 _QRELS_SUFFIXES = ".qrels", ".txt"
 
@@ -50,9 +50,10 @@ class Analysing:
         shape: str | None = None,
         min_shape: float | None = None,
         exhaustive: bool = False,
-    ) -> Measurements:
+    ) -> "Measurements":
         from cbir_index.analysis.evaluation import Trial, by_query, means
         from cbir_index.analysis.topics import topics_from_folders, topics_from_qrels
+        from cbir_index.reports import Measurements
 
         cutoffs = sorted({check_k(each) for each in as_list(k) or (20, 100)})
         store, rule, snapshot = self._store, shape_rule(shape, min_shape), self._store.snapshot()
