@@ -17,6 +17,7 @@ Transaction: TypeAlias = sqlite3.Connection
 
 COMPANIONS = ("-wal", "-shm", "-journal")
 _WAIT_SECONDS = 60
+_CACHE_KB = 32_000  # A search reads all over the indexes of a long log.
 _OWN_TABLES = """
 CREATE TABLE IF NOT EXISTS revisions (topic TEXT PRIMARY KEY, revision INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS drives (seen TEXT PRIMARY KEY, remote INTEGER NOT NULL);
@@ -121,7 +122,7 @@ class Database:
             logged = any(os.path.exists(self.path + each) for each in ("-wal", "-journal"))
             return connect(self.path, "mode=ro" if logged else "immutable=1")
         connection = connect(self.path, "mode=rwc" if writable else "mode=memory")
-        connection.execute("PRAGMA fullfsync = ON")
+        connection.executescript(f"PRAGMA fullfsync = ON; PRAGMA cache_size = -{_CACHE_KB}")
         schema = "\n".join([_OWN_TABLES, *self.scripts])
         version = zlib.crc32(schema.encode()) >> 1
         if connection.execute("PRAGMA user_version").fetchone()[0] != version:
