@@ -13,16 +13,17 @@ import os
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 from bench_copies_spares import camera_spares, pages, spares
-from copies_edits import DEEP_CROP, EDITS, STRETCHED, edited
+from copies_edits import DEEP_CROP, EDITS, HALF, STRETCHED, edited
 from harness import data, photos, run, scratch, seconds, show
 
 from cbir_index import Collection
 from cbir_index.copies.page import write_duplicates_page
 from cbir_index.copies.records import DuplicateFile, DuplicateGroup
 
-QUERIES, STRANGERS, PLANTED = 200, 300, 500
+QUERIES, STRANGERS, PLANTED, LARGE = 200, 300, 500, 30
 
 
 def search(name, folder, options):
@@ -143,6 +144,22 @@ def growth(name, folder, options):
     show(f"{name}: time at ten times the images", times[1] / times[0], at_most=15)
 
 
+def large_search(folder, options):
+    """Among photos that are blown up to 12 megapixels, with a sensor's noise."""
+    rng = np.random.default_rng(options.seed)
+    (library := folder / "large").mkdir()
+    noise = rng.integers(0, 12, (3000, 4000, 1), np.uint8)
+    for path in rng.choice(photos("corel10k"), LARGE, replace=False):
+        large = cv2.resize(cv2.imread(path), (4000, 3000))
+        cv2.imwrite(library / path.name, np.minimum(large, 243) + noise)
+    collection = Collection(folder / "large.cbir")
+    collection.index(library)
+    query = edited(library / path.name, HALF, rng)
+    for state in ("none", "all"):
+        took = seconds(lambda: collection.search(query, copies=True, record=False))
+        show(f"{LARGE} large photos, {state} of them sketched: seconds a search", took)
+
+
 def write_pairs(options, title, lists):
     if options.html:
         cards = [[DuplicateFile(x, True, "", "", 0, 0, 0, None) for x in paths] for paths in lists]
@@ -152,7 +169,7 @@ def write_pairs(options, title, lists):
 
 def main():
     by_set = {each.__name__: each for each in (search, duplicates, growth, spares)}
-    parts = by_set | {"camera": camera_spares, "pages": pages}
+    parts = by_set | {"camera": camera_spares, "pages": pages, "large": large_search}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--set", action="append", help="default: corel10k and caltech25")
