@@ -4,7 +4,6 @@ import hashlib
 import os
 import sys
 from bisect import bisect_left
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -88,10 +87,12 @@ def _sidecar(path: str) -> Fact:
         return f"a {suffix_of(path)} sidecar", hashlib.file_digest(file, "sha256").digest()
 
 
-def _attributes(path: str) -> Iterator[Fact]:
+def _attributes(path: str) -> list[Fact]:
     """The tags, stars and comments of file managers. Python reads them on Linux only."""
+    found: list[Fact] = []
     if sys.platform == "linux":
         with suppress(OSError):  # The drive has none.
             for name in os.listxattr(path):
                 if name.startswith("user.") and not name.startswith(_SERVICE_ATTRIBUTES):
-                    yield f"the attribute {name}", os.getxattr(path, name)
+                    found.append((f"the attribute {name}", os.getxattr(path, name)))
+    return found

@@ -131,7 +131,7 @@ def test_feedback_follows_content(indexed, library, tmp_path):
     moved = path.rename(library / "moved.jpg")
     indexed.index(library)
     indexed.remove(moved)
-    indexed.index(library)
+    indexed.index(moved)
     shutil.rmtree(Path(indexed.path, "vectors"))
     assert indexed.check(repair=True).ok
     assert rate_of(indexed, moved) == (1, 1, 1)

@@ -42,7 +42,7 @@ def test_damage_to_any_derivable_file_is_found_and_repaired(used, tmp_path, harm
     used.close()
     by_size = sorted(root.glob("vectors/*"), key=lambda each: each.stat().st_size)
     index = [each for _, each in sorted({tuple(each.suffixes): each for each in by_size}.items())]
-    assert len(index) == 15
+    assert len(index) == 16
     # Each file meets one kind of harm. A missing catalog or cache is simply made again.
     files = [*sorted(root.glob("manifest.*")), *index][list(DAMAGE).index(harm) :: 3]
     files += [root / "catalog.duckdb", root / "cache.sqlite"] * (harm != "missing")

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-import psutil
 import pytest
 from draw_samples import draw
 
@@ -15,14 +14,14 @@ QUERY = draw("city", 50)
 
 @pytest.fixture
 def strict(monkeypatch):
-    remove = os.remove
+    remove, maps = os.remove, Path("/proc/self/maps")
 
     def unless_mapped(path):
-        if os.fspath(path) in {each.path for each in psutil.Process().memory_maps()}:
+        if os.fspath(path) in maps.read_text(errors="replace"):
             raise PermissionError(13, "in use by another process")
         remove(path)
 
-    if not hasattr(psutil.Process, "memory_maps") or system.WINDOWS:
+    if system.WINDOWS or not maps.exists():
         pytest.skip("needs a list of mapped files")
     monkeypatch.setattr(os, "remove", unless_mapped)
 
