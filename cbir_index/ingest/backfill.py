@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,14 @@ from cbir_index.extractors.extractor import Extractor
 from cbir_index.extractors.metadata import METADATA, SIDECARS
 from cbir_index.ingest.describing import Source, describe_files, tag_files
 from cbir_index.media.find import Scan
+from cbir_index.media.paths import is_deleted, lineage
 from cbir_index.media.sidecars import Beside, beside
 from cbir_index.store.entries import Batch, extracted_by
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.writer import Writer
 from cbir_index.workers.crew import Crew
+
+_PROBES = 20
 
 
 class Backfilled(NamedTuple):
@@ -41,7 +45,7 @@ def _retag(writer: Writer, crew: Crew, scan: Scan) -> Backfilled:
     before = writer.snapshot
     owing = [METADATA in before.owed(each) for each in before.segments]
     owed = np.flatnonzero(before.live & np.repeat(np.array(owing, bool), np.diff(before.starts)))
-    paths = before.paths(newest_first(before, owed))
+    paths = before.paths(newest_first(before, _within_reach(before, owed)))
     sidecars = beside(path for path in paths if path not in scan.files) | scan.sidecars
     paths = [*dict.fromkeys([*filter(os.path.exists, paths), *_with_other_sidecars(before, scan)])]
     sources = [Source(path, sidecars.get(path, Beside())) for path in paths]
@@ -104,7 +108,7 @@ def _one_round(writer: Writer, crew: Crew) -> bool:
             groups.setdefault(tuple(owed), []).append(np.flatnonzero(segment.live) + start)
     changed = False
     for extractors, parts in groups.items():
-        rows = newest_first(before, np.concatenate(parts))
+        rows = newest_first(before, _within_reach(before, np.concatenate(parts)))
         row_of = dict(zip(before.paths(rows), rows.tolist(), strict=True))
         work = partial(describe_files, extractors=extractors)
         for new, *_ in crew.map("Completing images", work, [*filter(os.path.exists, row_of)]):
@@ -116,6 +120,16 @@ def _one_round(writer: Writer, crew: Crew) -> bool:
     if groups:
         writer.commit()
     return changed
+
+
+def _within_reach(snapshot: Snapshot, rows: Ints) -> Ints:
+    """Without those under an absent folder, so that no run asks for each file of such a drive."""
+    probes = snapshot.paths(rows[:: 1 + len(rows) // _PROBES])
+    absent = {
+        missing[-1] for path in probes if (missing := [*takewhile(is_deleted, lineage(path))])
+    }
+    folders = [*absent - {*probes}]
+    return rows[~snapshot.at_or_under(folders)[rows]] if folders else rows
 
 
 def newest_first(snapshot: Snapshot, rows: Ints) -> Ints:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from draw_samples import draw
 
@@ -67,6 +69,15 @@ def test_images_that_the_model_cannot_reach_do_not_spoil_the_others(indexed, lib
     indexed.index(library)
     result = indexed.search(draw("city", 50))
     assert (result.method, result.notices) == ("learned", []) and "/city/" in result.hits[0].path
+
+
+def test_no_run_asks_for_each_file_of_an_absent_drive(indexed, library, tmp_path, monkeypatch):
+    (library / "city").rename(tmp_path / "away")
+    indexed.index(library / "beach", model="fast")
+    asked, exists = [], os.path.exists
+    monkeypatch.setattr(os.path, "exists", lambda path: asked.append(str(path)) or exists(path))
+    assert "10 images still wait" in indexed.index(library / "beach").notices[0]
+    assert [each for each in asked if "city-" in each] == []
 
 
 def test_a_model_on_a_few_images(empty, library):
