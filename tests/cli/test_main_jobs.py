@@ -1,4 +1,4 @@
-"""The main jobs from a real shell, in a folder with an awkward name. Wine runs this too."""
+"""The main jobs from a real shell, in a folder with an awkward name."""
 
 import csv
 import io
