@@ -34,8 +34,8 @@ BLOCK_SIZES = np.array(list(BLOCKS.values()))
 def _describe(items: Sequence[Item]) -> Columns:
     from cbir_index.extractors.histograms import classic_features
 
-    rows = [classic_features(item.pixels, item.shared(edges_and_counts)[1]) for item in items]
-    return {FEATURES: np.stack(rows)}
+    counts = [item.shared(edges_and_counts)[1] for item in items]
+    return {FEATURES: classic_features([item.pixels for item in items], counts)}
 
 
 HISTOGRAMS = Extractor("classic", 1, (FEATURES,), _describe)

@@ -85,13 +85,17 @@ class Writer:
         if overdue or sum(len(each.paths) for each in self._batches) >= _COMMIT_ROWS:
             self.commit()
 
-    def commit(self, *, final: bool = False) -> None:
+    def stage(self) -> None:
+        """Bring `snapshot` up to date. Nobody else sees that before the next commit."""
         self._apply_drops()
         while self._batches:
             kind = self._batches[0].extractors
             self._write([each for each in self._batches if each.extractors == kind])
             self._batches = [each for each in self._batches if each.extractors != kind]
         self._write_skipped()
+
+    def commit(self, *, final: bool = False) -> None:
+        self.stage()
         self._derive(self, final)
         if final:
             self._publish()  # What is described is safe before a long merge starts.
