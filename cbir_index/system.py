@@ -1,6 +1,8 @@
 """Where Linux, macOS and Windows differ about files."""
 
 import os
+import shlex
+import stat
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +17,27 @@ _SHARING_TRIES = 200
 def changed_ns(status: os.stat_result) -> int:
     """A time that moves with every write. On Windows, `st_ctime` is when the file was created."""
     return status.st_mtime_ns if WINDOWS else status.st_ctime_ns
+
+
+def shell_line(*words: str) -> str:
+    """A command that the user can paste. Windows knows no single quotes."""
+    if WINDOWS:
+        from subprocess import list2cmdline
+
+        return list2cmdline(words)
+    return shlex.join(words)
+
+
+def install_line(extra: str) -> str:
+    return f"`{shell_line('pip', 'install', f'cbir-index[{extra}]')}`"
+
+
+def is_link(folder: os.DirEntry[str]) -> bool:
+    """Windows also has junctions, which Python does not count as symbolic links."""
+    if sys.platform == "win32":
+        tag = folder.stat(follow_symlinks=False).st_reparse_tag
+        return tag in (stat.IO_REPARSE_TAG_SYMLINK, stat.IO_REPARSE_TAG_MOUNT_POINT)
+    return folder.is_symlink()
 
 
 def flush_to_drive(file: IO[Any]) -> None:

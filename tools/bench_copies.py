@@ -23,7 +23,7 @@ from cbir_index import Collection
 from cbir_index.copies.page import write_duplicates_page
 from cbir_index.copies.records import DuplicateFile, DuplicateGroup
 
-QUERIES, STRANGERS, PLANTED, LARGE = 200, 300, 500, 30
+QUERIES, STRANGERS, PLANTED, LARGE = 200, 300, 500, 93
 
 
 def search(name, folder, options):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import CBIR, data, photos, run, scratch, seconds, show
+from media_samples import with_preview
 from PIL import Image
 
 from cbir_index import Collection
@@ -22,9 +23,8 @@ from cbir_index import Collection
 PEER = Path(__file__).parent / "peer.py"
 
 
-def write_camera_photos(folder, count=120):
+def camera_photos(count):
     """Distinct crops of 85% to 100% a side of the two camera photos, some mirrored."""
-    folder.mkdir()
     rng, originals = (
         np.random.default_rng(0),
         [Image.open(each) for each in sorted(data("camera").iterdir())],
@@ -33,8 +33,17 @@ def write_camera_photos(folder, count=120):
         original = originals[number % 2]
         corner = (rng.uniform(0, 0.075, 4) * [1, 1, -1, -1] + [0, 0, 1, 1]) * (original.size * 2)
         crop = original.crop(corner.astype(int).tolist())
-        crop = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if number % 4 > 1 else crop
-        crop.save(folder / f"{number}.jpg", quality=90)
+        yield crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if number % 4 > 1 else crop
+
+
+def write_camera_photos(plain, previewed, count=120):
+    """Each without and with the preview of 1,616 pixels that many cameras embed."""
+    plain.mkdir()
+    previewed.mkdir()
+    for number, photo in enumerate(camera_photos(count)):
+        photo.save(plain / f"{number}.jpg", quality=90)
+        preview = photo.resize((1616, round(1616 * photo.height / photo.width)), reducing_gap=1)
+        (previewed / f"{number}.jpg").write_bytes(with_preview(photo, preview))
 
 
 def peer_rates(python, images, vectors):
@@ -60,10 +69,11 @@ def our_rate(images, collection, model):
 
 
 def indexing(python, folder):
-    write_camera_photos(folder / "camera")
+    write_camera_photos(folder / "camera", folder / "previewed")
     for name, images, targets in (
         ("camera", folder / "camera", {"none": 5, "fast": 5}),
-        ("corel10k", data("corel10k"), {"none": 5, "fast": 2.5}),
+        ("camera with previews", folder / "previewed", {"none": 10, "fast": 10}),
+        ("corel10k", data("corel10k"), {"none": 6, "fast": 3}),
     ):
         whole, encoding = peer_rates(python, images, folder / "peer.npz")
         show(f"{name}: peer, images a second, whole command", whole)

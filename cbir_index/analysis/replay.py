@@ -28,18 +28,18 @@ def replay(store: Store, searching: Searching, count: int) -> list[dict[str, Any
         count,
     )
 
-    def reciprocal_rank(search: LoggedSearch, feedback: bool) -> float:
+    def reciprocal_ranks(search: LoggedSearch) -> list[float]:
         members = store.feedback().of_searches(np.array([search.search_id]), least_weight=1)
         selected = members["key"][members["image_id"] > 0]
-        rows = searching.again(snapshot, search, RESULTS_PER_SEARCH, feedback).rows
-        ranks = np.flatnonzero(np.isin(snapshot.entries(rows)["key"], selected)) + 1
-        return float(np.sum(1 / ranks)) / len(selected)
+        rankings = searching.again(snapshot, search, RESULTS_PER_SEARCH)
+        found = (np.isin(snapshot.entries(each.rows)["key"], selected) for each in rankings)
+        return [float(np.sum(1 / (np.flatnonzero(each) + 1))) / len(selected) for each in found]
 
     outcomes: dict[str, list[list[float]]] = {}
     for search in latest:
         # Its query, or a label or column that it filtered by, may have left the collection.
         with suppress(NotFoundError, SqlError):
-            pair = [reciprocal_rank(search, feedback) for feedback in (False, True)]
+            pair = reciprocal_ranks(search)
             outcomes.setdefault(search.method, []).append(pair)
     return [_summary(method, np.array(pairs)) for method, pairs in sorted(outcomes.items())]
 

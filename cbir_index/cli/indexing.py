@@ -13,6 +13,7 @@ from cbir_index.cli.output import notify, print_json, print_records, print_rows
 from cbir_index.errors import CbirError, DamageError
 from cbir_index.export import plain
 from cbir_index.reports import IndexReport, PassedOver
+from cbir_index.system import install_line
 
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
 _MOST_KINDS = 12
@@ -110,7 +111,7 @@ def _summary(report: IndexReport) -> list[str]:
         lines.append(f"Passed over: {', '.join(f'{each.count:,} {each.kind}' for each in kinds)}.")
     if readable := [each for each in kinds if each.extra]:
         names = " and ".join(each.kind for each in readable)
-        lines.append(f"`pip install 'cbir-index[{readable[0].extra}]'` would read {names}.")
+        lines.append(f"{install_line(str(readable[0].extra))} would read {names}.")
     return lines
 
 

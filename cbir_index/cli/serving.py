@@ -8,6 +8,7 @@ import typer
 from cbir_index.cli.options import CollectionOption
 from cbir_index.cli.output import notify
 from cbir_index.errors import CbirError, UsageError
+from cbir_index.system import install_line
 
 
 def serve(
@@ -46,9 +47,7 @@ def serve(
         from cbir_index.web.guard import is_loopback
         from cbir_index.web.server import Server
     except ModuleNotFoundError as error:
-        raise CbirError(
-            f"the web page needs {error.name}; run `pip install 'cbir-index[web]'`"
-        ) from error
+        raise CbirError(f"the web page needs {error.name}; run {install_line('web')}") from error
 
     if no_token and token is not None:
         raise UsageError("--no-token contradicts --token and CBIR_TOKEN; give only one")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
+from cbir_index.media.overlap import overlapped
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
 from cbir_index.store.snapshot import Snapshot
@@ -57,19 +58,25 @@ class Survey:
         fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "added", "at"]
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
-        known = rows.tolist(), snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
-        for row, path, taken_at, entry in zip(*known, entries, strict=True):
-            digest, image_id, width, height, size, modified_ns, added, at = entry
-            try:
-                status, symbolic = look_at(path)
-            except OSError:
-                self.unreadable.add(path)
+        paths, times = snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
+        known = rows.tolist(), paths, times, entries, overlapped(self._looked_at, paths)
+        for row, path, taken_at, entry, seen in zip(*known, strict=True):
+            if seen is None:
                 continue
+            digest, image_id, width, height, size, modified_ns, added, at = entry
+            status, symbolic = seen
             indexed = row, image_id, added, taken_at, None if math.isnan(at) else at
             file = File(path, digest.decode(), width, height, status, symbolic, *indexed)
             if (file.bytes, status.st_mtime_ns) == (size, modified_ns) or self.is_intact(file):
                 files.append(file)
         return files
+
+    def _looked_at(self, path: str) -> tuple[os.stat_result, bool] | None:
+        try:
+            return look_at(path)
+        except OSError:
+            self.unreadable.add(path)
+            return None
 
     def is_intact(self, file: File) -> bool:
         """Whether the file holds the bytes that were indexed. It is read only once."""

@@ -1,10 +1,9 @@
 """Groups of duplicates as rows and as one line."""
 
 from collections.abc import Sequence
-from typing import Any, TextIO
+from typing import Any
 
 from cbir_index.copies.records import DuplicateGroup, Listed, counted
-from cbir_index.export import write_csv
 
 COLUMNS = (
     *("group", "kind", "best", "freeable_bytes", "path"),
@@ -21,10 +20,6 @@ def rows_of(groups: Sequence[DuplicateGroup]) -> list[dict[str, Any]]:
         for number, group in enumerate(groups, start=1)
         for place, file in enumerate(group.files)
     ]
-
-
-def write_groups_csv(file: TextIO, groups: Sequence[DuplicateGroup]) -> None:
-    write_csv(file, COLUMNS, ([row[name] for name in COLUMNS] for row in rows_of(groups)))
 
 
 def summary(groups: Sequence[DuplicateGroup]) -> str:

@@ -14,6 +14,7 @@ from cbir_index.extractors.extractor import Extractor
 from cbir_index.extractors.metadata import METADATA, SIDECARS
 from cbir_index.ingest.describing import Source, describe_files, tag_files
 from cbir_index.media.find import Scan
+from cbir_index.media.overlap import passing
 from cbir_index.media.paths import is_deleted, lineage
 from cbir_index.media.sidecars import Beside, beside
 from cbir_index.store.entries import Batch, extracted_by
@@ -31,7 +32,9 @@ class Backfilled(NamedTuple):
 
 def backfill(writer: Writer, crew: Crew, scan: Scan | None = None) -> Backfilled:
     """`scan` tells whose sidecars have changed."""
-    writer.commit()
+    writer.stage()
+    if owed_work(writer.snapshot):  # Otherwise the last commit follows at once.
+        writer.commit()
     retagged, notices = _retag(writer, crew, scan or Scan())
     # A file that has changed keeps none of its columns, so a second round gives it the others.
     if _one_round(writer, crew):
@@ -47,7 +50,7 @@ def _retag(writer: Writer, crew: Crew, scan: Scan) -> Backfilled:
     owed = np.flatnonzero(before.live & np.repeat(np.array(owing, bool), np.diff(before.starts)))
     paths = before.paths(newest_first(before, _within_reach(before, owed)))
     sidecars = beside(path for path in paths if path not in scan.files) | scan.sidecars
-    paths = [*dict.fromkeys([*filter(os.path.exists, paths), *_with_other_sidecars(before, scan)])]
+    paths = [*dict.fromkeys([*passing(os.path.exists, paths), *_with_other_sidecars(before, scan)])]
     sources = [Source(path, sidecars.get(path, Beside())) for path in paths]
     count, notices = 0, []
     for done, columns, problems in crew.map("Reading metadata", tag_files, sources):
@@ -111,7 +114,7 @@ def _one_round(writer: Writer, crew: Crew) -> bool:
         rows = newest_first(before, _within_reach(before, np.concatenate(parts)))
         row_of = dict(zip(before.paths(rows), rows.tolist(), strict=True))
         work = partial(describe_files, extractors=extractors)
-        for new, *_ in crew.map("Completing images", work, [*filter(os.path.exists, row_of)]):
+        for new, *_ in crew.map("Completing images", work, passing(os.path.exists, [*row_of])):
             joined, alone = _joined(
                 before, np.array([row_of[each] for each in new.paths], int), new
             )

@@ -53,7 +53,7 @@ def rebuild_index(store: Store) -> list[str]:
     with writer:
         try:
             if lost:
-                backfill(writer, Crew(store.progress))
+                backfill(writer, Crew(store.folder, store.progress))
         except ModelError as error:
             repairs.append(str(error))
     return repairs

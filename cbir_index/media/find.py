@@ -1,7 +1,7 @@
 """Walking folders for pictures and their sidecars, and noting what could not be seen."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -10,13 +10,16 @@ from typing import NamedTuple
 from cbir_index.media import formats
 from cbir_index.media.clutter import is_clutter, is_marked_as_cache
 from cbir_index.media.exclusions import Exclusions
+from cbir_index.media.overlap import overlapped
 from cbir_index.media.paths import is_under, lineage
 from cbir_index.media.sidecars import Beside, Sidecars, beside, is_sidecar
-from cbir_index.system import changed_ns
+from cbir_index.system import changed_ns, is_link
 
 CACHES = "caches"
 
 _MOST_NS = 2**63 - 1
+# Enough to overlap their calls, and few enough to hold what those return.
+_FOLDERS_AT_ONCE, _ENTRIES_AT_ONCE = 128, 4096
 _NO_EXCLUSIONS = Exclusions()
 
 
@@ -89,6 +92,15 @@ def scan_changes(
     return walk.finish()
 
 
+class _Listing(NamedTuple):
+    device: int
+    entries: list[os.DirEntry[str]]
+
+
+class _Folder(NamedTuple):
+    target: str | None  # where it leads, if it is a link
+
+
 class _Walk:
     def __init__(
         self, exclusions: Exclusions, bases: set[str], avoid: str, known: Container[str]
@@ -121,18 +133,17 @@ class _Walk:
 
     def visit_some(self, folder: str, names: set[str]) -> None:
         """A sidecar that changed stands for the files that it belongs to."""
-        try:
-            entries, device = _listing(folder), os.stat(folder).st_dev
-        except OSError as error:
-            entries, device = [], None
-            if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                self._note(folder, error)
+        listing = _listed(folder)
+        if isinstance(listing, OSError):
+            if not isinstance(listing, FileNotFoundError | NotADirectoryError):
+                self._note(folder, listing)
+            listing = _Listing(0, [])
+        device, entries = listing
         if changed := Sidecars(names):
             names = names | {entry.name for entry in entries if changed.of(entry.name)}
         self._sidecars_in[folder] = Sidecars(entry.name for entry in entries)
-        for entry in entries:
-            if entry.name in names and self._visit(entry):
-                self._descend(entry.path, device, named=False)
+        for inner in self._visit([entry for entry in entries if entry.name in names]):
+            self._descend(inner, device, named=False)
 
     def finish(self) -> Scan:
         scan = self.scan
@@ -143,54 +154,79 @@ class _Walk:
         return scan
 
     def _descend(self, top: str, device: int | None, *, named: bool) -> None:
-        waiting = [(top, device)]
+        waiting, devices = [top], {os.path.dirname(top): device}
         while waiting:
-            folder, parent_device = waiting.pop()
-            if folder in self._entered:
-                continue
-            self._entered.add(folder)
-            try:
-                device, entries = os.stat(folder).st_dev, _listing(folder)
-            except OSError as error:
-                self._note(folder, error)
-                continue
-            if os.path.ismount(folder) if parent_device is None else parent_device != device:
-                self.scan.mounts.append(folder)
-            names = [entry.name for entry in entries]
-            if not (named and folder == top) and is_marked_as_cache(folder, names):
-                self.scan.excluded[folder] = CACHES
-                continue
-            self._sidecars_in[folder] = Sidecars(names)
-            inner = [entry.path for entry in entries if self._visit(entry)]
-            waiting += [(path, device) for path in reversed(inner)]
+            folders = [each for each in waiting[-_FOLDERS_AT_ONCE:] if each not in self._entered]
+            del waiting[-_FOLDERS_AT_ONCE:]
+            self._entered.update(folders)
+            listings = deque(overlapped(_listed, folders))
+            entries: list[os.DirEntry[str]] = []
+            for folder in folders:
+                if isinstance(listing := listings.popleft(), OSError):
+                    self._note(folder, listing)
+                    continue
+                above, devices[folder] = devices[os.path.dirname(folder)], listing.device
+                if os.path.ismount(folder) if above is None else above != listing.device:
+                    self.scan.mounts.append(folder)
+                entries += self._contents(folder, listing, named=named and folder == top)
+                if len(entries) >= _ENTRIES_AT_ONCE:
+                    waiting += self._visit(entries)
+                    entries = []
+            waiting += self._visit(entries)
 
-    def _visit(self, entry: os.DirEntry[str]) -> bool:
-        """Note a file or a link, and tell whether the entry is a folder to enter."""
-        name, path = entry.name, entry.path
-        if name.startswith("."):
-            return False
-        if self._exclusions and (reason := self._exclusions.reason(path, self._bases)):
+    def _contents(self, folder: str, listing: _Listing, *, named: bool) -> list[os.DirEntry[str]]:
+        names = [entry.name for entry in listing.entries]
+        if not named and is_marked_as_cache(folder, names):
+            self.scan.excluded[folder] = CACHES
+            return []
+        self._sidecars_in[folder] = Sidecars(names)
+        return listing.entries
+
+    def _visit(self, entries: list[os.DirEntry[str]]) -> list[str]:
+        """Note the files and links, and return the folders to enter."""
+        entries = [entry for entry in entries if not entry.name.startswith(".")]
+        if self._exclusions:
+            entries = [entry for entry in entries if not self._is_excluded(entry.path)]
+        inner = []
+        for entry, seen in zip(entries, overlapped(self._look_at, entries), strict=True):
+            if isinstance(seen, FileState):
+                self.scan.files[entry.path] = seen
+            elif isinstance(seen, OSError):
+                self._note(entry.path, seen)
+            elif isinstance(seen, _Folder):
+                if is_clutter(entry.path):
+                    self.scan.excluded[entry.path] = CACHES
+                elif seen.target:
+                    self._follow(entry.path, seen.target)
+                else:
+                    inner.append(entry.path)
+            elif entry.path not in self.scan.excluded and not is_sidecar(entry.name):
+                self.scan.others[os.path.splitext(entry.name)[1].lower()] += 1
+        return inner
+
+    def _is_excluded(self, path: str) -> bool:
+        if reason := self._exclusions.reason(path, self._bases):
             self.scan.excluded[path] = reason
-            return False
+        return bool(reason)
+
+    def _look_at(self, entry: os.DirEntry[str]) -> FileState | _Folder | OSError | None:
+        """All that may have to wait for the drive. None for a file that is not to be indexed."""
+        path = entry.path
         try:
             if entry.is_dir():
-                if is_clutter(path):
-                    self.scan.excluded[path] = CACHES
-                elif entry.is_symlink():
-                    self._follow(path, os.path.realpath(path))
-                return not entry.is_symlink() and path not in self.scan.excluded
+                return _Folder(os.path.realpath(path) if is_link(entry) else None)
             if entry.is_symlink():
                 target = self._file_links[path] = os.path.realpath(path, strict=True)
                 if reason := self._exclusions.inherited_reason(target, self._bases):
                     self.scan.excluded[path] = reason
-                    return False
-            if entry.is_file() and (formats.has_image_suffix(name) or self._is_misnamed(path)):
-                self.scan.files[path] = file_state(entry.stat())
-            elif not is_sidecar(name):
-                self.scan.others[os.path.splitext(name)[1].lower()] += 1
+                    return None
+            if entry.is_file() and (
+                formats.has_image_suffix(entry.name) or self._is_misnamed(path)
+            ):
+                return file_state(entry.stat())
         except OSError as error:
-            self._note(path, error)
-        return False
+            return error
+        return None
 
     def _follow(self, link: str, target: str) -> None:
         # A link back up the tree is a loop; following it would pull in the folder's neighbours.
@@ -218,6 +254,9 @@ class _Walk:
         self.scan.unseen[path] = reason
 
 
-def _listing(folder: str) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as listing:
-        return sorted(listing, key=attrgetter("name"))
+def _listed(folder: str) -> _Listing | OSError:
+    try:
+        with os.scandir(folder) as entries:
+            return _Listing(os.stat(folder).st_dev, sorted(entries, key=attrgetter("name")))
+    except OSError as error:
+        return error

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from cbir_index.system import install_line
+
 HEADER_BYTES = 400  # enough for three packets of a transport stream
 
 
@@ -18,7 +20,7 @@ class Kind(NamedTuple):
     @property
     def without_extra(self) -> str:
         """Why such a file is skipped, if the library is not installed."""
-        return f"{self.name} needs the media extra; run `pip install 'cbir-index[media]'`"
+        return f"{self.name} needs the media extra; run {install_line('media')}"
 
 
 # FFmpeg is told the container. Left to guess, it would follow a playlist to other files and hosts.

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from cbir_index.media.overlap import overlapped
 from cbir_index.system import changed_ns
 from cbir_index.text import composed
 
@@ -68,8 +69,8 @@ def beside(paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None) -
         if (sidecars := folders.get(folder)) is None:
             sidecars = folders[folder] = Sidecars.in_folder(folder + os.sep)
         if sidecars and (names := sidecars.of(name)):
-            found[path] = _stamped(folder + os.sep + each for each in names)
-    return found
+            found[path] = [folder + os.sep + each for each in names]
+    return dict(zip(found, overlapped(_stamped, [*found.values()]), strict=True))
 
 
 def _stamped(sidecars: Iterable[str]) -> Beside:

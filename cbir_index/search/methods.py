@@ -38,29 +38,18 @@ class Methods:
     """The built-in ones, and those that a program has added."""
 
     def __init__(self, added: Sequence[Method] = ()) -> None:
-        self.added = added
-
-    @property
-    def by_name(self) -> dict[str, Method]:
-        return {each.name: each for each in (*_BUILT_IN, *self.added)}
+        self.by_name = {each.name: each for each in (*_BUILT_IN, *added)}
 
     def check(self, name: str) -> None:
         if name not in self.by_name:
             raise UsageError(f"unknown method {name!r}; choose from {', '.join(self.by_name)}")
 
     def available(self, snapshot: Snapshot) -> list[str]:
-        def ready(name: str) -> bool:
-            space = snapshot.spaces.get(name)
-            return bool(
-                space and space.sources and (snapshot.holding(space.column) or not snapshot.count)
-            )
-
-        return [each.name for each in self.by_name.values() if ready(each.space)]
+        return [each.name for each in self.by_name.values() if _can_rank(snapshot, each.space)]
 
     def choose(self, snapshot: Snapshot, name: str | None) -> Method:
         """Check a method, or pick the best."""
-        available = self.available(snapshot)
-        name = name or (LEARNED if LEARNED in available else CLASSIC)
+        name = name or (LEARNED if _can_rank(snapshot, LEARNED) else CLASSIC)
         self.check(name)
         if name == LEARNED and not snapshot.spaces[LEARNED].sources:
             raise CbirError(
@@ -72,10 +61,18 @@ class Methods:
 
     def ready(self, snapshot: Snapshot, name: str | None) -> Method:
         """As `choose`, for a method that is to rank now."""
-        method = self.choose(snapshot, name)
-        if method.name not in self.available(snapshot):
-            raise CbirError(
-                f"no image is described for the method `{method.name}` yet; run `cbir index` "
-                "once their files can be read"
-            )
+        require_described(snapshot, method := self.choose(snapshot, name))
         return method
+
+
+def require_described(snapshot: Snapshot, method: Method) -> None:
+    if not _can_rank(snapshot, method.space):
+        raise CbirError(
+            f"no image is described for the method `{method.name}` yet; run `cbir index` "
+            "once their files can be read"
+        )
+
+
+def _can_rank(snapshot: Snapshot, name: str) -> bool:
+    space = snapshot.spaces.get(name)
+    return bool(space and space.sources and (snapshot.holding(space.column) or not snapshot.count))

@@ -14,7 +14,7 @@ from cbir_index.records import Box, SearchResult
 from cbir_index.search.filters import Filters, LabelScores
 from cbir_index.search.hits import HIT_FIELDS, AttachedTo, hits_of_all
 from cbir_index.search.listing import BY_DATE, by_labels
-from cbir_index.search.methods import Methods
+from cbir_index.search.methods import Methods, require_described
 from cbir_index.search.query import (
     Query,
     describe_query,
@@ -114,7 +114,7 @@ class Searching:
             request = request.continuing(lineage[0], list(self.methods.by_name))
         method = self.methods.choose(snapshot, _method_name(request))
         if request.images or request.wording or request.vector is not None:
-            self.methods.ready(snapshot, method.name)
+            require_described(snapshot, method)
         if query is None:
             query = _query(snapshot, request, lineage, method.space)
         _check_words(request, query, method)
@@ -143,16 +143,21 @@ class Searching:
         elif search.query.is_empty:
             method = BY_DATE if label_scores is None else by_labels(label_scores)
         else:
-            self.methods.ready(snapshot, method.name)
+            require_described(snapshot, method)
         return Plan(request, method, query, search, lineage[0] if lineage else None)
 
-    def again(self, snapshot: Snapshot, logged: LoggedSearch, k: int, feedback: bool) -> Ranking:
-        """A logged search on today's images, with only the marks that came before it."""
-        request = Request(k=k, refine=logged.refines, feedback=feedback)
-        request = request.continuing(logged, list(self.methods.by_name))
+    def again(self, snapshot: Snapshot, logged: LoggedSearch, k: int) -> tuple[Ranking, Ranking]:
+        """A logged search on today's images: without marks, and with those that came before it."""
+        request = Request(k=k, refine=logged.refines).continuing(logged, list(self.methods.by_name))
         query = load_query(snapshot, logged.details, self.methods.by_name[logged.method].space)
-        plan = self.plan(snapshot, request, self.store.feedback(before=logged), query)
-        return plan.method.rank(plan.search)
+        marks = self.store.feedback(before=logged)
+        narrowed = request.filters.narrow(self.store, snapshot, self._label_scores)
+
+        def ranked(feedback: bool) -> Ranking:
+            plan = self.plan(snapshot, request._replace(feedback=feedback), marks, query, narrowed)
+            return plan.method.rank(plan.search)
+
+        return ranked(False), ranked(True)
 
     def _copies(self, request: Request, query: Query) -> Method:
         [given] = request.images

@@ -1,7 +1,6 @@
 """The parts of a query that are not photos: phrases to find or to avoid, and a sketch."""
 
 import base64
-import shlex
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +11,7 @@ from cbir_index.errors import CbirError
 from cbir_index.extractors.words import plain_phrase, sketch_vector, text_vectors
 from cbir_index.media.source import ImageSource, content_hash, path_of
 from cbir_index.store.snapshot import Snapshot
+from cbir_index.system import shell_line
 
 Kind = Literal["text", "not", "sketch"]
 
@@ -43,7 +43,7 @@ class Term(NamedTuple):
 
 
 def no_words(*folders: str) -> CbirError:
-    command = shlex.join(["cbir", "index", *folders, "--words", "fast"])
+    command = shell_line("cbir", "index", *folders, "--words", "fast")
     return CbirError(f"this collection cannot be searched by words yet; run `{command}`")
 
 

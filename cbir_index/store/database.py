@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from cbir_index.errors import BusyError, CbirError, DamageError, StorageError
-from cbir_index.store.files import inherited_mode, remove, version_of
+from cbir_index.store.files import create_empty, remove, version_of
 
 Transaction: TypeAlias = sqlite3.Connection
 
@@ -66,9 +66,7 @@ class Database:
                 raise BusyError(f"another program reads {self.path}; close it there and try again")
 
     def create(self) -> None:
-        os.close(
-            os.open(self.path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, inherited_mode(self.path))
-        )
+        create_empty(self.path)
         self.revisions()
 
     def delete(self) -> None:
@@ -135,9 +133,8 @@ class Database:
 
 def connect(path: str, options: str, wait: float = _WAIT_SECONDS) -> Transaction:
     try:
-        if options == "mode=rwc" and not os.path.exists(path):
-            with suppress(FileExistsError):
-                os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, inherited_mode(path)))
+        if options == "mode=rwc":
+            create_empty(path)  # SQLite would make it readable by everyone.
         address = f"file:{quote(os.fsencode(path))}?{options}"
         return sqlite3.connect(
             address, wait, isolation_level=None, check_same_thread=False, uri=True

@@ -39,6 +39,12 @@ def inherited_mode(path: str) -> int:
     return os.stat(os.path.dirname(path)).st_mode & 0o666
 
 
+def create_empty(path: str) -> None:
+    """A file that exists is not opened, since closing it would drop this process's locks on it."""
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, inherited_mode(path)))
+
+
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """A file that appears at `path` whole or not at all. The caller holds a lock for it."""

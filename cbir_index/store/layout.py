@@ -15,6 +15,7 @@ CATALOG = "catalog.duckdb"
 
 WRITER_LOCK = "writer.lock"
 CATALOG_LOCK = "catalog.lock"
+READING_MARK = "reading.mark"
 
 
 def nearest_collection() -> str:

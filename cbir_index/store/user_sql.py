@@ -1,7 +1,7 @@
 """Running SQL that users wrote, which may neither change the collection nor touch files."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeAlias, TypeVar
 
 import duckdb
@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 
 _ROWS_AT_ONCE = 4096
+_WAKE_SECONDS = 0.1  # On Windows, Ctrl-C does not end a wait.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
@@ -82,6 +83,8 @@ def _interruptible(connection: Connection, work: Callable[[], Result]) -> Result
         with ThreadPoolExecutor(1) as thread:
             running = thread.submit(work)
             try:
+                while wait([running], _WAKE_SECONDS).not_done:
+                    pass
                 return running.result()
             finally:
                 if not running.done():

@@ -10,12 +10,13 @@ from typing import Any
 
 from cbir_index.errors import ClusterError
 from cbir_index.store.manifest import FORMAT
+from cbir_index.system import install_line
 from cbir_index.workers.pools import Pool, Result
 
 try:
     import distributed
 except ImportError as missing:
-    raise ClusterError("--scheduler needs Dask; run `pip install 'cbir-index[dask]'`") from missing
+    raise ClusterError(f"--scheduler needs Dask; run {install_line('dask')}") from missing
 
 _LOST = (futures.CancelledError, OSError)
 _CONNECT_SECONDS = 5

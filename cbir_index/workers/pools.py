@@ -202,13 +202,14 @@ def _start_worker(budget: MemoryBudget, parent: int) -> None:
 
 
 @contextmanager
-def local_pool(items: int) -> Iterator[Pool]:
+def local_pool(items: int, processes_from: int | None = None) -> Iterator[Pool]:
     """All cores of this machine, in the way that suits so many items."""
     import multiprocessing
 
     # A worker of `multiprocessing.Pool` is a daemon, and may have no children.
     may_have_children = not multiprocessing.current_process().daemon
-    pool = _Processes() if items >= PROCESSES_FROM and may_have_children else Pool()
+    many = items >= (processes_from or PROCESSES_FROM)
+    pool = _Processes() if many and may_have_children else Pool()
     try:
         yield pool
     finally:

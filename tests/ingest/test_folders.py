@@ -3,9 +3,13 @@
 import os
 import shutil
 import subprocess
+import threading
+import time
 
 import pytest
 from draw_samples import draw
+from faults import not_on_windows
+from slow_drive import slow_drive
 
 from cbir_index.errors import UsageError
 from cbir_index.media.find import scan_folders
@@ -14,7 +18,8 @@ QUERY = draw("city", 30, (60, 40))
 
 
 def held(collection, under):
-    return sorted(os.path.relpath(row["path"], under) for row in collection.sql("from images"))
+    paths = (os.path.relpath(row["path"], under) for row in collection.sql("from images"))
+    return sorted(path.replace(os.sep, "/") for path in paths)
 
 
 def test_index_alone_updates_every_folder(empty, few):
@@ -187,6 +192,7 @@ def test_an_emptied_folder_takes_new_images_after_remove(empty, few):
     assert empty.index().added == 1
 
 
+@not_on_windows("paths so long")
 def test_a_deleted_image_1100_folders_deep(empty, few):
     deep = f"{few}{'/d' * 1100}"
     subprocess.run(["mkdir", "-p", deep], check=True)
@@ -197,3 +203,24 @@ def test_a_deleted_image_1100_folders_deep(empty, few):
         assert empty.index(few).removed == 1
     finally:
         subprocess.run(["rm", "-r", few / "d"], check=True)  # `shutil.rmtree` would recurse.
+
+
+def test_the_calls_to_a_slow_drive_overlap_and_find_the_same(library):
+    for number in range(40):
+        (folder := library / "beach" / str(number)).mkdir()
+        (folder / "a.jpg").touch()
+        (folder / "a.xmp").touch()
+        (folder / "notes.txt").touch()
+    waiting, together = set(), []
+
+    def wait():
+        waiting.add(thread := threading.get_ident())
+        time.sleep(0.02)
+        together.append(len(waiting))
+        waiting.remove(thread)
+
+    quick = scan_folders([str(library)])
+    with slow_drive(library, wait):
+        assert scan_folders([str(library)]) == quick
+    assert (len(quick.files), len(quick.sidecars), quick.others) == (100, 40, {".txt": 40})
+    assert sum(count > 1 for count in together) > len(together) / 2

@@ -11,7 +11,7 @@ from cbir_index.errors import NotFoundError, StorageError, UsageError
 from cbir_index.extractors import histograms
 from cbir_index.ingest import describing
 from cbir_index.media import source
-from cbir_index.workers import pools
+from cbir_index.workers import crew
 
 ODD_NAMES = [
     "a b",
@@ -25,7 +25,7 @@ ODD_NAMES = [
     "a\\b",
     "100%",
 ]
-ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve"), os.fsdecode(b"latin\xe9")]
+ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve"), "latin\udce9"]
 
 
 def counts(report):
@@ -61,7 +61,7 @@ def test_a_second_run_does_only_what_changed(indexed, library, monkeypatch):
     os.utime(library / "beach/beach-5.jpg", (1, 1))
     report = indexed.index(library)
     assert counts(report) == {"added": 2, "updated": 1, "moved": 1, "removed": 1, "unchanged": 57}
-    assert len(described) == 2
+    assert sum(len(images) for images, _ in described) == 2
     assert paths(indexed) == {str(each) for each in library.rglob("*.*")}
     after = {row["name"]: row["image_id"] for row in indexed.sql("from images")}
     assert (after["renamed.jpg"], after["beach-1.jpg"]) == (ids["beach-2.jpg"], ids["beach-1.jpg"])
@@ -284,7 +284,7 @@ def test_order_of_growth_and_kind_of_pool_do_not_change_results(tmp_path, monkey
     grown, at_once = Collection(tmp_path / "grown"), Collection(tmp_path / "at-once")
     for scene in sorted(folder.iterdir(), reverse=True):
         grown.index(scene)
-    monkeypatch.setattr(pools, "PROCESSES_FROM", 1)
+    monkeypatch.setattr(crew, "processes_from", lambda: 1)
     at_once.index(folder)
     ours, theirs = (each.search(draw("forest", 99), 50).hits for each in (grown, at_once))
     assert [hit.path for hit in ours] == [hit.path for hit in theirs]

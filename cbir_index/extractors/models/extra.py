@@ -5,6 +5,7 @@ import os
 from types import ModuleType
 
 from cbir_index.errors import ModelError
+from cbir_index.system import install_line
 
 
 def require(module: str) -> ModuleType:
@@ -15,7 +16,7 @@ def require(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise ModelError(
-            f"models need extra packages ({gist(error)}); run `pip install 'cbir-index[models]'`"
+            f"models need extra packages ({gist(error)}); run {install_line('models')}"
         ) from error
 
 

@@ -5,10 +5,9 @@ commit, so a kill or a full disk leaves the old format whole.
 """
 
 import os
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cbir_index.errors import DamageError, StorageError, UsageError
 from cbir_index.store import layout
@@ -16,16 +15,20 @@ from cbir_index.store.files import remove
 from cbir_index.store.manifest import FORMAT, Manifest, decoded, read_document, write_manifest
 from cbir_index.store.migrations import format_1
 from cbir_index.store.writer import sweep
-from cbir_index.system import sync_folder
+from cbir_index.system import shell_line, sync_folder
 
 if TYPE_CHECKING:
     from cbir_index.store.store import Store
 
-# By the format that it reads. A step gets the old folder, its manifest's contents, the store to
-# fill, and a list for notes if it is to keep what it can of damaged files.
-STEPS: dict[int, Callable[[str, dict[str, Any], "Store", list[str] | None], Manifest]] = {
-    1: format_1.migrate
-}
+
+class Step(NamedTuple):
+    # Gets the old folder, its manifest's contents, the store to fill, and a list for notes if it is
+    # to keep what it can of damaged files.
+    migrate: Callable[[str, dict[str, Any], "Store", list[str] | None], Manifest]
+    files: Callable[[dict[str, Any]], set[str]]  # those in `vectors` that the old manifest names
+
+
+STEPS = {1: Step(format_1.migrate, format_1.files)}  # by the format that each reads
 _WAIT_SECONDS = 3600  # for another process that is upgrading
 
 
@@ -33,7 +36,7 @@ def upgrade(store: "Store", notes: list[str] | None = None) -> None:
     if not os.access(store.folder, os.W_OK):
         raise StorageError(
             f"{store.folder} has an older format and is read-only; upgrade a copy with "
-            f"`cbir upgrade NEW_FOLDER -c {shlex.quote(store.folder)}`"
+            f"`cbir upgrade NEW_FOLDER -c {shell_line(store.folder)}`"
         )
     with store.writer_lock(_WAIT_SECONDS):
         number, contents = _document(store.folder, notes)
@@ -73,15 +76,15 @@ def _document(folder: str, notes: list[str] | None) -> tuple[int, dict[str, Any]
 def _run_step(
     number: int, folder: str, contents: dict[str, Any], store: "Store", notes: list[str] | None
 ) -> Manifest:
-    vectors = store.path(layout.VECTORS)
-    old = str(contents)
+    step, vectors = STEPS[number], store.path(layout.VECTORS)
     try:
-        manifest = STEPS[number](folder, contents, store, notes)
+        manifest = step.migrate(folder, contents, store, notes)
         store.release()
         sync_folder(vectors)
     except BaseException:
         # An attempt that failed must not fill the disk, and a killed one's files go with it.
-        remove(*(os.path.join(vectors, name) for name in os.listdir(vectors) if name not in old))
+        new = set(os.listdir(vectors)) - step.files(contents)
+        remove(*(os.path.join(vectors, name) for name in new))
         for database in store.databases:
             database.delete()
         raise

@@ -50,8 +50,8 @@ def migrate(folder: str, old: dict[str, Any], store: "Store", notes: list[str] |
     segments: list[SegmentFiles] = []
     sizes = [sum(file[0][1] for file in columns.values()) for columns, _, _ in old["segments"]]
     for number, (columns, _, dead) in enumerate(old["segments"]):
-        for files in index.segments(columns, dead):
-            segment = Segment(index.target, files)
+        for part in index.segments(columns, dead):
+            segment = Segment(index.target, part)
             segments.append(with_shortlists(index.target, segment, built_in_spaces(model, None)))
         store.progress(_STEP, sum(sizes[: number + 1]), sum(sizes))
     skipped = index.read(old["skipped"])
@@ -71,6 +71,13 @@ def migrate(folder: str, old: dict[str, Any], store: "Store", notes: list[str] |
         links=tuple(map(tuple, old["links"])),
         obsolete=_OBSOLETE,
     )
+
+
+def files(old: dict[str, Any]) -> set[str]:
+    seals = [old["spaces"], old["skipped"]]
+    for columns, shortlists, _ in old["segments"]:
+        seals += [*(file[0] for file in columns.values()), *shortlists.values()]
+    return {seal[0] for seal in seals if seal}
 
 
 class _Index:
