@@ -1,10 +1,15 @@
 """Ways for a drive to fail."""
 
 import os
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+
+def not_on_windows(what):
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {what}")
 
 
 def zero_the_middle(path):

@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from draw_samples import draw
@@ -43,7 +44,7 @@ def test_an_existing_collection_is_backfilled_and_searched(indexed, library):
     tinted = Collection(indexed.path, **TINT)
     assert tinted.index(library / "city").unchanged == 10
     hits = pickle.loads(pickle.dumps(tinted)).search(library / "tall.jpg", 99, method="tint").hits
-    assert len(hits) == 60 and all("/forest/" in hit.path for hit in hits[:5])
+    assert len(hits) == 60 and all(Path(hit.path).parent.name == "forest" for hit in hits[:5])
     assert len(tinted.search(draw("forest", 50), 99, method="tint").hits) == 60
 
     draw("city", 50).save(library / "new.jpg")

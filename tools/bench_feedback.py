@@ -14,7 +14,7 @@ from harness import CBIR, data, photos, run, scratch, seconds, show
 from cbir_index import Collection
 
 CLICKER = """
-import select, sys
+import sys, threading
 from cbir_index import Collection
 collection = Collection(sys.argv[1])
 def click():
@@ -23,7 +23,9 @@ def click():
     return result.search_id
 print(click(), flush=True)
 ids = [click()]
-while not select.select([sys.stdin], [], [], 0.01)[0]:
+stop = threading.Event()
+threading.Thread(target=lambda: (input(), stop.set())).start()
+while not stop.wait(0.01):
     ids.append(click())
 print(*ids)
 """

@@ -67,7 +67,10 @@ def kill_and_check(folder, seed, acknowledged):
         assert process.poll() is None, process.stderr.read()
         try:
             for _ in range(3):  # Python drops a Ctrl-C that lands in a finalizer.
-                process.send_signal(signal.SIGKILL if seed % 3 else signal.SIGINT)
+                if seed % 3 or os.name == "nt":  # There, Ctrl-C would reach the whole console.
+                    process.kill()
+                else:
+                    process.send_signal(signal.SIGINT)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(5)
             assert process.poll() is not None

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the main jobs and the store's tests on a Windows Python, under Wine.
 # Usage: tools/wine.sh FOLDER [PYTEST_ARGUMENT...]
-# FOLDER keeps that Python between runs. It needs `wine` and `micromamba` on the PATH.
+# FOLDER keeps that Python between runs. It needs micromamba, and Debian's wine, wine64 and
+# binutils-mingw-w64-x86-64.
 set -euo pipefail
 place=$(realpath -m "$1")
 shift
@@ -13,9 +14,13 @@ fi
 if [ ! -d "$place/packages" ]; then
   # pip weighs markers by the running system, so what only Windows needs is named here.
   python3 -m pip install -q --platform win_amd64 --python-version 3.11 --only-binary :all: \
-    --target "$place/packages" '.[models,media,web]' colorama hypothesis pytest pytest-timeout
+    --target "$place/packages" '.[models,media,web]' colorama hypothesis pytest pytest-timeout \
+    pytest-xdist tifffile
   rm -r "$place/packages/cbir_index"
 fi
+# Rust's extensions take random numbers from a library that Wine 8 lacks.
+printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$place/random.def"
+x86_64-w64-mingw32-ld --shared -e 0 "$place/random.def" -o "$place/python/bcryptprimitives.dll"
 # Wine's pipes lose track of empty messages, with which loky wakes its own thread.
 sed -i 's/send_bytes(b"")/send_bytes(b".")/' "$place/packages/loky/process_executor.py"
 
@@ -25,4 +30,5 @@ export WINEPATH="Z:$place/python;Z:$place/python/Library/bin"
 export PYTHONPATH="Z:$PWD;Z:$place/packages"
 unset CBIR_DATA
 [ $# -gt 0 ] || set -- tests/store tests/cli/test_main_jobs.py tests/test_extending.py
-wine "$place/python/python.exe" -m pytest -p no:cacheprovider "$@" </dev/null 2>&1 | cat
+wine "$place/python/python.exe" -m pytest -p no:cacheprovider "$@" </dev/null 2>&1 |
+  sed -u 's/wine: Read access denied for device.*//'

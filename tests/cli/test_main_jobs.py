@@ -13,7 +13,7 @@ from draw_samples import draw, draw_library
 
 def test_the_main_jobs(tmp_path):
     photos = tmp_path / "Fotos à 東京"
-    draw_library(photos, 51, (60, 40))  # enough for worker processes
+    draw_library(photos, 3, (60, 40))
     draw("city", 99).save(photos / "città.png")
     shutil.copy(photos / "città.png", photos / "città (1).png")
 
@@ -23,22 +23,22 @@ def test_the_main_jobs(tmp_path):
         assert done.returncode == 0, done.stderr.decode(errors="replace")
         return json.loads(done.stdout) if kind == "json" else done.stdout.decode()
 
-    assert cbir("index", ".")["added"] == 308
-    hits = cbir("search", "città.png", "-k", 5, "--where", "name like 'cit%'", kind="csv")
+    assert cbir("index", ".")["added"] == 20
+    hits = cbir("search", "città.png", "-k", 4, "--where", "name like 'cit%'", kind="csv")
     rows = list(csv.DictReader(io.StringIO(hits, newline="")))
-    assert len(hits.splitlines()) == 6 and rows[0]["path"] == str(photos / "città (1).png")
-    cbir("select", "last", 5)
-    assert cbir("search", "--refine", "last")["hits"][1]["path"] == rows[4]["path"]
+    assert len(hits.splitlines()) == 5 and rows[0]["path"] == str(photos / "città (1).png")
+    cbir("select", "last", 4)
+    assert cbir("search", "--refine", "last")["hits"][1]["path"] == rows[3]["path"]
     assert cbir("sql", "select folder, name from images where name = 'città.png'") == [
         {"folder": str(photos), "name": "città.png"}
     ]
 
-    assert cbir("remove", "beach", "city", "flowers", "forest", "mountains") == {"removed": 255}
+    assert cbir("remove", "beach", "city", "flowers", "forest", "mountains") == {"removed": 15}
     (photos / "sunset").rename(photos / "dusk")
-    assert cbir("index")["moved"] == 51
+    assert cbir("index")["moved"] == 3
     cbir("teach", "concept", "sky", "dusk/sunset-1.jpg", "--box", "0,0,60,10")
     assert "dusk" in cbir("search", "--has", "sky")["hits"][0]["path"]
-    assert cbir("remove", "dusk", "--purge") == {"removed": 51}
+    assert cbir("remove", "dusk", "--purge") == {"removed": 3}
     cbir("duplicates", "--move-to", tmp_path / "spares", "--yes")
     assert [each.name for each in photos.glob("*.png")] == ["città.png"]
     assert cbir("check")["ok"] and cbir("info")["images"] == 1

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from copies_kinds import camera_tags, saved
 from draw_samples import draw
@@ -29,7 +31,7 @@ class Shelf:
         return self.put(name, (self.folder / of).read_bytes())
 
     def name(self, path):
-        return path.removeprefix(f"{self.folder}/")
+        return path.removeprefix(f"{self.folder}{os.sep}").replace(os.sep, "/")
 
     def groups(self, **options):
         self.collection.index(self.folder)

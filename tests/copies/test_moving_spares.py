@@ -36,7 +36,7 @@ def out(tmp_path):
 
 def contents(folder):
     files = (path for path in folder.rglob("*.jpg") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def statuses(moves):

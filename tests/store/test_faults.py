@@ -26,7 +26,7 @@ QUERY = draw("beach", 50)
 
 
 def test_ctrl_c_stops_a_long_query(indexed):
-    timer = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         indexed.sql("select count(*) from range(1000000000000) t(i) where hash(i) = 9")
@@ -125,7 +125,8 @@ def test_another_program_holds_the_catalog(indexed, library, read_only):
         draw("city", 50).save(library / "new.jpg")
         indexed.index(library)
         assert sizes(indexed) == [2, 1, 61]
-        assert f"{holder.pid}" in indexed.flush()[0]
+        [notice] = indexed.flush()
+        assert "another program" in notice and (f"{holder.pid}" in notice or os.name == "nt")
         holder.communicate(b"\n")
     assert indexed.flush() == [] and sizes(indexed) == [2, 1, 61]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from draw_samples import draw
-from faults import contents, read_only
+from faults import contents, not_on_windows, read_only
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, StorageError
@@ -15,6 +15,7 @@ def holding(collection, secret):
     return [path.name for path, data in contents(collection.path).items() if secret in data]
 
 
+@not_on_windows("mode bits")
 def test_a_new_collection_is_private_to_its_owner(used):
     used.search(draw("city", 50), has="sky")
     root = Path(used.path)

@@ -1,5 +1,6 @@
 """Collections as released versions wrote them. Never regenerate one; add the next format's."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -32,10 +33,10 @@ def test_format_1_opens_whole(tmp_path):
             and hit.shape_agreement > 0.99
         )
     assert collection.sql(
-        "select name, relevant from judgments join images using (image_id) order by name"
+        "select path, relevant from judgments join images using (image_id) order by path"
     ) == [
-        {"name": "beach.png", "relevant": False},
-        {"name": "city.png", "relevant": True},
+        {"path": "/photos/beach.png", "relevant": False},
+        {"path": "/photos/city.png", "relevant": True},
     ]
     assert collection.search(draw("beach", 2)).hits[0].path == "/photos/city.png"
     assert collection.sql("from skipped_files") == [
@@ -82,7 +83,7 @@ def test_format_1_with_a_model_opens_whole(old):
     )
 
     # As the release that wrote it answers.
-    query = "/photos/mountains/2.png"
+    query = old.images_at(["/photos/mountains/2.png"]).popitem()[1].image_id
     classic = old.search(query, 4, method="classic", record=False)
     assert names(classic) == [f"mountains/{each}" for each in "1305"]
     assert [round(hit.score, 3) for hit in classic.hits] == [0.817, 0.809, 0.807, 0.804]
@@ -129,7 +130,7 @@ def test_an_upgrade_on_a_full_disk_changes_nothing(old, room):
 
 def test_a_read_only_one_is_refused_with_the_command_that_upgrades_a_copy(old, tmp_path, cbir):
     with read_only(old.path):
-        with pytest.raises(StorageError, match=f"cbir upgrade NEW_FOLDER -c {old.path}"):
+        with pytest.raises(StorageError, match=re.escape(f"upgrade NEW_FOLDER -c {old.path}")):
             old.search(has="sky")
         assert cbir("upgrade", tmp_path / "new", "-c", old.path).status == 0
     shutil.rmtree(old.path)

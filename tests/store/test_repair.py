@@ -1,5 +1,6 @@
 """Damage is found, derivable files are derived, and nothing that users made is lost."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -48,7 +49,8 @@ def test_damage_to_any_derivable_file_is_found_and_repaired(used, tmp_path, harm
     files += [root / "catalog.duckdb", root / "cache.sqlite"] * (harm != "missing")
     for number, file in enumerate(files):
         copy = Collection(shutil.copytree(root, tmp_path / str(number)))
-        copy.search(QUERY, record=False)  # This maps the files, as a running server would have.
+        if os.name != "nt":  # where a mapped file cannot be harmed
+            copy.search(QUERY, record=False)  # This maps them, as a running server would have.
         DAMAGE[harm](copy.path / file.relative_to(root))
         try:
             assert state(copy) == expected, file
@@ -141,6 +143,7 @@ def test_both_manifests_lost(used):
 def test_derivable_files_need_no_photos(used, library, name):
     expected = state(used)
     shutil.rmtree(library)
+    used.close()
     flip_bit(file_of(used, f"vectors/*.{name}"), -9)
     report = used.check(repair=True)
     assert (report.ok, report.owed) == (True, []) and state(used) == expected
@@ -153,6 +156,7 @@ def test_work_that_is_owed_is_remembered(used, library, tmp_path, name, obstacle
         raise KeyboardInterrupt
 
     expected = state(used)
+    used.close()
     flip_bit(file_of(used, f"vectors/*.{name}"), -9)
     if obstacle == "away":
         library.rename(tmp_path / "away")
@@ -174,6 +178,7 @@ def test_a_repair_without_the_model_file(indexed, library, tmp_path):
     onnx.save(model, tmp_path / "own.onnx")
     indexed.index(library, model=tmp_path / "own.onnx")
     (tmp_path / "own.onnx").rename(tmp_path / "away")
+    indexed.close()
     flip_bit(file_of(indexed, "vectors/*.model-*"), -9)
     report = indexed.check(repair=True)
     assert not report.ok and "own.onnx" in report.repairs[-1] and "60 images" in report.owed[0]
