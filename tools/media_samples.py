@@ -109,8 +109,9 @@ def write_video(
         for number, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
             if not number:
-                track.width, track.height, track.pix_fmt = frame.width, frame.height, "yuv420p"
-                track.codec_context.colorspace = 5  # BT.601, by which PyAV converts the frames
+                coder = track.cctx
+                coder.width, coder.height, coder.pix_fmt = frame.width, frame.height, "yuv420p"
+                coder.colorspace = 5  # BT.601, by which PyAV converts the frames
                 track.set_display_rotation(rotation, hflip=mirrored)
             frame.pts, frame.time_base = number, Fraction(1, rate)
             file.mux(track.encode(frame))

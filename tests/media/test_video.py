@@ -62,6 +62,12 @@ def test_rotation(tmp_path, rotation, mirrored):
         assert (picture.width, picture.height) == (160, 96) and error_of(picture, SCENES[0]) < 5
 
 
+def test_tags_in_an_old_code_page(tmp_path):
+    write_video(path := tmp_path / "a.mov", slides(), tags={"description": "caf? au lait"})
+    path.write_bytes(path.read_bytes().replace(b"caf?", "café".encode("cp1252")))
+    assert read_metadata(str(path), ()).caption == "café au lait"
+
+
 def test_a_still_scene_is_dated_by_its_middle(tmp_path):
     write_video(path := tmp_path / "a.mp4", slides(frames=20), g=20, sc_threshold=0)
     assert [frame.at for frame in indexed_frames(path)] == pytest.approx([2, 6, 10, 14], abs=0.5)

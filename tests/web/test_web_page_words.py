@@ -60,7 +60,7 @@ def test_a_video_hit_shows_its_frame_and_time(visit, own):
     collection, photos = own
     with av.open(photos / "clip.mp4", "w") as video:
         stream = video.add_stream("mpeg4", rate=2, width=240, height=160, bit_rate=500_000)
-        stream.gop_size = 2
+        stream.cctx.gop_size = 2
         for scene in ["forest"] * 14 + ["sunset"] * 6:
             video.mux(stream.encode(av.VideoFrame.from_image(draw(scene, 1, (240, 160)))))
         video.mux(stream.encode())

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import numpy as np
 from PIL import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile
 
 from cbir_index.media.decoders.base import Colors, Frame, Size, Wanted, check_size, turn_of
+from cbir_index.media.decoders.jpeg_file import JpegFile
 from cbir_index.media.decoders.plain import PillowMedia
 from cbir_index.media.tags.statement import Statement
 
@@ -18,7 +18,7 @@ _BLOCK = 8  # pixels a side
 
 class Jpeg(PillowMedia):
     def open(self) -> ImageFile.ImageFile:
-        image = JpegImageFile(self.stream)
+        image = JpegFile(self.stream)
         self._turn = turn_of(image)
         return image
 
@@ -48,7 +48,7 @@ class Jpeg(PillowMedia):
 
             self.stream.seek(0)
             if coarse := block_means_only(self.stream.read()):
-                return JpegImageFile(io.BytesIO(coarse))
+                return JpegFile(io.BytesIO(coarse))
         return None
 
     def load_at_least(self, least: Size) -> tuple[float, float] | None:
@@ -61,7 +61,7 @@ class Jpeg(PillowMedia):
             self.stream.seek(0)
             if not (mended := with_end_marker(self.stream.read())):
                 raise
-            self.image = JpegImageFile(io.BytesIO(mended))
+            self.image = JpegFile(io.BytesIO(mended))
             return self._load(self.image, least)
 
     def _load(self, image: ImageFile.ImageFile, least: Size) -> tuple[float, float] | None:

@@ -6,9 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from PIL.JpegImagePlugin import JpegImageFile
-
 from cbir_index.limits import MAX_DECODED_PIXELS
+from cbir_index.media.decoders.jpeg_file import JpegFile
 
 _END = b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # other than a restart inside a scan
@@ -82,7 +81,7 @@ def _segments(data: bytes) -> Iterator[_Segment]:
 
 
 def _checksum(data: bytes) -> int:
-    with JpegImageFile(io.BytesIO(data)) as image:
+    with JpegFile(io.BytesIO(data)) as image:
         # The last scans of a progressive file hold detail that only the full size shows.
         if not image.info.get("progressive") or image.width * image.height > MAX_DECODED_PIXELS / 4:
             image.draft(None, (1, 1))

@@ -33,7 +33,7 @@ class Video(Media):
             name for name, start in VIDEO_CONTAINERS.items() if re.match(start, header, re.DOTALL)
         )
         try:
-            self._container = av.open(stream, "r", format=self._kind, metadata_errors="replace")
+            self._container = av.open(stream, "r", format=self._kind)
         except av.FFmpegError as error:
             raise ImageError(f"damaged or cut short ({str(error.strerror).lower()})") from error
         self.resources.enter_context(self._container)
@@ -45,9 +45,9 @@ class Video(Media):
         tracks = [each for each in self._container.streams.video if not each.disposition & cover]
         if not tracks:
             raise ImageError("it holds sound only, or no picture")
-        if not (readable := [each for each in tracks if each.codec_context]):
+        if not (readable := [each for each in tracks if each.cctx]):
             raise ImageError("video in a codec that FFmpeg cannot decode")
-        return max(readable, key=lambda each: each.width * each.height)
+        return max(readable, key=lambda each: each.cctx.width * each.cctx.height)
 
     @property
     def _duration(self) -> float | None:
@@ -72,8 +72,8 @@ class Video(Media):
 
     def _ready_track(self) -> av.VideoStream:
         track = self._track
-        self.make_room((track.width, track.height), _DECODER_BYTES)
-        track.thread_type = "AUTO"
+        self.make_room((track.cctx.width, track.cctx.height), _DECODER_BYTES)
+        track.cctx.thread_type = "AUTO"
         return track
 
     def _converted(self, at: float, frame: av.VideoFrame, wanted: Wanted) -> Frame:

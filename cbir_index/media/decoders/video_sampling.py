@@ -43,8 +43,8 @@ def sample_frames(
 ) -> Iterator[Sample]:
     step = max(_STEP_SECONDS, (duration or 0) / _MOST_SAMPLES)
     # Neither the frames that no other refers to nor the deblocking filter show at working size.
-    track.codec_context.options = {"skip_loop_filter": "all"}
-    track.codec_context.skip_frame = "NONREF"
+    track.cctx.options = {"skip_loop_filter": "all"}
+    track.cctx.skip_frame = "NONREF"
     clock, last, due, taken = _Clock(track), -math.inf, 0.0, 0
     for frame in _decode(track, _needed_packets(container, track, step)):
         at = max(0, clock.seconds(frame.pts))
@@ -119,6 +119,6 @@ def _packets(container: InputContainer, track: av.VideoStream) -> Iterator[_Pack
 def _decode(track: av.VideoStream, packets: Iterable[_Packet]) -> Iterator[av.VideoFrame]:
     for packet in packets:
         with suppress(av.FFmpegError):
-            yield from track.codec_context.decode(packet)
+            yield from track.cctx.decode(packet)
     with suppress(av.FFmpegError):
-        yield from track.codec_context.decode(None)
+        yield from track.cctx.decode(None)

@@ -11,7 +11,10 @@ _ISO_6709 = re.compile(r"([-+])(\d+)(\.\d*)?([-+])(\d+)(\.\d*)?")
 
 
 def quicktime_statement(tags: Mapping[str, str], duration: float | None) -> Statement:
-    named = {_VENDORS.sub("", name.lower()): value for name, value in tags.items()}
+    named = {
+        _VENDORS.sub("", name.lower()): clean.text(value.encode(errors="surrogateescape"))
+        for name, value in tags.items()
+    }
 
     def first(*names: str) -> str | None:
         return next(filter(None, map(named.get, names)), None)
