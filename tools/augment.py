@@ -15,10 +15,14 @@ from harness import photos
 from PIL import Image
 
 from cbir_index import Collection
+from cbir_index.arrays import unit_length
 from cbir_index.extractors.built_in import built_in_extractors
 from cbir_index.extractors.extractor import Item, describe_items
 from cbir_index.extractors.learned import choose_model
+from cbir_index.extractors.metadata import metadata_columns
+from cbir_index.extractors.words import choose_words
 from cbir_index.images.decode import load_picture
+from cbir_index.ingest.backfill import stored_batches
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
 from cbir_index.workers.pools import local_pool, map_batches
@@ -79,3 +83,38 @@ def build_described(folder, variants):
         for _, batch in map_batches(pool, describe, originals, crashed=sys.exit):
             writer.append(batch)
     store.flush()
+
+
+def blended(real, count, rng):
+    """Each is a real photo's vector, plus 0.6 times the difference between two others.
+
+    It lies about as near to the first as photos of one class do.
+    """
+    first, second, third = real[rng.integers(len(real), size=(3, count))]
+    return unit_length(first + 0.6 * (second - third)).astype(np.float16)
+
+
+def add_words_and_facts(collection):
+    """Random dates, places and cameras, and blends of 200 vectors where the model needs hours."""
+    words, rng = choose_words("fast"), np.random.default_rng(0)
+    tower = built_in_extractors(None, words)[-1:]
+    items = [Item(load_picture(each)) for each in photos("corel10k")[::50]]
+    real = describe_items(items, tower)[words.column].astype(np.float32)
+    with collection._store.writer(derive_spaces) as writer:
+        before = writer.snapshot
+        writer.update(words=words)
+        for rows in np.array_split(np.flatnonzero(before.live), 1 + before.count // 5000):
+            for _, batch in stored_batches(before, rows):
+                batch.columns[words.column] = blended(real, len(batch.paths), rng)
+                batch.columns.update(metadata_columns([_random_facts(rng) for _ in batch.paths]))
+                writer.append(batch._replace(extractors=batch.extractors | extracted_by(tower)))
+    collection.flush()
+
+
+def _random_facts(rng):
+    return {
+        "taken_at": np.datetime64("2005-01-01", "s") + rng.integers(20 * 365 * 86_400),
+        "latitude": rng.uniform(35, 60),
+        "longitude": rng.uniform(-10, 30),
+        "camera": f"Camera {rng.integers(8)}",
+    }

@@ -14,12 +14,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from augment import blended
 from bench_scale import median_ms
 from harness import CBIR, data, photos, run, scratch, seconds, show
 from words_phrases import ABSENT, LANGUAGES, NAMES
 
 from cbir_index import Collection
-from cbir_index.arrays import unit_length
 from cbir_index.extractors.built_in import built_in_extractors
 from cbir_index.extractors.words import choose_words, text_vectors
 from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
@@ -145,10 +145,7 @@ def _compare(name, theirs, ours, target):
 
 
 def build_million(path, real, count):
-    """Each vector is a real photo's, plus 0.6 times the difference between two others.
-
-    It lies about as near to the first as photos of one class do. Only these vectors are stored.
-    """
+    """Only the vectors are stored."""
     words, random, store = choose_words("fast"), np.random.default_rng(0), Collection(path)._store
     extractors = extracted_by(built_in_extractors(None, words)[-1:])
     store.create()
@@ -156,8 +153,7 @@ def build_million(path, real, count):
         writer.update(words=words)
         for start in range(0, count, 50_000):
             numbers = range(start, min(start + 50_000, count))
-            first, second, third = real[random.integers(len(real), size=(3, len(numbers)))]
-            vectors = unit_length(first + 0.6 * (second - third)).astype(np.float16)
+            vectors = blended(real, len(numbers), random)
             entries = new_entries(len(numbers))
             entries["hash"] = [random.bytes(16).hex() for _ in numbers]
             entries["key"] = [content_key(each) for each in entries["hash"]]
