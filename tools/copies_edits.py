@@ -25,13 +25,15 @@ def slight_turn(image, rng):
     )
 
 
+def _part(image, width, height, rng):
+    x, y = int(rng.integers(image.width - width + 1)), int(rng.integers(image.height - height + 1))
+    return image.crop((x, y, x + width, y + height))
+
+
 def crop(share):
     def anywhere(image, rng):
         width, height = round(image.width * share), round(image.height * share)
-        x, y = (
-            int(rng.integers(room + 1)) for room in (image.width - width, image.height - height)
-        )
-        return image.crop((x, y, x + width, y + height))
+        return _part(image, width, height, rng)
 
     return anywhere
 
@@ -39,8 +41,7 @@ def crop(share):
 def stretched_crop(image, rng):
     """As training augments a picture: 50% to 95% of each side, brought back to the full size."""
     width, height = (round(side * rng.uniform(0.5, 0.95)) for side in image.size)
-    x, y = (int(rng.integers(room + 1)) for room in (image.width - width, image.height - height))
-    return image.crop((x, y, x + width, y + height)).resize(image.size, Image.Resampling.BILINEAR)
+    return _part(image, width, height, rng).resize(image.size, Image.Resampling.BILINEAR)
 
 
 def caption(image, rng):

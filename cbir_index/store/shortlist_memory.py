@@ -13,4 +13,6 @@ class HistogramShortlist:
 
     def nearest(self, query: Floats, count: int, allowed: Mask) -> Ints:
         """The allowed rows with the least sum of absolute differences from `query`."""
-        return search_allowed(self._index, faiss.SearchParameters(), query, count, allowed)[1]
+        wanted = count + int((~allowed).sum())  # FAISS 1.13 takes no selector with this metric.
+        rows = search_allowed(self._index, faiss.SearchParameters(), query, wanted, None)[1]
+        return rows[allowed[rows]][:count]

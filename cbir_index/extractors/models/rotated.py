@@ -48,7 +48,8 @@ class RotatedEncoder(Encoder):
         add, x = self.graph.add, self.standardize(x)
         if any(isinstance(each, Exact) for each in products):
             return [self.dense(x, self.absorb(norm, each)) for each in products]
-        levels = add("QuantizeLinear", x, _STEP, _ZERO)
+        # The last ONNX Runtime for Intel Macs lacks this opset's standard operator.
+        levels = add("QuantizeLinear", x, _STEP, _ZERO, domain=FUSED)
 
         def dense(product: Affine) -> str:
             matrix, steps = product.quantized()
