@@ -15,8 +15,8 @@ _SHARING_TRIES = 200
 
 
 def changed_ns(status: os.stat_result) -> int:
-    """A time that moves with every write. On Windows, `st_ctime` is when the file was created."""
-    return status.st_mtime_ns if WINDOWS else status.st_ctime_ns
+    """A time that moves with every write or copy. On Windows, `st_ctime` is that of creation."""
+    return max(status.st_mtime_ns, status.st_ctime_ns) if WINDOWS else status.st_ctime_ns
 
 
 def shell_line(*words: str) -> str:

@@ -12,13 +12,17 @@ def not_on_windows(what):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {what}")
 
 
+needs_links = not_on_windows("symbolic links without a privilege")
+
+
 def zero_the_middle(path):
-    """Keeps the size and the modification time, as a careless tool might."""
+    """Keeps the size and, where another time would still tell, the modification time."""
     status, data = path.stat(), bytearray(path.read_bytes())
     middle = slice(len(data) // 4, 3 * len(data) // 4)
     data[middle] = bytes(len(data[middle]))
     path.write_bytes(data)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    if sys.platform != "win32":
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 DAMAGE = {

@@ -63,6 +63,8 @@ def kill_and_check(folder, seed, acknowledged):
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         process.stdout.readline()
+        if seed % 4 == 3:  # However slow the machine, some kills come after finished work.
+            acknowledged.append(json.loads(process.stdout.readline()))
         time.sleep(rng.uniform(0, 0.8))
         assert process.poll() is None, process.stderr.read()
         try:

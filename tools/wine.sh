@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the main jobs and the store's tests on a Windows Python, under Wine.
+# Runs the main jobs and the tests of storing, indexing and moving files under Wine.
 # Usage: tools/wine.sh FOLDER [PYTEST_ARGUMENT...]
 # FOLDER keeps that Python between runs. It needs micromamba, and Debian's wine, wine64 and
 # binutils-mingw-w64-x86-64.
@@ -29,6 +29,9 @@ export WINEPREFIX="$place/prefix" WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtm
 export WINEPATH="Z:$place/python;Z:$place/python/Library/bin"
 export PYTHONPATH="Z:$PWD;Z:$place/packages"
 unset CBIR_DATA
-[ $# -gt 0 ] || set -- tests/store tests/cli/test_main_jobs.py tests/test_extending.py
+# Wine reports changes inside a renamed folder under its old name, hence the test that is left out.
+[ $# -gt 0 ] || set -- -n 2 --dist loadfile -k 'not each_change_is_applied' tests/store \
+  tests/cli/test_main_jobs.py tests/test_extending.py tests/copies/test_moving_spares.py \
+  tests/ingest/test_{folders,index,pools,watch}.py
 wine "$place/python/python.exe" -m pytest -p no:cacheprovider "$@" </dev/null 2>&1 |
   sed -u 's/wine: Read access denied for device.*//'

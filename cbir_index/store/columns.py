@@ -35,7 +35,8 @@ class ArrayColumn:
     def write(folder: str, name: str, count: int, chunks: Iterable[Array]) -> tuple[Seal, ...]:
         def write(file: BinaryIO) -> None:
             for number, chunk in enumerate(chunks):
-                rows = np.ascontiguousarray(chunk)
+                # Before NumPy 2.4, times that a worker pickled would cause a warning.
+                rows = np.ascontiguousarray(chunk, np.lib.format.drop_metadata(chunk.dtype))
                 if not number:
                     header = np.lib.format.header_data_from_array_1_0(rows)
                     header["shape"] = count, *rows.shape[1:]

@@ -120,6 +120,14 @@ class Database:
             logged = any(os.path.exists(self.path + each) for each in ("-wal", "-journal"))
             return connect(self.path, "mode=ro" if logged else "immutable=1")
         connection = connect(self.path, "mode=rwc" if writable else "mode=memory")
+        try:
+            self._prepare(connection)
+        except BaseException:
+            connection.close()  # Windows would not let a repair delete the file.
+            raise
+        return connection
+
+    def _prepare(self, connection: Transaction) -> None:
         connection.executescript(f"PRAGMA fullfsync = ON; PRAGMA cache_size = -{_CACHE_KB}")
         schema = "\n".join([_OWN_TABLES, *self.scripts])
         version = zlib.crc32(schema.encode()) >> 1
@@ -127,8 +135,7 @@ class Database:
             connection.executescript(
                 f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT"
             )
-        _suit_drive(connection, folder)
-        return connection
+        _suit_drive(connection, os.path.dirname(self.path))
 
 
 def connect(path: str, options: str, wait: float = _WAIT_SECONDS) -> Transaction:

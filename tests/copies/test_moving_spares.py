@@ -10,6 +10,7 @@ import shutil
 import pytest
 from copies_kinds import saved, scaled
 from draw_samples import draw
+from faults import needs_links
 
 from cbir_index.copies import clearing
 from cbir_index.copies.holding import LOG, HoldingFolder
@@ -125,8 +126,8 @@ def make_one_folder(folder):
         lambda folder: spoil(folder / "photo.jpg"),
         lambda folder: spoil(folder / SPARES[0]),
         lambda folder: (folder / "backup/photo.xmp").write_text("five stars"),
-        link_to_the_spare,
-        make_one_folder,
+        pytest.param(link_to_the_spare, marks=needs_links),
+        pytest.param(make_one_folder, marks=needs_links),
     ],
 )
 def test_both_files_are_checked_again_before_a_move(stocked, out, meddle):

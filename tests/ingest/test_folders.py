@@ -136,7 +136,7 @@ def ignoring_case(monkeypatch, tmp_path):
 def test_a_rename_in_letter_case_is_a_move(empty, few, tmp_path, request, renamed, named):
     empty.index(few)
     folder = tmp_path / renamed
-    folder.rename(folder.with_name(folder.name.upper()))
+    folder.rename(tmp_path / "between").rename(folder.with_name(folder.name.upper()))
     request.getfixturevalue("ignoring_case")
     report = empty.index([tmp_path / each for each in named])
     assert (report.moved, report.added, empty.info().images) == (4 if "/" in renamed else 8, 0, 8)

@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 from draw_samples import draw, draw_library
+from faults import needs_links
 from PIL import Image
 
 from cbir_index import Collection
@@ -13,19 +14,10 @@ from cbir_index.ingest import describing
 from cbir_index.media import source
 from cbir_index.workers import crew
 
-ODD_NAMES = [
-    "a b",
-    'it\'s "so"',
-    "[x] (1)",
-    "two\nlines",
-    "🌅",
-    "=1+1",
-    "<b>",
-    "a*",
-    "a\\b",
-    "100%",
-]
-ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve"), "latin\udce9"]
+ODD_NAMES = ["a b", "it's", "[x] (1)", "🌅", "=1+1", "100%"]
+ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve")]
+if os.name == "posix":
+    ODD_NAMES += ['"so"', "two\nlines", "<b>", "a*", "a\\b", "latin\udce9"]
 
 
 def counts(report):
@@ -88,7 +80,8 @@ def test_bad_files_are_listed_and_not_read_again_until_they_change(empty, librar
     for name, (data, _) in bad.items():
         (library / name).write_bytes(data)
     (library / "notes.txt").write_text("no picture")
-    os.mkfifo(library / "pipe.jpg")
+    if os.name == "posix":
+        os.mkfifo(library / "pipe.jpg")
     report = empty.index(library)
     reasons = {os.path.basename(each.path): each.reason for each in report.skipped}
     assert reasons.keys() == bad.keys()
@@ -127,6 +120,7 @@ def test_any_name_for_images_and_the_collection(name, tmp_path):
     assert collection.check().ok
 
 
+@needs_links
 def test_clutter_loops_and_overlaps(library, tmp_path):
     for place in [".hidden", "@eaDir", "beach/#recycle", "__MACOSX"]:
         (library / place).mkdir()
@@ -143,6 +137,7 @@ def test_clutter_loops_and_overlaps(library, tmp_path):
     assert (counts(report), report.skipped) == ({"added": 60}, [])
 
 
+@needs_links
 def test_a_linked_folder_is_indexed_and_its_absence_removes_nothing(empty, library, tmp_path):
     drive = (library / "city").rename(tmp_path / "drive")
     (library / "city").symlink_to(drive)
@@ -152,6 +147,7 @@ def test_a_linked_folder_is_indexed_and_its_absence_removes_nothing(empty, libra
     assert empty.info().images == 60
 
 
+@needs_links
 def test_a_linked_folder_counts_as_under_its_link(empty, library, tmp_path):
     (library / "city").symlink_to((library / "city").rename(tmp_path / "elsewhere"))
     assert len(empty.search(draw("city", 0), 100, in_folder=library).hits) == 60
@@ -161,6 +157,7 @@ def test_a_linked_folder_counts_as_under_its_link(empty, library, tmp_path):
     assert counts(empty.index(library)) == {"removed": 10, "unchanged": 50}
 
 
+@needs_links
 def test_a_library_that_moved_and_left_a_link(indexed, library, tmp_path):
     library.symlink_to(library.rename(tmp_path / "bigger-disk"))
     assert counts(indexed.index(library)) == {"moved": 60}

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from draw_samples import draw
+from faults import not_on_windows
 from media_samples import saved, xmp_packet
 
 from cbir_index.ingest import plan, watching
@@ -90,6 +91,7 @@ def test_a_drive_that_goes_and_comes_back(changes, empty, few, tmp_path):
     changes(added=1)
 
 
+@not_on_windows("such names")
 def test_a_name_that_is_not_utf_8_does_not_end_the_watch(changes, few):
     (few / os.fsdecode(b"caf\xe9.jpg")).write_bytes(PICTURE)
     assert "watching failed" in changes(added=1)[0]
