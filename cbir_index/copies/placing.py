@@ -31,10 +31,27 @@ def place(sketch: Array, others: Array, *, thorough: bool = False) -> dict[int, 
         # A bar across a faint picture hides its spectrum.
         if other not in found and _likeness(sketch, others[other], _SYMMETRIES[0]) > _LIKELY:
             found[other] = [_SYMMETRIES[0]]
-    for other, placement in _by_points(sketch, others, _MANY_VOTERS if thorough else _VOTERS):
-        if _likeness(sketch, others[other], placement) > _LIKELY:
-            found.setdefault(other, []).append(placement)
+    for other, placement in _likely_by_points(sketch, others, thorough):
+        found.setdefault(other, []).append(placement)
     return found
+
+
+def place_both_ways(sketch: Array, others: Array) -> list[list[Placement]]:
+    """For each other. Its points are also looked for in the sketch: either way may fail alone."""
+    forth = place(sketch, others, thorough=True)
+    return [
+        forth.get(number, [])
+        + [np.linalg.inv(back) for _, back in _likely_by_points(other, sketch[None], True)]
+        for number, other in enumerate(others)
+    ]
+
+
+def _likely_by_points(sketch: Array, others: Array, thorough: bool) -> list[tuple[int, Placement]]:
+    return [
+        (other, placement)
+        for other, placement in _by_points(sketch, others, _MANY_VOTERS if thorough else _VOTERS)
+        if _likeness(sketch, others[other], placement) > _LIKELY
+    ]
 
 
 def _likeness(sketch: Array, other: Array, placement: Placement) -> float:

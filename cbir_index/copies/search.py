@@ -1,18 +1,20 @@
 """The verified copies of one query image."""
 
-import functools
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from cbir_index.copies.alignment import Placement
 from cbir_index.copies.files import File, Survey
 from cbir_index.copies.keypoints import SKETCH
+from cbir_index.copies.placing import place_both_ways
 from cbir_index.copies.records import CROP, DIFFERENT, SAME_FILE, UNCROPPED
 from cbir_index.copies.shortlist import candidates
 from cbir_index.copies.sketches import recall_sketches, remember_sketches
 from cbir_index.copies.subject import Subject
-from cbir_index.copies.verdict import judge, place_both_ways
+from cbir_index.copies.verdict import judge
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import ImageSource, content_hash
@@ -21,6 +23,8 @@ from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.database import Database
 from cbir_index.store.entries import content_key
 from cbir_index.workers.pools import core_count
+
+_FILES_AT_ONCE = 100  # whose pictures are in memory
 
 
 class _Copy(NamedTuple):
@@ -42,13 +46,14 @@ def find_copies(cache: Database, scope: Scope, source: ImageSource, box: Box | N
     for file in Survey().unchanged(snapshot, rows[scope.admits(rows)]):
         alike.setdefault((file.content, file.at), []).append(file)
     firsts = [files[0] for files in alike.values()]
-    known = dict(recall_sketches(cache, firsts))
-    sketches = dict(known)
+    copies = {file: _Copy(1.0, SAME_FILE) for file in firsts if file.content == digest}
+    others = [file for file in firsts if file not in copies]
     with ThreadPoolExecutor(core_count()) as threads:
-        results = threads.map(functools.partial(_verify, query, digest, sketches), firsts)
-        pairs = zip(alike.values(), results, strict=True)
-        found = {file.row: result for files, result in pairs if result for file in files}
-    remember_sketches(cache, {file: sketches[file] for file in sketches.keys() - known.keys()})
+        for start in range(0, len(others), _FILES_AT_ONCE):
+            copies |= _verified(query, others[start : start + _FILES_AT_ONCE], cache, threads)
+    found = {
+        file.row: copies[same[0]] for same in alike.values() if same[0] in copies for file in same
+    }
     ranking = Ranking(np.array(list(found), int), np.array([each.score for each in found.values()]))
     fields = {
         name: np.fromiter((getattr(each, name) for each in found.values()), object, len(found))
@@ -57,21 +62,45 @@ def find_copies(cache: Database, scope: Scope, source: ImageSource, box: Box | N
     return ranking.scored(ranking.scores, **fields)
 
 
-def _verify(
-    query: Subject, digest: str | None, sketches: dict[File, bytes], file: File
-) -> _Copy | None:
-    """A file whose sketch is known is read only if that fits the query. Others add their own."""
-    if file.content == digest:
-        return _Copy(1.0, SAME_FILE)
-    read = functools.cache(functools.partial(Subject, file.path, at=file.at))
+def _verified(
+    query: Subject, files: Sequence[File], cache: Database, threads: ThreadPoolExecutor
+) -> dict[File, _Copy]:
+    """A file whose sketch is known is read only if that fits the query.
+
+    The threads decode and judge. Sketching and placing are short calls, which they would slow down.
+    """
+    sketches = dict(recall_sketches(cache, files))
+    unread = [file for file in files if file not in sketches]
+    read, drawn = {}, {}
+    for file, subject in zip(unread, threads.map(_read, unread), strict=True):
+        if subject:
+            read[file], drawn[file] = subject, subject.sketch.tobytes()
+    remember_sketches(cache, drawn)
+    if not (sketches := sketches | drawn):
+        return {}
+    stacked = np.frombuffer(b"".join(sketches.values()), SKETCH)
+    judged = {
+        file: threads.submit(_judged, query, file, read.get(file), placements)
+        for file, placements in zip(sketches, place_both_ways(query.sketch, stacked), strict=True)
+        if placements
+    }
+    return {file: copy for file, each in judged.items() if (copy := each.result())}
+
+
+def _read(file: File) -> Subject | None:
     try:
-        if file not in sketches:
-            sketches[file] = read().sketch.tobytes()
-        sketch = np.frombuffer(sketches[file], SKETCH)[0]
-        if not (placements := place_both_ways(query.sketch, sketch)):
-            return None
-        verdict = judge(query, read(), placements)
+        return Subject(file.path, at=file.at)
     except ImageError:  # It went away just now.
+        return None
+
+
+def _judged(
+    query: Subject, file: File, subject: Subject | None, placements: Sequence[Placement]
+) -> _Copy | None:
+    try:
+        subject = subject or Subject(file.path, at=file.at)
+        verdict = judge(query, subject, placements)
+    except ImageError:
         return None
     if verdict.kind == DIFFERENT or verdict.agreement is None:
         return None
@@ -79,4 +108,4 @@ def _verify(
     if verdict.original == 0:  # The query's own original comes before what was made from it.
         score *= 0.9
     kind = UNCROPPED if (verdict.kind, verdict.original) == (CROP, 1) else verdict.kind
-    return _Copy(score, kind, verdict.box(query, read()))
+    return _Copy(score, kind, verdict.box(query, subject))

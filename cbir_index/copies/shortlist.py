@@ -36,9 +36,8 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
     description = describe_pixels(snapshot, pixels, CLASSIC)
     whole = scope.candidates(CLASSIC, description[CLASSIC], _POOL)[0]
     found = [whole[: _BY_VIEW + scope.k // 2]]
-    for view in eight_views(pixels):
-        edges = pack_edges(edge_map(np.ascontiguousarray(view)))
-        found.append(scope.candidates(EDGES, edges, _BY_VIEW)[0])
+    edges = [pack_edges(edge_map(np.ascontiguousarray(view))) for view in eight_views(pixels)]
+    found.append(scope.candidates(EDGES, np.stack(edges), _BY_VIEW)[0])
     pool = [whole, scope.candidates(COLOR, description[COLOR], _POOL)[0]]
     for variant in _variants(pixels):
         vector = describe_pixels(snapshot, np.ascontiguousarray(variant), CLASSIC)[CLASSIC]

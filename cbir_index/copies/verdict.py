@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cbir_index.arrays import Array, Pixels
+from cbir_index.arrays import Pixels
 from cbir_index.copies.agreement import Agreement, measure
 from cbir_index.copies.alignment import Placement, corners, is_whole, overlay, refine
 from cbir_index.copies.captions import captioned
 from cbir_index.copies.clock import are_two_moments
 from cbir_index.copies.framing import framing
-from cbir_index.copies.placing import place
+from cbir_index.copies.placing import place_both_ways
 from cbir_index.copies.records import CROP, DIFFERENT, EDITED_COPY
 from cbir_index.copies.seams import has_seams
 from cbir_index.copies.subject import Subject
@@ -57,16 +57,7 @@ class Verdict(NamedTuple):
 
 
 def examine(first: Subject, second: Subject) -> Verdict:
-    return judge(first, second, place_both_ways(first.sketch, second.sketch))
-
-
-def place_both_ways(first: Array, second: Array) -> list[Placement]:
-    """Look for each picture's points in the other, since either way may fail alone."""
-    forth, back = (
-        place(one, other[None], thorough=True).get(0, [])
-        for one, other in ((first, second), (second, first))
-    )
-    return forth + [np.linalg.inv(x) for x in back if not is_whole(x)]
+    return judge(first, second, place_both_ways(first.sketch, second.sketch[None])[0])
 
 
 def judge(first: Subject, second: Subject, placements: Sequence[Placement]) -> Verdict:

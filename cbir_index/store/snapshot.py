@@ -220,7 +220,10 @@ class Snapshot:
         return np.isin(self.field("image_id"), image_ids) & self.live
 
     def nearest(self, space: str, query: Array, count: int, allowed: Mask | None = None) -> Ints:
-        """FAISS's candidates: about the `count` nearest items of the allowed files, or all."""
+        """FAISS's candidates: about the `count` nearest items of the allowed files, or all.
+
+        A space without shortlists also takes several queries, and gives as many items for each.
+        """
         name, recipe = self.spaces[space].column, self.spaces[space].shortlisting
         if count >= self.rows:
             files = self.covered(name)
@@ -233,7 +236,8 @@ class Snapshot:
                 found = segment.nearest(name, query, count, part, recipe.reach if recipe else 1)
                 distances.append(found[0])
                 rows.append(found[1] + start)
-        return np.concatenate(rows)[np.argsort(np.concatenate(distances), kind="stable")[:count]]
+        order = np.argsort(np.concatenate(distances), kind="stable")
+        return np.concatenate(rows)[order[: count * len(np.atleast_2d(query))]]
 
     def split(self, mask: Mask) -> Iterator[tuple[Segment, Mask]]:
         """Each segment beside a view of its part of a mask."""

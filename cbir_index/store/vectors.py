@@ -20,6 +20,8 @@ _BINARY = ".binary.faiss"
 _ROWS_A_LIST = 500
 _TRAINING_ROWS_A_LIST = 40
 
+faiss.cvar.hamming_batch_size = 128  # rows, so that they are still in the cache for the next query
+
 
 @contextmanager
 def one_thread() -> Iterator[None]:
@@ -204,11 +206,13 @@ def write_shortlist(file: BinaryIO, column: FlatColumn, count: int, recipe: Shor
 def search_allowed(
     index: Any, parameters: Any, query: Array, count: int, allowed: Mask | None
 ) -> tuple[Floats, Ints]:
-    """One query on any index: the distances and rows that it finds among the allowed."""
+    """The distances and rows that a query, or each of several, finds among the allowed."""
     if allowed is not None:
         bitmap = np.packbits(allowed, bitorder="little")
         parameters.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  FAISS only borrows it.
     with one_thread():
-        distances, rows = index.search(query[None], min(count, index.ntotal), params=parameters)
-    found = rows[0] >= 0
-    return distances[0, found], rows[0, found]
+        distances, rows = index.search(
+            np.atleast_2d(query), min(count, index.ntotal), params=parameters
+        )
+    found = rows >= 0
+    return distances[found], rows[found]

@@ -28,7 +28,7 @@ _published: dict[str, "Model"] = {}
 class Model:
     """A loaded model. Several threads may call it at once, and each uses one core."""
 
-    def __init__(self, name: str, fingerprint: str, graph: bytes) -> None:
+    def __init__(self, name: str, fingerprint: str, graph: bytes | Path) -> None:
         self.name = name
         self.fingerprint = fingerprint
         self._session = self._start(graph)
@@ -52,7 +52,7 @@ class Model:
             return self._vector(vector), None
         return self._vector(vector), self._finite(others[0][0].transpose(1, 2, 0))
 
-    def _start(self, graph: bytes) -> Any:
+    def _start(self, graph: bytes | Path) -> Any:
         require("onnxruntime")
         try:
             return start_session(graph)
@@ -136,7 +136,7 @@ def load_model(name: str, progress: Progress = no_progress) -> Model:
     with _LOADING:
         if name in RECIPES:
             if name not in _published:
-                graph = cached_files(RECIPES[name], progress)[0].read_bytes()
+                graph = cached_files(RECIPES[name], progress)[0]
                 _published[name] = Model(name, RECIPES[name].fingerprint, graph)
             return _published[name]
         path = os.path.abspath(os.path.expanduser(name))

@@ -61,16 +61,17 @@ _SIGLIP_TOKENIZER = _SIGLIP._replace(
     size=4_241_003,
 )
 _WORDS = (_SIGLIP, _SIGLIP_TOKENIZER)
+_MAPPED = ".onnx", ".weights"  # A large graph loads four times faster with its weights apart.
 
-WORDS_FAST = Recipe("words-fast", _WORDS, "siglip_image", side=144, revision=1)
-WORDS_BEST = Recipe("words-best", _WORDS, "siglip_image", side=224, revision=1)
+WORDS_FAST = Recipe("words-fast", _WORDS, "siglip_image", side=144, revision=1, suffixes=_MAPPED)
+WORDS_BEST = Recipe("words-best", _WORDS, "siglip_image", side=224, revision=1, suffixes=_MAPPED)
 WORDS_TEXT = Recipe(
     "words-text",
     _WORDS,
     "siglip_text",
     side=0,
     revision=1,
-    suffixes=(".onnx", ".weights", ".tokens.npy", ".pieces.npy"),
+    suffixes=(*_MAPPED, ".tokens.npy", ".pieces.npy"),
 )
 MODELS = ("fast", "best")  # the choices of `--model`
 RECIPES = {

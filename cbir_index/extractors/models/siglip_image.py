@@ -23,7 +23,7 @@ _TRAINED_GRID = 14
 REGISTERS = np.array([(0, 1), (0, 13), (2, 0), (2, 13), (3, 13), (10, 13), (11, 13)])
 
 
-def build(weights: Weights, recipe: Recipe) -> list[bytes]:
+def build(weights: Weights, recipe: Recipe) -> list[bytes | bytearray]:
     graph, grid = Graph.of_image(recipe.side, siglip.OPSET), recipe.side // _PATCH
     encoder = siglip.siglip_encoder(graph)
     x = siglip.encode(
@@ -34,7 +34,9 @@ def build(weights: Weights, recipe: Recipe) -> list[bytes]:
         x, encoder.absorb(Affine.read(weights, "vision_model.post_layernorm"), unchanged)
     )
     vector = _pool(Encoder(graph, siglip.HEADS, siglip.ACTIVATION), weights, x)
-    return [graph.finish(vector=vector, patches=patch_features(graph, x, grid, first=0))]
+    patches = patch_features(graph, x, grid, first=0)
+    mapped = graph.move_weights(recipe.fingerprint + recipe.suffixes[1])
+    return [graph.finish(vector=vector, patches=patches), mapped]
 
 
 def _tokens(graph: Graph, weights: Weights, grid: int, rotation: Array) -> str:
