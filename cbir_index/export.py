@@ -38,8 +38,8 @@ def plain(value: Any) -> Any:
 
 def cell_text(value: Any) -> str:
     simple = plain(value)
-    if isinstance(simple, str):
-        return simple
+    if type(simple) in (int, float) or isinstance(simple, str):
+        return str(simple)
     return "" if simple is None else json.dumps(simple, ensure_ascii=False)
 
 

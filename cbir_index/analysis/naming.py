@@ -32,6 +32,8 @@ class Locator:
 
     def exactly(self, name: str, *, relative: bool = True) -> list[str]:
         """From the table's folder; else, if `relative`, from the current one or an indexed one."""
+        if name in self._by_path.get(composed(name), ()):
+            return [name]
         for starts in [[self._home], *([[""], self._folders] if relative else [])]:
             meant = [path for start in starts for path in self._meanings(name, start)]
             if found := [each for path in meant for each in self._by_path.get(composed(path), [])]:

@@ -81,10 +81,14 @@ def make_plan(
 ) -> Plan:
     plan = _scanned(snapshot, job, skipped)
     files, indexed, changed = plan.scan.files, plan.indexed, []
-    for path, state in files.items():
-        if path in indexed and indexed[path][2:] == state[:2]:
-            plan.counts["unchanged"] += 1
-        elif job.reported and changed_within(state, _STILL_WRITTEN_SECONDS):
+    different = [
+        (path, state)
+        for path, state in files.items()
+        if (held := indexed.get(path)) is None or held[2:] != state[:2]
+    ]
+    plan.counts["unchanged"] = len(files) - len(different)
+    for path, state in different:
+        if job.reported and changed_within(state, _STILL_WRITTEN_SECONDS):
             plan.unfinished.append(path)
         elif path not in skipped or not rule.still_holds(skipped[path], state):
             changed.append(path)
@@ -125,7 +129,8 @@ def _scanned(snapshot: Snapshot, job: Job, skipped: Mapping[str, SkippedFile]) -
     named = set(job.paths)
     more = [path for path in scan.roots if path not in named]
     more += [path for path in scan.files if path not in indexed] if job.reported else []
-    return Plan(job, scan, indexed | _indexed_under(snapshot, more), renamed)
+    indexed |= _indexed_under(snapshot, more)
+    return Plan(job, scan, indexed, renamed)
 
 
 def _indexed_under(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Indexed]:
@@ -135,11 +140,9 @@ def _indexed_under(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Indexe
         path for path, row in zip(paths, rows, strict=True) if row >= 0 or not os.path.isfile(path)
     ]
     rows = np.flatnonzero(snapshot.at_or_under(wanted))
-    fields = snapshot.entries(rows)[["image_id", "bytes", "modified_ns"]].tolist()
-    return {
-        path: Indexed(row, *values)
-        for path, row, values in zip(snapshot.paths(rows), rows.tolist(), fields, strict=True)
-    }
+    entries = snapshot.entries(rows)
+    fields = (entries[name].tolist() for name in Indexed._fields[1:])
+    return dict(zip(snapshot.paths(rows), map(Indexed, rows.tolist(), *fields), strict=True))
 
 
 def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) -> None:

@@ -19,7 +19,7 @@ CACHES = "caches"
 
 _MOST_NS = 2**63 - 1
 # Enough to overlap their calls, and few enough to hold what those return.
-_FOLDERS_AT_ONCE, _ENTRIES_AT_ONCE = 128, 4096
+_FOLDERS_AT_ONCE, _ENTRIES_AT_ONCE = 128, 512
 _NO_EXCLUSIONS = Exclusions()
 
 
@@ -150,7 +150,9 @@ class _Walk:
         for link, target in self._file_links.items():
             if target in scan.files:
                 scan.files.pop(link, None)
-        scan.sidecars = beside(scan.files, self._sidecars_in)
+        # Most libraries have none, and most files were found by listing their folder.
+        sought = scan.files if any(self._sidecars_in.values()) else scan.files.keys() & scan.roots
+        scan.sidecars = beside(sought, self._sidecars_in)
         return scan
 
     def _descend(self, top: str, device: int | None, *, named: bool) -> None:
