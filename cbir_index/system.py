@@ -29,7 +29,13 @@ def shell_line(*words: str) -> str:
 
 
 def install_line(extra: str) -> str:
-    return f"`{shell_line('pip', 'install', f'cbir-index[{extra}]')}`"
+    """For this very environment: after pipx or `uv tool`, the shell's `pip` is another one's."""
+    from importlib.util import find_spec
+
+    install = "pip", "install", f"cbir-index[{extra}]"
+    if find_spec("pip"):
+        return f"`{shell_line(sys.executable, '-m', *install)}`"
+    return f"`{shell_line('uv', *install, '--python', sys.executable)}`"
 
 
 def is_link(folder: os.DirEntry[str]) -> bool:

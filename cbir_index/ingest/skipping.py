@@ -10,7 +10,13 @@ from cbir_index.media.formats import KINDS
 from cbir_index.reports import PassedOver, Skipped
 from cbir_index.store.snapshot import SkippedFile
 
-_LACKING_EXTRA = {kind.without_extra: kind for kind in KINDS if kind.library}
+
+def _cause(reason: str) -> str:
+    """Without the advice, which names one machine's Python."""
+    return reason.partition(";")[0]
+
+
+_LACKING_EXTRA = {_cause(kind.without_extra): kind for kind in KINDS if kind.library}
 
 
 class SkipRule:
@@ -22,8 +28,8 @@ class SkipRule:
         return SkippedFile(error.reason, state.bytes, changed_ns, self._decoders)
 
     def still_holds(self, record: SkippedFile, state: FileState) -> bool:
-        if record.reason in _LACKING_EXTRA:
-            return record.bytes == state.bytes and record.reason in self._still_lacking
+        if (cause := _cause(record.reason)) in _LACKING_EXTRA:
+            return record.bytes == state.bytes and cause in self._still_lacking
         return record[1:] == (state.bytes, state.changed_ns, self._decoders)
 
     @cached_property
@@ -36,12 +42,12 @@ class SkipRule:
     def _still_lacking(self) -> set[str]:
         from cbir_index.media.decoders import is_installed
 
-        return {reason for reason, kind in _LACKING_EXTRA.items() if not is_installed(kind)}
+        return {cause for cause, kind in _LACKING_EXTRA.items() if not is_installed(kind)}
 
 
 def count_passed_over(scan: Scan, skipped: Iterable[Skipped]) -> list[PassedOver]:
     """A folder that is left out whole counts once."""
-    kinds = Counter(_LACKING_EXTRA.get(each.reason) for each in skipped)
+    kinds = Counter(_LACKING_EXTRA.get(_cause(each.reason)) for each in skipped)
     unreadable = kinds.pop(None, 0)
     counts = [PassedOver(kind.name, count, "media") for kind, count in kinds.items() if kind]
     counts += [PassedOver("unreadable", unreadable)] if unreadable else []

@@ -162,7 +162,7 @@ def test_no_connection_is_one_line(monkeypatch):
 @pytest.mark.parametrize("package", ["onnxruntime", "onnx", "huggingface_hub"])
 def test_missing_extra_is_one_line_before_any_download(hub, package):
     [line] = run(f"import sys; sys.modules[{package!r}] = None" + LOAD).splitlines()
-    assert line.endswith("pip install 'cbir-index[models]'`")
+    assert "pip install 'cbir-index[models]'" in line and sys.executable in line
     assert hub.requests == []
 
 

@@ -13,6 +13,7 @@ from media_samples import exif_block, saved, write_dng, write_video, xmp_packet
 from cbir_index.ingest import describing
 from cbir_index.media import decoders, source
 from cbir_index.reports import PassedOver
+from cbir_index.system import install_line
 
 SCENES = [draw(name, 20, (240, 160)) for name in ("forest", "sunset", "flowers")]
 
@@ -113,7 +114,7 @@ def test_what_lacks_the_extra_is_counted_and_later_read(cbir, few, monkeypatch):
             patch.delitem(sys.modules, f"{decoders.__name__}.{decoder}", raising=False)
         lines = cbir("index", few).err.splitlines()
         assert "Passed over: 1 video, 1 camera RAW, 1 unreadable, 2 .txt." in lines
-        assert "`pip install 'cbir-index[media]'` would read video and camera RAW." in lines
+        assert f"{install_line('media')} would read video and camera RAW." in lines
         patch.delattr(describing, "open_bytes")
         counts = cbir("index", "--format", "json").json["passed_over"]
         assert PassedOver(**counts[0]) == PassedOver("video", 1, "media")

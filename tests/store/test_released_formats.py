@@ -46,6 +46,30 @@ def test_format_1_opens_whole(tmp_path):
     assert collection.search(has="sky").hits[0].path == "/photos/beach.png"
 
 
+def test_format_2_opens_whole(tmp_path):
+    # Five drawn pictures and a video, with both models, a sidecar and all that users can make.
+    collection = unpack("format-2", tmp_path)
+    info = collection.info()
+    assert (info.images, info.model, info.words, info.excluded) == (6, "fast", "fast", ["private*"])
+    assert collection.check().problems == []
+    hit = collection.search(draw("mountains", 9, (160, 96)), method="classic").hits[0]
+    assert (hit.path, hit.at) == ("/photos/clip.mp4", 5)
+    vectors = collection.vectors("words")
+    found = collection.search(vector=vectors.vectors[2], method="words").hits[0]
+    assert found.path == vectors.paths[2]
+    assert [each.path for each in collection.search(after="2021").hits] == ["/photos/beach.png"]
+    marks = """
+        select text, path, relevant, rating, price
+        from judgments join searches using (search_id) join images using (image_id)
+        left join attached using (image_id) order by path"""
+    assert collection.sql_table(marks)[1] == [
+        ("a city", "/photos/beach.png", False, 4, None),
+        ("a city", "/photos/city.png", True, None, 7),
+    ]
+    assert [each.label for each in collection.examples()] == ["sky"]
+    assert len(collection.duplicates(dismissed=True)) == 1
+
+
 @pytest.fixture
 def old(tmp_path):
     """42 drawn pictures with inverted files. `fast` has described all but the seven forests.
