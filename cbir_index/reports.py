@@ -42,7 +42,7 @@ class IndexReport:
         """Many files that lack an extra for the same reason share a line."""
         counts, lines = Counter(each.reason for each in self.skipped), []
         for each in self.skipped:
-            many = counts[each.reason] > _MOST_LISTED and "pip install" in each.reason
+            many = counts[each.reason] > _MOST_LISTED and " extra; " in each.reason
             what = f"{counts[each.reason]:,} files" if many else each.path
             lines.append(f"skipped {what}: {each.reason}")
         return [*dict.fromkeys(lines), *self.notices]

@@ -1,7 +1,6 @@
 """Where Linux, macOS and Windows differ about files."""
 
 import os
-import shlex
 import stat
 import sys
 import time
@@ -17,25 +16,6 @@ _SHARING_TRIES = 200
 def changed_ns(status: os.stat_result) -> int:
     """A time that moves with every write or copy. On Windows, `st_ctime` is that of creation."""
     return max(status.st_mtime_ns, status.st_ctime_ns) if WINDOWS else status.st_ctime_ns
-
-
-def shell_line(*words: str) -> str:
-    """A command that the user can paste. Windows knows no single quotes."""
-    if WINDOWS:
-        from subprocess import list2cmdline
-
-        return list2cmdline(words)
-    return shlex.join(words)
-
-
-def install_line(extra: str) -> str:
-    """For this very environment: after pipx or `uv tool`, the shell's `pip` is another one's."""
-    from importlib.util import find_spec
-
-    install = "pip", "install", f"cbir-index[{extra}]"
-    if find_spec("pip"):
-        return f"`{shell_line(sys.executable, '-m', *install)}`"
-    return f"`{shell_line('uv', *install, '--python', sys.executable)}`"
 
 
 def is_link(folder: os.DirEntry[str]) -> bool:

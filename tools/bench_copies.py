@@ -157,7 +157,7 @@ def large_search(folder, options):
     query = edited(library / path.name, HALF, rng)
     for state in ("none", "all"):
         took = seconds(lambda: collection.search(query, copies=True, record=False))
-        show(f"{LARGE} large photos, {state} of them sketched: seconds a search", took)
+        show(f"{LARGE} large photos, {state} of them sketched: seconds a search", took, at_most=1.5)
 
 
 def write_pairs(options, title, lists):

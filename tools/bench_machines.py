@@ -2,8 +2,7 @@
 
 Usage: python tools/bench_machines.py FOLDER [step] [cold] [nas]
 
-FOLDER is that of tools/bench_scale.py. `cold` needs Linux, and the million that
-tools/bench_release.py leaves there.
+FOLDER is that of tools/bench_scale.py. `cold` needs Linux, and the million that it leaves there.
 """
 
 import os
@@ -61,7 +60,7 @@ def cold(folder):
         parts = [path for number in range(5) for path in sorted((images / str(number)).iterdir())]
         collections[count].index(parts[: count // 100], model="fast")
         collections[count].close()
-    collections[1_000_000] = Collection(folder / "1000000-old-upgraded")
+    collections[1_000_000] = Collection(folder / "million")
     for count, collection in collections.items():
         for method in ("classic", "learned", "paper"):
             times = {"cold": [], "warm": []}

@@ -21,6 +21,16 @@ from PIL import Image
 from cbir_index import Collection
 
 PEER = Path(__file__).parent / "peer.py"
+STARTED = """
+import pathlib, sys, tempfile, time
+from cbir_index import Collection
+images, collection, model = sys.argv[1:]
+with tempfile.TemporaryDirectory() as folder, Collection(folder) as first:
+    first.index(next(pathlib.Path(images).rglob("*.jpg")), model=model)
+started = time.perf_counter()
+Collection(collection).index(images, model=model)
+print(time.perf_counter() - started)
+"""
 
 
 def camera_photos(count):
@@ -68,6 +78,16 @@ def our_rate(images, collection, model):
     return len(list(images.rglob("*.jpg"))) / seconds(index, 1 if model == "best" else 3)
 
 
+def describing_rate(images, collection, model):
+    """Images a second with Python and the model started, as the peer's encoding is timed."""
+
+    def index():
+        shutil.rmtree(collection, ignore_errors=True)
+        return float(run(sys.executable, "-c", STARTED, images, collection, model))
+
+    return len(list(images.rglob("*.jpg"))) / statistics.median(index() for _ in range(3))
+
+
 def indexing(python, folder):
     write_camera_photos(folder / "camera", folder / "previewed")
     for name, images, targets in (
@@ -85,6 +105,8 @@ def indexing(python, folder):
             )
             show("  over the peer's whole command", rate / whole, at_least=target)
             show("  over the peer's encoding alone", rate / encoding, at_least=target)
+            started = describing_rate(images, folder / model, model)
+            show("  the same, without our own start", started / encoding)
     show(
         "corel10k: model best, images a second",
         our_rate(data("corel10k"), folder / "best", "best"),

@@ -8,15 +8,16 @@ from typing import Annotated
 
 import typer
 
+from cbir_index.advice import install_line
 from cbir_index.cli.options import CollectionOption, Format, FormatOption, open_collection
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
 from cbir_index.errors import CbirError, DamageError
 from cbir_index.export import plain
 from cbir_index.reports import IndexReport, PassedOver
-from cbir_index.system import install_line
 
 _COUNTS = ("added", "updated", "moved", "removed", "unchanged")
 _MOST_KINDS = 12
+_SIZES = ["fast", "best", "none"]
 
 
 def index(
@@ -26,13 +27,18 @@ def index(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="fast|best|FILE.onnx|none", help="A model, which is remembered."),
+        typer.Option(
+            metavar="fast|best|FILE.onnx|none",
+            help="A model, which is remembered.",
+            autocompletion=lambda: _SIZES,
+        ),
     ] = None,
     words: Annotated[
         str | None,
         typer.Option(
             metavar="fast|best|none",
             help="Make it searchable by words and sketches (a 1.5 GB download). It is remembered.",
+            autocompletion=lambda: _SIZES,
         ),
     ] = None,
     exclude: Annotated[
@@ -71,7 +77,7 @@ def index(
         if report.added and not (model or words or (now := images.info()).model or now.words):
             notify(
                 "Tip: `--model fast` finds like subjects far better, and `--words fast` also "
-                "searches by words (both need the [models] extra)."
+                "searches by words. Each downloads a model."
             )
 
 
@@ -110,7 +116,8 @@ def _summary(report: IndexReport) -> list[str]:
     if kinds:
         lines.append(f"Passed over: {', '.join(f'{each.count:,} {each.kind}' for each in kinds)}.")
     if readable := [each for each in kinds if each.extra]:
-        names = " and ".join(each.kind for each in readable)
+        names = ", ".join(each.kind for each in readable[:-1])
+        names += " and " * bool(names) + readable[-1].kind
         lines.append(f"{install_line(str(readable[0].extra))} would read {names}.")
     return lines
 

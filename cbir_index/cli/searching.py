@@ -49,6 +49,7 @@ def search(
             metavar="NAME",
             help="paper, color, shape, classic, learned or words. Default: words for words or a "
             "sketch, learned if there is a model, else classic.",
+            autocompletion=lambda: ["classic", "learned", "words", "paper", "color", "shape"],
         ),
     ] = None,
     folder: Annotated[

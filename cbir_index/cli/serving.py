@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from cbir_index.advice import install_line
 from cbir_index.cli.options import CollectionOption
 from cbir_index.cli.output import notify
 from cbir_index.errors import CbirError, UsageError
-from cbir_index.system import install_line
 
 
 def serve(

@@ -80,7 +80,7 @@ class Rule:
         if names := own.lacking_in(others):
             return _of_its_own(names)
         if not own.complete:
-            return f"a {own.coding.format} file can hold more than can be checked"
+            return f"{own.coding.format} files can hold more than can be checked"
         if file.width > other.width or file.height > other.height:
             return "it is wider or taller"
         if max(file.width, file.height) > LONGEST_SIDE:

@@ -16,7 +16,7 @@ def _cause(reason: str) -> str:
     return reason.partition(";")[0]
 
 
-_LACKING_EXTRA = {_cause(kind.without_extra): kind for kind in KINDS if kind.library}
+_LACKING_EXTRA = {kind.lack: kind for kind in KINDS if kind.library}
 
 
 class SkipRule:

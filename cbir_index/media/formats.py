@@ -1,9 +1,10 @@
 """Which kinds of file are read, and how each is recognised."""
 
+import platform
 import re
 from typing import NamedTuple
 
-from cbir_index.system import install_line
+from cbir_index.advice import install_line
 
 HEADER_BYTES = 400  # enough for three packets of a transport stream
 
@@ -18,9 +19,15 @@ class Kind(NamedTuple):
     library: str | None = None
 
     @property
-    def without_extra(self) -> str:
+    def lack(self) -> str:
         """Why such a file is skipped, if the library is not installed."""
-        return f"{self.name} needs the media extra; run {install_line('media')}"
+        return f"{self.name} needs the media extra"
+
+    @property
+    def without_extra(self) -> str:
+        if self.library == "pylibjxl" and platform.machine() in ("aarch64", "ARM64"):
+            return f"{self.lack}; here that has no wheel of pylibjxl, so build it from its source"
+        return f"{self.lack}; run {install_line('media')}"
 
 
 # FFmpeg is told the container. Left to guess, it would follow a playlist to other files and hosts.

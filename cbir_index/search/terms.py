@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from cbir_index.advice import shell_line
 from cbir_index.arrays import Floats
 from cbir_index.errors import CbirError
 from cbir_index.extractors.words import plain_phrase, sketch_vector, text_vectors
 from cbir_index.media.source import ImageSource, content_hash, path_of
 from cbir_index.store.snapshot import Snapshot
-from cbir_index.system import shell_line
 
 Kind = Literal["text", "not", "sketch"]
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from cbir_index.advice import install_line
 from cbir_index.errors import ClusterError
 from cbir_index.store.manifest import FORMAT
-from cbir_index.system import install_line
 from cbir_index.workers.pools import Pool, Result
 
 try:

@@ -10,10 +10,10 @@ import pytest
 from draw_samples import draw
 from media_samples import exif_block, saved, write_dng, write_video, xmp_packet
 
+from cbir_index.advice import install_line
 from cbir_index.ingest import describing
 from cbir_index.media import decoders, source
 from cbir_index.reports import PassedOver
-from cbir_index.system import install_line
 
 SCENES = [draw(name, 20, (240, 160)) for name in ("forest", "sunset", "flowers")]
 

@@ -4,8 +4,8 @@ import importlib
 import os
 from types import ModuleType
 
+from cbir_index.advice import install_line
 from cbir_index.errors import ModelError
-from cbir_index.system import install_line
 
 
 def require(module: str) -> ModuleType:

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cbir_index.advice import shell_line
 from cbir_index.errors import DamageError, StorageError, UsageError
 from cbir_index.store import layout
 from cbir_index.store.files import remove
 from cbir_index.store.manifest import FORMAT, Manifest, decoded, read_document, write_manifest
 from cbir_index.store.migrations import format_1
 from cbir_index.store.writer import sweep
-from cbir_index.system import shell_line, sync_folder
+from cbir_index.system import sync_folder
 
 if TYPE_CHECKING:
     from cbir_index.store.store import Store
