@@ -18,10 +18,12 @@ import numpy as np
 from cbir_index.arrays import Array, Ints
 from cbir_index.errors import NotFoundError
 from cbir_index.extractors.metadata import DETAILS
+from cbir_index.media.paths import folder_of
 from cbir_index.store.entries import path_key
 from cbir_index.store.snapshot import Snapshot
 
 _SHOWN_DETAILS = ("camera", "lens", "rating", "keywords", "caption", "duration")
+_ALL_DRIVES = ""  # the path above the roots, of which Windows has several
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -175,13 +177,13 @@ class Listing:
         live = np.flatnonzero(self.snapshot.live)
         files: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for path, row in zip(self.snapshot.paths(live), live.tolist(), strict=True):
-            folder, _, name = path.rpartition(os.sep)
-            files[folder or os.sep].append((natural_key(name), row))
+            files[folder_of(path)].append((natural_key(path.rpartition(os.sep)[2]), row))
         children: dict[str, set[str]] = defaultdict(set)
         for folder in files:
             while folder != (parent := os.path.dirname(folder)):
                 children[parent].add(folder)
                 folder = parent
+            children[_ALL_DRIVES].add(folder)
 
         def first_fork(path: str) -> str:
             """A folder that only leads on to one other is not worth a click."""
@@ -191,7 +193,7 @@ class Listing:
 
         rows: list[int] = []
         visited: list[tuple[str, str | None, int]] = []
-        waiting: list[tuple[str, str | None]] = [(first_fork(os.sep), None)] if files else []
+        waiting: list[tuple[str, str | None]] = [(first_fork(_ALL_DRIVES), None)] if files else []
         while waiting:
             path, above = waiting.pop()
             visited.append((path, above, len(rows)))
@@ -201,8 +203,9 @@ class Listing:
         counts = {path: len(files.get(path, ())) for path, _, _ in visited}
         for path, above, _ in reversed(visited[1:]):
             counts[str(above)] += counts[path]
+        ids: dict[str | None, str] = {path: _id(path) for path in counts}
         folders = {
-            _id(path): (Folder(_id(path), above and _id(above), path, counts[path]), start)
+            ids[path]: (Folder(ids[path], ids.get(above), path, counts[path]), start)
             for path, above, start in visited
         }
         return _Tree(np.array(rows, np.int64), folders)

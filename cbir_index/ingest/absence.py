@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cbir_index.media.exclusions import EXCLUDED, REMOVED
 from cbir_index.media.find import CACHES
 from cbir_index.media.formats import has_image_suffix
-from cbir_index.media.paths import is_deleted, is_under, lineage, speller
+from cbir_index.media.paths import folder_of, is_deleted, is_under, lineage, speller
 from cbir_index.media.source import absolute
 from cbir_index.store.snapshot import Snapshot
 
@@ -69,7 +69,7 @@ def _looks_unplugged(folder: str) -> bool:
 
 def _note_bare_folders(plan: "Plan", snapshot: Snapshot) -> None:
     scan, manifest = plan.scan, snapshot.manifest
-    parents = {path.rpartition(os.sep)[0] or os.sep for path in scan.files}
+    parents = {folder_of(path) for path in scan.files}
     for root in scan.roots:
         found = root in scan.files or root in scan.excluded
         if not found and not any(is_under(each, root) for each in parents):
@@ -98,7 +98,7 @@ def _absent_drives(plan: "Plan", snapshot: Snapshot, vanished: list[str]) -> set
     present: Counter[str] = Counter()
     survivors: dict[str, list[int]] = {place: [] for place in lost}
     for path in plan.scan.files:
-        for place in losers_above(path.rpartition(os.sep)[0] or os.sep):
+        for place in losers_above(folder_of(path)):
             present[place] += 1
             survivors[place] += [plan.indexed[path].row] if path in plan.indexed else []
 

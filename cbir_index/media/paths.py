@@ -4,11 +4,17 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from cbir_index.system import WINDOWS
 from cbir_index.text import composed
 
 
 def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def folder_of(path: str) -> str:
+    """`os.path.dirname` for a normal, absolute path: several times faster where roots are plain."""
+    return os.path.dirname(path) if WINDOWS else path.rpartition(os.sep)[0] or os.sep
 
 
 def lineage(path: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The ASGI application: the page, the API and the guard around both."""
 
 import logging
+import mimetypes
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,6 +17,10 @@ from cbir_index.web.guard import STATIC, Guard
 from cbir_index.web.replies import explain_failures
 from cbir_index.web.routes import ROUTERS
 from cbir_index.web.service import Service
+
+
+# Python takes these from the Windows registry, where other programs often spoil them.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(
@@ -53,6 +58,8 @@ def create_app(
     explain_failures(app)
     for router in ROUTERS:
         app.include_router(router, prefix="/api")
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

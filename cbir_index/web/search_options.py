@@ -51,11 +51,12 @@ class SearchOptions(Options):
                 raise UsageError("`at` takes one video, and no box")
             with suppress(ImageError):  # With its drive away, its stored first frame serves.
                 images = [collection.thumbnail(images[0], side=_FRAME_SIDE, at=self.at)]
+        folders = [collection.folder(each).path for each in self.folder]
         return self.model_dump(exclude={"image", "at", "folder", "camera", "rating"}) | {
             "images": images,
             "sketch": self.sketch and service.source(self.sketch),
             "box": self.box and tuple(map(int, self.box.split(","))),
-            "under": [collection.folder(each).path for each in self.folder],
+            "under": folders if all(folders) else [],  # The one above all drives has no path.
             "where": self._condition(),
         }
 

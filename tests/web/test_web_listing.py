@@ -1,9 +1,11 @@
 """The order of images, the timeline, and the kept thumbnails."""
 
+import ntpath
 import os
 import shutil
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from draw_samples import draw
@@ -11,9 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cbir_index import Collection
+from cbir_index.browsing import listing
 from cbir_index.browsing.listing import natural_key
 from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import ImageError
+from cbir_index.media import paths
 
 
 def kept(collection):
@@ -87,3 +91,25 @@ def test_those_used_longest_ago_make_room(tmp_path):
         assert sum(each.stat().st_size for each in path.parent.iterdir()) <= 1000
     assert [path.exists() for path in paths[1:]] == sorted(path.exists() for path in paths[1:])
     assert paths[-7].exists()
+
+
+def test_the_folders_of_several_windows_drives(monkeypatch):
+    files = [r"D:\a.jpg", r"C:\Users\me\b.jpg", r"\\nas\photos\2021\c.jpg", r"D:\card\d.jpg"]
+    for module in (listing, paths):
+        monkeypatch.setattr(module, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    monkeypatch.setattr(paths, "WINDOWS", True)
+
+    def folders(some):
+        snapshot = SimpleNamespace(live=[True] * len(some), paths=lambda rows: some)
+        found = listing.Listing(snapshot).folders()
+        names = {each.folder_id: each.path for each in found}
+        return {each.path: (names.get(each.parent_id), each.images) for each in found}
+
+    assert folders(files) == {
+        "": (None, 4),
+        r"C:\Users\me": ("", 1),
+        "D:\\": ("", 2),
+        r"D:\card": ("D:\\", 1),
+        r"\\nas\photos\2021": ("", 1),
+    }
+    assert folders(files[1:2]) == {r"C:\Users\me": (None, 1)}

@@ -22,7 +22,7 @@ export function fill(element, ...children) {
 }
 
 /** A path that wraps after its slashes. */
-export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, el("wbr")]);
+export const breakable = (path) => path.split(/(?<=[/\\])/).map((part) => [part, el("wbr")]);
 
 const KEPT_END = 12; // letters: "_final_2.jpg"
 

@@ -4,8 +4,9 @@ export const number = (value) =>
   value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 3 : 1 });
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const fileName = (path) => path.slice(path.lastIndexOf("/") + 1) || path;
-export const folderOf = (path) => path.slice(0, path.lastIndexOf("/")) || "/";
+const lastSeparator = (path) => path.lastIndexOf(/^([A-Z]:|\\)\\/i.test(path) ? "\\" : "/");
+export const fileName = (path) => path.slice(lastSeparator(path) + 1) || path;
+export const folderOf = (path) => path.slice(0, lastSeparator(path)) || "/";
 export const nameOf = (image) => (image.path ? fileName(image.path) : "Uploaded picture");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -11,8 +11,8 @@ export async function loadFolders() {
   for (const folder of await get("folders")) {
     const parent = byId.get(folder.parent_id);
     const name = parent
-      ? folder.path.slice(parent.path.length).replace(/^\//, "")
-      : fileName(folder.path);
+      ? folder.path.slice(parent.path.length).replace(/^[/\\](?!\\)/, "")
+      : fileName(folder.path) || "All drives";
     byId.set(folder.folder_id, {
       ...folder,
       name,
