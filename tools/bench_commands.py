@@ -23,6 +23,8 @@ from harness import CBIR, data, photos, scratch, seconds, show
 
 from cbir_index import Collection
 
+NUMBERS = count()  # A process remembers the phrases that it has encoded.
+
 
 class Interfaces:
     """Each method returns a call that is ready to be timed."""
@@ -147,10 +149,10 @@ def recognition(by):
 
 
 def by_words(by):
-    library, numbers = by.library, count()
+    library = by.library
 
     def unseen(place):
-        return lambda: by.search(text=f"{next(numbers)} dogs on a beach")[place]()
+        return lambda: by.search(text=f"{next(NUMBERS)} dogs on a beach")[place]()
 
     row("`search`, new words", *map(unseen, range(3)))
     row("`search --only-likely`, known words", *by.search(text="a tiger", only_likely=True))
