@@ -18,7 +18,6 @@ from cbir_index.web.replies import explain_failures
 from cbir_index.web.routes import ROUTERS
 from cbir_index.web.service import Service
 
-
 # Python takes these from the Windows registry, where other programs often spoil them.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
