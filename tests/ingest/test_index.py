@@ -17,7 +17,7 @@ from cbir_index.workers import crew
 ODD_NAMES = ["a b", "it's", "[x] (1)", "🌅", "=1+1", "100%"]
 ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve")]
 if os.name == "posix":
-    ODD_NAMES += ['"so"', "two\nlines", "<b>", "a*", "a\\b", "latin\udce9"]
+    ODD_NAMES += ['it\'s "so"', "two\nlines", "<b>", "a*", "a\\b", "latin\udce9"]
 
 
 def counts(report):

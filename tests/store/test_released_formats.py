@@ -38,6 +38,9 @@ def test_format_1_opens_whole(tmp_path):
         {"path": "/photos/beach.png", "relevant": False},
         {"path": "/photos/city.png", "relevant": True},
     ]
+    if sys.platform != "win32":  # where a slash of these POSIX paths is no separator in SQL
+        marked = collection.sql("select name from judgments join images using (image_id)")
+        assert sorted(row["name"] for row in marked) == ["beach.png", "city.png"]
     assert collection.search(draw("beach", 2)).hits[0].path == "/photos/city.png"
     assert collection.sql("from skipped_files") == [
         {"path": "/photos/empty.jpg", "reason": "empty file"}
@@ -107,7 +110,9 @@ def test_format_1_with_a_model_opens_whole(old):
     )
 
     # As the release that wrote it answers.
-    query = old.images_at(["/photos/mountains/2.png"]).popitem()[1].image_id
+    query = "/photos/mountains/2.png"
+    if sys.platform == "win32":  # It would put that path on the current drive.
+        query = old.images_at([query])[query].image_id
     classic = old.search(query, 4, method="classic", record=False)
     assert names(classic) == [f"mountains/{each}" for each in "1305"]
     assert [round(hit.score, 3) for hit in classic.hits] == [0.817, 0.809, 0.807, 0.804]
@@ -155,7 +160,7 @@ def test_an_upgrade_on_a_full_disk_changes_nothing(old, room):
 
 def test_a_read_only_one_is_refused_with_the_command_that_upgrades_a_copy(old, tmp_path, cbir):
     with read_only(old.path):
-        with pytest.raises(StorageError, match=re.escape(f"upgrade NEW_FOLDER -c {old.path}")):
+        with pytest.raises(StorageError, match=re.escape(f"cbir upgrade NEW_FOLDER -c {old.path}")):
             old.search(has="sky")
         assert cbir("upgrade", tmp_path / "new", "-c", old.path).status == 0
     shutil.rmtree(old.path)
