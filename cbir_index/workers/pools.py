@@ -63,6 +63,15 @@ def core_count() -> int:
     return loky.cpu_count()
 
 
+def thread_map(
+    function: Callable[[Item], Result], items: Sequence[Item], *, most: int | None = None
+) -> Iterator[Result]:
+    """Each item's result, in order, from a thread for each core, or from at `most` so many."""
+    cores = core_count() if len(items) > 1 else 1  # Counting them takes 40 ms.
+    with futures.ThreadPoolExecutor(min(cores, most or cores)) as threads:
+        yield from threads.map(function, items)
+
+
 def map_batches(
     pool: Pool,
     function: Callable[[Sequence[Item]], Result],
