@@ -451,7 +451,7 @@ class Collection:
     @staticmethod
     def compare(first: ImageSource, second: ImageSource) -> Comparison:
         """Whether one image is a copy of the other, with every distance. Needs no collection."""
-        from cbir_index.copies.comparison import compare_images
+        from cbir_index.copies.matching.comparison import compare_images
 
         return compare_images(first, second)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Ints
-from cbir_index.copies.advice import describe_spare, relation_of, why
 from cbir_index.copies.files import File, Survey, is_one_entry, look_at, may_be_one_file
-from cbir_index.copies.lesser import MOST_AT_ONCE
+from cbir_index.copies.matching.pair_verification import verify
+from cbir_index.copies.matching.shortlist import outside_candidates
 from cbir_index.copies.records import (
     BETTER,
     EDITED_COPY,
@@ -20,10 +20,10 @@ from cbir_index.copies.records import (
     Listed,
     OutsideFile,
 )
-from cbir_index.copies.shortlist import outside_candidates
-from cbir_index.copies.spares import Rule
+from cbir_index.copies.spares.advice import describe_spare, relation_of, why
+from cbir_index.copies.spares.derived_copy import MOST_AT_ONCE
+from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, dismissals, pair_of
-from cbir_index.copies.verifying import verify
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.find import scan_folders

@@ -10,16 +10,16 @@ import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.copies import tables
-from cbir_index.copies.advice import advise
 from cbir_index.copies.files import File, Survey, by_content, once_each
-from cbir_index.copies.groups import Grouping
-from cbir_index.copies.lesser import MOST_AT_ONCE
+from cbir_index.copies.matching.pair_verification import Verified, verify
+from cbir_index.copies.matching.shortlist import partners
+from cbir_index.copies.matching.signature_cache import forget_other_signatures
 from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
-from cbir_index.copies.shortlist import partners
-from cbir_index.copies.sketches import forget_other_sketches
-from cbir_index.copies.spares import Rule
+from cbir_index.copies.spares.advice import advise
+from cbir_index.copies.spares.derived_copy import MOST_AT_ONCE
+from cbir_index.copies.spares.groups import Grouping
+from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
-from cbir_index.copies.verifying import Outcome, verify
 from cbir_index.extractors.paper import COLOR
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.store import Store
@@ -46,7 +46,7 @@ class Duplicates:
 
     def find(self) -> Listed[DuplicateGroup]:
         indexed = self._snapshot.field("hash")[self._snapshot.live].astype(str)
-        forget_other_sketches(self._store.cache, set(indexed.tolist()))
+        forget_other_signatures(self._store.cache, set(indexed.tolist()))
         self._check_new_images()
         findings = self._memory.findings
         self._check_bytes(
@@ -129,7 +129,7 @@ class Duplicates:
     def _pair(self, image: int, other: int) -> Pair:
         return pair_of(self._contents[image], self._contents[other])
 
-    def _findings(self, outcome: Outcome) -> dict[Pair, Finding]:
+    def _findings(self, outcome: Verified) -> dict[Pair, Finding]:
         return {self._pair(outcome.image, x): finding for x, finding in outcome.copies.items()}
 
     def _save(self, findings: Mapping[Pair, Finding], checked: Sequence[str] = ()) -> None:

@@ -33,7 +33,7 @@ class Copies:
         yes: Consent,
         restore: PathLike | None,
     ) -> "Listed[Any]":
-        from cbir_index.copies import actions
+        from cbir_index.copies.cleanup import actions
 
         given = {"against": against, "move-to": move_to, "restore": restore}
         modes = [name for name, value in given.items() if value is not None]
@@ -59,7 +59,7 @@ class Copies:
         return Duplicates(self._store, preferred).find()
 
     def search(self, scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
-        from cbir_index.copies.search import find_copies
+        from cbir_index.copies.matching.search import find_copies
 
         return find_copies(self._store.cache, scope, source, box)
 

@@ -11,7 +11,9 @@ from draw_samples import draw
 from PIL import Image
 
 from cbir_index import Collection
-from cbir_index.copies import sketches, spares, subject, tables, verifying
+from cbir_index.copies import tables
+from cbir_index.copies.matching import pair_verification, signature_cache, subject
+from cbir_index.copies.spares import rule
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.store.neighbours import neighbours
 
@@ -38,8 +40,10 @@ def city(library):
 @pytest.fixture
 def sketched(monkeypatch):
     """The files that verification reads."""
-    paths, load = [], verifying.load_picture
-    monkeypatch.setattr(verifying, "load_picture", lambda path: paths.append(path) or load(path))
+    paths, load = [], pair_verification.load_picture
+    monkeypatch.setattr(
+        pair_verification, "load_picture", lambda path: paths.append(path) or load(path)
+    )
     return paths
 
 
@@ -126,7 +130,7 @@ def test_verdicts_of_another_rule_are_made_again(empty, library, city, sketched,
     empty.index(city.parent)
     with monkeypatch.context() as older:
         older.setattr(tables, "RULE_VERSION", 0)
-        older.setattr(spares, "pixel_objection", lambda *files, stripped: "an old objection")
+        older.setattr(rule, "pixel_objection", lambda *files, stripped: "an old objection")
         assert empty.duplicates()[0].files[1].reason == "an old objection"
     sketched.clear()
     assert not empty.duplicates()[0].files[1].best
@@ -134,7 +138,7 @@ def test_verdicts_of_another_rule_are_made_again(empty, library, city, sketched,
 
 
 def test_a_large_file_is_sketched_once(empty, city, monkeypatch):
-    monkeypatch.setattr(sketches, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(signature_cache, "_LEAST_BYTES", 0)
     small = add(city, HALF, "small")
     empty.index(city.parent)
     empty.duplicates()

@@ -12,9 +12,9 @@ from copies_kinds import saved, scaled
 from draw_samples import draw
 from faults import needs_links
 
-from cbir_index.copies import clearing
-from cbir_index.copies.holding import LOG, HoldingFolder
-from cbir_index.copies.moving import is_same_place, move
+from cbir_index.copies.cleanup import clearing
+from cbir_index.copies.cleanup.quarantine import LOG, Quarantine
+from cbir_index.copies.cleanup.safe_move import is_same_place, move
 from cbir_index.errors import NotFoundError, UsageError
 
 SPARES = ["backup/photo.jpg", "sent/photo.jpg"]
@@ -73,7 +73,7 @@ def test_the_command_shows_the_plan_and_asks(stocked, out, cbir, monkeypatch, an
 
 
 def test_the_next_run_finishes_one_that_was_killed(stocked, out):
-    HoldingFolder(str(out)).take(str(stocked.folder / SPARES[0]), str(out / SPARES[0]))
+    Quarantine(str(out)).take(str(stocked.folder / SPARES[0]), str(out / SPARES[0]))
     moves = stocked.collection.duplicates(move_to=out, yes=True)
     assert (statuses(moves), moves.notices, stocked.collection.info().images) == (["moved"], [], 2)
     assert statuses(stocked.collection.duplicates(restore=out)) == ["restored"] * 2
@@ -137,9 +137,9 @@ def test_both_files_are_checked_again_before_a_move(stocked, out, meddle):
 
 
 def test_a_spare_comes_back_if_the_kept_file_goes_with_it(stocked, out, monkeypatch):
-    take = clearing.HoldingFolder.take
+    take = clearing.Quarantine.take
     vanish = (stocked.folder / "photo.jpg").unlink
-    monkeypatch.setattr(clearing.HoldingFolder, "take", lambda *x: (take(*x), vanish()))
+    monkeypatch.setattr(clearing.Quarantine, "take", lambda *x: (take(*x), vanish()))
     assert statuses(stocked.collection.duplicates(move_to=out, yes=True)) == ["left"] * 2
     assert contents(out) == {} and set(SPARES) < contents(stocked.folder).keys()
 
@@ -201,14 +201,14 @@ def test_a_kill_or_a_fault_at_any_step_loses_nothing(
     for step in itertools.count():
         (home := tmp_path / f"home-{step}").mkdir()
         (path := home / "a.jpg").write_bytes(b"the only one")
-        holding = HoldingFolder(str(out := tmp_path / f"out-{step}"))
+        quarantine = Quarantine(str(out := tmp_path / f"out-{step}"))
         with monkeypatch.context() as patch:
             as_drives(patch, drives, out)
             if restoring:
-                holding.take(str(path), str(out / "in/a.jpg"))
+                quarantine.take(str(path), str(out / "in/a.jpg"))
             calls = failing_from(patch, step, failure)
             try:
-                list(holding.restore()) if restoring else holding.take(
+                list(quarantine.restore()) if restoring else quarantine.take(
                     str(path), str(out / "in/a.jpg")
                 )
             except failure:
@@ -216,7 +216,7 @@ def test_a_kill_or_a_fault_at_any_step_loses_nothing(
                     b"the only one"
                 }
         if (out / LOG).exists():
-            assert set(statuses(holding.restore())) <= {"restored"}
+            assert set(statuses(quarantine.restore())) <= {"restored"}
         assert (contents(home), contents(out)) == ({"a.jpg": b"the only one"}, {})
         if next(calls) <= step:
             break
@@ -236,18 +236,18 @@ def test_a_move_refuses_a_taken_name(tmp_path, out, monkeypatch, drives):
 
 
 def test_a_damaged_log_moves_nothing_that_it_should_not(tmp_path, out):
-    holding, drive = HoldingFolder(str(out)), tmp_path.anchor
+    quarantine, drive = Quarantine(str(out)), tmp_path.anchor
     for name in ("a.jpg", "b.jpg", "c.jpg"):
         (tmp_path / name).write_bytes(name.encode())
-    holding.take(str(tmp_path / "a.jpg"), str(out / "a.jpg"))
+    quarantine.take(str(tmp_path / "a.jpg"), str(out / "a.jpg"))
     lines = [
         {"name": "../c.jpg", "origin": str(tmp_path / "taken.jpg"), "drive": drive},
         {"name": "a.jpg", "origin": str(tmp_path / "card/a.jpg"), "drive": str(tmp_path / "card")},
     ]
     with open(out / LOG, "a") as log:
         log.write("".join(f"\n{json.dumps(line)}" for line in lines) + '\n[1]\n{"name": "cut sh')
-    holding.take(str(tmp_path / "b.jpg"), str(out / "b.jpg"))
-    assert [(x.status, "away" in x.reason) for x in holding.restore()] == [
+    quarantine.take(str(tmp_path / "b.jpg"), str(out / "b.jpg"))
+    assert [(x.status, "away" in x.reason) for x in quarantine.restore()] == [
         ("left", True),
         ("restored", False),
     ]

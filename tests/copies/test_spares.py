@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageFont, ImageOps, PngImagePlugin
 
 from cbir_index.copies.files import File, is_one_entry, look_at, may_be_one_file
-from cbir_index.copies.inventory import take_inventory
-from cbir_index.copies.spares import Rule
+from cbir_index.copies.spares.inventory import take_inventory
+from cbir_index.copies.spares.rule import Rule
 from cbir_index.images.decode import load_picture
 
 STARS = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description xmp:Rating="5"/></x:xmpmeta>'

@@ -1,0 +1,1 @@
+"""Moving spares to a quarantine folder or the trash, and back."""

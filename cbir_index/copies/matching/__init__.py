@@ -1,0 +1,1 @@
+"""Whether two pictures are copies: shortlists, geometric verification, and the verdict."""

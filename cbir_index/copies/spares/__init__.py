@@ -1,0 +1,1 @@
+"""Which files of a group hold nothing that a kept file lacks."""
