@@ -19,7 +19,7 @@ from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
 from cbir_index.recognition.service import Teaching
-from cbir_index.records import Box, Judgment, SearchResult, SearchResults
+from cbir_index.records import Box, Judgment, Results, SearchResult
 from cbir_index.search import marking
 from cbir_index.search.filters import Filters, Place, When, parse_date, parse_place
 from cbir_index.search.marking import Hits, Mark, OneHit
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from cbir_index.analysis.records import AttachReport, Flags, Members, VectorFile, Vectors
+    from cbir_index.analysis.records import AttachReport, Flag, Member, VectorFile, Vectors
     from cbir_index.analysis.report import Report
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
@@ -206,7 +206,7 @@ class Collection:
     @overload
     def search(
         self, images: Any, k: int = 20, *, each: Literal[True], **options: Any
-    ) -> SearchResults: ...
+    ) -> Results[SearchResult]: ...
 
     @overload
     def search(
@@ -242,7 +242,7 @@ class Collection:
         feedback: bool = True,
         record: bool = True,
         each: bool = False,
-    ) -> SearchResult | SearchResults:
+    ) -> SearchResult | Results[SearchResult]:
         """The k images most like one image or several, or like a `vector`.
 
         In a collection with words, `text`, `not_text` and `sketch` are queries too, alone or with
@@ -290,7 +290,9 @@ class Collection:
 
         return search_each(self._searching, request, notices, partial(getattr, self, "_searching"))
 
-    def search_many(self, queries: Iterable[Any], k: int = 20, **options: Any) -> SearchResults:
+    def search_many(
+        self, queries: Iterable[Any], k: int = 20, **options: Any
+    ) -> Results[SearchResult]:
         """One result for each query, in order, on all cores. The options are those of `search`.
 
         A query is an image, a list of images or a vector, and a folder gives one for each image
@@ -563,7 +565,7 @@ class Collection:
 
     def audit(
         self, *, by: str | None = None, under: Folders = None, html: PathLike | None = None
-    ) -> Flags:
+    ) -> Results[Flag]:
         """Probably mislabelled, stray, blurred and blank images, the surest of each kind first.
 
         Labels come `by` "folder" or by an attached column; "none" checks no labels. The default is
@@ -573,7 +575,7 @@ class Collection:
 
     def clusters(
         self, n: int | None = None, *, under: Folders = None, html: PathLike | None = None
-    ) -> Members:
+    ) -> Results[Member]:
         """Every image with its group, of `n`. A collection with words names the groups."""
         return self._data_sets.clusters(n, under, html)
 

@@ -1,11 +1,31 @@
 """The results of searching and marking. Their fields are the keys of the JSON output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 Box: TypeAlias = tuple[int, int, int, int]  # x, y, width, height in the upright, full-size image
+Row = TypeVar("Row")
+
+
+class Results(list[Row]):
+    """A list of results, with the `notices` that are about all of them.
+
+    `html` draws the list in a notebook.
+    """
+
+    def __init__(
+        self,
+        rows: Iterable[Row] = (),
+        notices: Iterable[str] = (),
+        html: Callable[[Sequence[Row]], str] | None = None,
+    ) -> None:
+        super().__init__(rows)
+        self.notices, self._html = list(notices), html
+
+    def _repr_html_(self) -> str | None:
+        return self._html(self) if self._html else None
 
 
 @dataclass(frozen=True)
@@ -39,7 +59,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`search_id` is None if the search was not recorded."""
+    """A search's hits, which it counts and iterates. `search_id` is None if it was not recorded."""
 
     search_id: str | None
     method: str
@@ -48,19 +68,20 @@ class SearchResult:
     query: str = field(default="", compare=False)  # as the log names it
     error: str | None = None  # in a batch: why this query failed
 
-    def _repr_html_(self) -> str:
-        return SearchResults([self])._repr_html_()
+    def __len__(self) -> int:
+        return len(self.hits)
 
-
-class SearchResults(list[SearchResult]):
-    """A batch. Its `notices` are about no single query."""
-
-    notices: Sequence[str] = ()
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
 
     def _repr_html_(self) -> str:
-        from cbir_index.pages.hits import results_html
+        return searches_html([self])
 
-        return results_html(self)
+
+def searches_html(results: Sequence[SearchResult]) -> str:
+    from cbir_index.pages.hits import results_html
+
+    return results_html(results)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cbir_index.records import Results
+
 _MOST_LISTED = 10
 
 
@@ -57,7 +59,7 @@ class Measurement:
     query: str | None = None  # None for the mean over all queries
 
 
-class Measurements(list[Measurement]):
+class Measurements(Results[Measurement]):
     run: Sequence[str] = ()  # with `trec=True`: the lines of the method's TREC run
 
 

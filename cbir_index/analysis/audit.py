@@ -9,14 +9,16 @@ import numpy as np
 
 from cbir_index.analysis import strays
 from cbir_index.analysis.attached import Attached
+from cbir_index.analysis.galleries import flags_html
 from cbir_index.analysis.measuring import qualities
 from cbir_index.analysis.quality import BLANK_BELOW, BLURRED_FROM
-from cbir_index.analysis.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag, Flags
+from cbir_index.analysis.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag
 from cbir_index.analysis.vectors import files_under, select
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.export import cell_text
 from cbir_index.extractors.classic import FEATURES
 from cbir_index.media.source import PathLike
+from cbir_index.records import Results
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
@@ -39,7 +41,8 @@ class _Strays(NamedTuple):
     notices: list[str]
 
 
-def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Flags:
+def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Results[Flag]:
+    """The flags by problem, and the surest first."""
     snapshot = store.snapshot()
     selection, rows = select(snapshot, None, under), np.flatnonzero(files_under(snapshot, under))
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
@@ -60,7 +63,7 @@ def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Flags:
     suggestions = np.full(len(rows), None)
     suggestions[sound] = found.suggestions
 
-    flags = Flags([], selection.notices + found.notices * (by != NONE))
+    flags = Results([], selection.notices + found.notices * (by != NONE), flags_html)
     for problem, score in (scores | {BLURRED: blurred, BLANK: blank}).items():
         flagged = np.flatnonzero(score > _FLAGGED)
         flags += [

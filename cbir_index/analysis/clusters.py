@@ -5,12 +5,14 @@ from numbers import Integral
 import numpy as np
 
 from cbir_index.analysis.cluster_names import name_clusters
+from cbir_index.analysis.galleries import clusters_html
 from cbir_index.analysis.grouping import centres_of, group
-from cbir_index.analysis.records import Member, Members
+from cbir_index.analysis.records import Member
 from cbir_index.analysis.vectors import Selection
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.errors import UsageError
 from cbir_index.progress import Progress
+from cbir_index.records import Results
 from cbir_index.store.neighbours import nearest_among
 from cbir_index.store.snapshot import Snapshot
 
@@ -21,7 +23,9 @@ _ROWS_AT_ONCE = 16_384
 
 def find_clusters(
     snapshot: Snapshot, selection: Selection, count: int | None, progress: Progress
-) -> Members:
+) -> Results[Member]:
+    """The largest cluster first, and in each its most typical images."""
+
     def vectors(some: Ints) -> Floats:
         return unit_length(snapshot.take(selection.column, some).astype(np.float32))
 
@@ -55,7 +59,7 @@ def find_clusters(
         entries["image_id"][order].tolist(),
     )
     fewer = [f"the images differ only enough for {len(centres)} clusters"] * (len(centres) < count)
-    return Members(members, selection.notices + fewer)
+    return Results(members, selection.notices + fewer, clusters_html)
 
 
 def _check_count(count: int | None, distinct: int, images: int) -> int:

@@ -8,10 +8,11 @@ from cbir_index.arguments import as_list
 from cbir_index.errors import UsageError
 from cbir_index.export import HTML_SUFFIXES, check_output
 from cbir_index.media.source import PathLike, absolute
+from cbir_index.records import Results
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
-    from cbir_index.analysis.records import AttachReport, Flags, Members, VectorFile, Vectors
+    from cbir_index.analysis.records import AttachReport, Flag, Member, VectorFile, Vectors
 
 Folders = PathLike | Sequence[PathLike] | None
 
@@ -45,7 +46,7 @@ class DataSets:
             self.attached.drop(as_list(drop))
         return AttachReport(columns=self.attached.types())
 
-    def audit(self, by: str | None, under: Folders, html: PathLike | None) -> "Flags":
+    def audit(self, by: str | None, under: Folders, html: PathLike | None) -> "Results[Flag]":
         from cbir_index.analysis.audit import audit
         from cbir_index.analysis.galleries import flag_sections
         from cbir_index.pages.gallery import write_gallery
@@ -56,7 +57,9 @@ class DataSets:
             write_gallery(page, "Audit", flag_sections(flags), flags.notices)
         return flags
 
-    def clusters(self, count: int | None, under: Folders, html: PathLike | None) -> "Members":
+    def clusters(
+        self, count: int | None, under: Folders, html: PathLike | None
+    ) -> "Results[Member]":
         from cbir_index.analysis.clusters import find_clusters
         from cbir_index.analysis.galleries import cluster_sections
         from cbir_index.analysis.vectors import select

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from cbir_index.analysis.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag, Member
-from cbir_index.pages.gallery import Section
+from cbir_index.pages.gallery import Section, notebook_html
 from cbir_index.pages.page import Card
 
 MEANINGS = {
@@ -40,6 +40,14 @@ def cluster_sections(members: Sequence[Member]) -> list[Section]:
         )
         for cluster in clusters
     ]
+
+
+def flags_html(flags: Sequence[Flag]) -> str:
+    return notebook_html(flag_sections(flags))
+
+
+def clusters_html(members: Sequence[Member]) -> str:
+    return notebook_html(cluster_sections(members))
 
 
 def _flag_card(flag: Flag) -> Card:

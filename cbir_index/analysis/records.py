@@ -1,8 +1,6 @@
 """What `vectors`, `attach`, `audit` and `clusters` return."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from cbir_index.arrays import Array, Floats, Ints
 
@@ -75,32 +73,3 @@ class Member:
     name: str | None  # of the cluster, in a collection with words
     similarity: float
     image_id: int
-
-
-Row = TypeVar("Row")
-
-
-class Noted(list[Row]):
-    def __init__(self, rows: Iterable[Row] = (), notices: Iterable[str] = ()) -> None:
-        super().__init__(rows)
-        self.notices = list(notices)
-
-
-class Flags(Noted[Flag]):
-    """By problem, and the surest first."""
-
-    def _repr_html_(self) -> str:
-        from cbir_index.analysis.galleries import flag_sections
-        from cbir_index.pages.gallery import notebook_html
-
-        return notebook_html(flag_sections(self))
-
-
-class Members(Noted[Member]):
-    """The largest cluster first, and in each its most typical images."""
-
-    def _repr_html_(self) -> str:
-        from cbir_index.analysis.galleries import cluster_sections
-        from cbir_index.pages.gallery import notebook_html
-
-        return notebook_html(cluster_sections(self))

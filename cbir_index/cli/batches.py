@@ -5,10 +5,10 @@ import typer
 from cbir_index.cli.hits import print_hits
 from cbir_index.cli.options import RunFormat
 from cbir_index.cli.output import notify, print_json_list
-from cbir_index.records import SearchResults
+from cbir_index.records import Results, SearchResult
 
 
-def print_batch(results: SearchResults, kind: RunFormat, html: str | None) -> None:
+def print_batch(results: Results[SearchResult], kind: RunFormat, html: str | None) -> None:
     """A failed query is named on stderr. The command fails only if every query has."""
     if html:
         from cbir_index.pages.hits import write_batch_sheet

@@ -14,7 +14,7 @@ from cbir_index.arrays import Mask
 from cbir_index.errors import CbirError, ImageError, NotFoundError, UsageError
 from cbir_index.media.find import scan_folders
 from cbir_index.media.source import absolute
-from cbir_index.records import SearchResult, SearchResults
+from cbir_index.records import Results, SearchResult, searches_html
 from cbir_index.search.request import Request
 from cbir_index.search.service import Plan, Searching
 from cbir_index.search.similarity import look_up_together, nearest
@@ -100,7 +100,7 @@ class _Job:
 
 def search_each(
     searching: Searching, request: Request, notices: list[str], reopen: Callable[[], Searching]
-) -> SearchResults:
+) -> Results[SearchResult]:
     """Each image is a query, or without any, each phrase. `reopen` goes to other processes."""
     store = searching.store
     phrases = () if request.images else map(_Phrase, request.wording.texts)
@@ -109,8 +109,7 @@ def search_each(
     method, allowed = searching.prepare(snapshot, request)
     request = request._replace(images=())
     job = _Job(request, method, allowed, snapshot.manifest.generation, reopen, os.urandom(8))
-    results = SearchResults()
-    results.notices = notices
+    results = Results([], notices, searches_html)
     waiting: dict[int, _Answer] = {}
     for answers in _answers(job, searching, queries):
         waiting |= answers
