@@ -18,7 +18,7 @@ def _is_worth_it(file: File) -> bool:
 
 
 def recall_signatures(cache: Database, files: Iterable[File]) -> Iterable[tuple[File, bytes]]:
-    query = "SELECT signature FROM copy_sketches WHERE content_hash = ? AND rule = ?"
+    query = "SELECT sketch FROM copy_sketches WHERE content_hash = ? AND rule = ?"
     for file in filter(_is_worth_it, files):
         for (signature,) in cache.rows(query, [file.content, RULE_VERSION]):
             if len(signature) == SIGNATURE.itemsize:
