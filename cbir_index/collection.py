@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from cbir_index.analysis import schema as analysis_schema
-from cbir_index.analysis.datasets import DataSets, Folders
-from cbir_index.analysis.service import Analysing
+from cbir_index.annotations import schema as annotations_schema
 from cbir_index.arguments import as_list
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
 from cbir_index.copies.service import Consent, Copies
+from cbir_index.datasets.service import DataSets, Folders
 from cbir_index.errors import UsageError
+from cbir_index.evaluation.service import Evaluating
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
@@ -38,22 +38,23 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from cbir_index.analysis.records import AttachReport, Flag, Member, VectorFile, Vectors
-    from cbir_index.analysis.report import Report
+    from cbir_index.annotations.records import AttachReport
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import Comparison, Listed
+    from cbir_index.datasets.records import Flag, Member, VectorFile, Vectors
     from cbir_index.errors import ImageError
     from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.options import PaperOptions
     from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
+    from cbir_index.reporting.report import Report
     from cbir_index.reports import CheckReport, IndexReport, Info, Measurements
     from cbir_index.search.query import QuerySource
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space
     from cbir_index.store.user_sql import Parameters
 
-_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, analysis_schema.TABLES)
+_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, annotations_schema.TABLES)
 
 
 class Collection:
@@ -91,7 +92,7 @@ class Collection:
             self._copies.search,
             self._data_sets.attached.of_images,
         )
-        self._analysing = Analysing(store, self._searching)
+        self._evaluating = Evaluating(store, self._searching)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its folder and options, without `progress`."""
@@ -467,7 +468,7 @@ class Collection:
         `parameters` fill its `?` or `$name`. With `output`, a .csv or .parquet file, the rows go
         there and none are returned.
         """
-        from cbir_index.analysis import sql
+        from cbir_index.reporting import sql
 
         if output is not None:
             sql.export(self._store, query, parameters, output)
@@ -479,7 +480,7 @@ class Collection:
         self, query: str, parameters: Parameters = None
     ) -> tuple[list[str], list[tuple[Any, ...]]]:
         """As `sql`, but as column names and tuples."""
-        from cbir_index.analysis import sql
+        from cbir_index.reporting import sql
 
         return sql.whole(self._store, query, parameters)
 
@@ -487,13 +488,15 @@ class Collection:
         self, query: str, parameters: Parameters = None
     ) -> AbstractContextManager[tuple[list[str], Iterator[tuple[Any, ...]]]]:
         """For a `with` block: column names, and rows that are computed as they are asked for."""
-        from cbir_index.analysis import sql
+        from cbir_index.reporting import sql
 
         return sql.streamed(self._store, query, parameters)
 
     def report(self, *, replay: int = 150) -> Report:
         """Tables on searches and clicks. It replays up to `replay` searches with a selection."""
-        return self._analysing.report(replay=replay)
+        from cbir_index.reporting.service import feedback_report
+
+        return feedback_report(self._store, self._searching, replay)
 
     def evaluate(
         self,
@@ -516,7 +519,7 @@ class Collection:
         size. Later methods get a `p_value` against the first. `save_qrels` writes the judgments in
         TREC's format, and `trec` keeps the lines of a run in `.run`. Nothing is recorded.
         """
-        return self._analysing.evaluate(
+        return self._evaluating.evaluate(
             method,
             k,
             qrels=qrels,

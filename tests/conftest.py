@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from draw_samples import draw_library
 from hypothesis import HealthCheck, settings
 
 from cbir_index import Collection
 from cbir_index.cli.main import run
+from tools.samples.drawing import draw_library
 
 settings.register_profile(
     "seeded",

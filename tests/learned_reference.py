@@ -1,4 +1,4 @@
-"""What the model tests share with tools/check_models.py, which writes their reference outputs."""
+"""What the model tests share with tools/checks/models.py, which writes their reference outputs."""
 
 from pathlib import Path
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.extractors.extractor import Extractor
 from cbir_index.search.similarity import nearest, with_copies
 from cbir_index.search.stage import Method
 from cbir_index.spaces.space import Space
+from tools.samples.drawing import draw
 
 
 def mean_colors(items):

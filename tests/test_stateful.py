@@ -10,12 +10,12 @@ from pathlib import Path
 
 import literal
 import pytest
-from draw_samples import SCENES, draw
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from cbir_index import Collection
+from tools.samples.drawing import SCENES, draw
 
 contents = st.integers(0, 11)
 names = st.sampled_from([f"{folder}/{stem}.png" for folder in "ab" for stem in "pqrs"])

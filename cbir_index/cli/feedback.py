@@ -90,12 +90,12 @@ def report(
 
     Example: cbir report --html report.html
     """
-    from cbir_index.analysis.report import TITLES
+    from cbir_index.reporting.report import TITLES
 
     with open_collection(collection) as images:
         summary = images.report(replay=replay)
     if html:
-        from cbir_index.analysis.report_page import write_report_page
+        from cbir_index.reporting.report_page import write_report_page
 
         write_report_page(html, summary)
     tables = vars(summary)

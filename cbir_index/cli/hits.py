@@ -57,7 +57,7 @@ def _attached(hit: "Hit") -> dict[str, Any]:
 
 
 def _run_lines(result: "SearchResult") -> Iterator[str]:
-    from cbir_index.analysis import trec
+    from cbir_index.evaluation import trec
 
     hits = [(trec.encode_id(hit.path), hit.score) for hit in result.hits]
     return trec.run_lines(trec.query_id(result.query), hits, result.method)

@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 import pytest
-from draw_samples import draw
 from PIL import Image
 
 from cbir_index.cli import progress
 from cbir_index.cli.main import COMMANDS
+from tools.samples.drawing import draw
 
 CBIR = [sys.executable, "-m", "cbir_index"]
 

@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from draw_samples import draw, draw_library
+
+from tools.samples.drawing import draw, draw_library
 
 
 def test_the_main_jobs(tmp_path):

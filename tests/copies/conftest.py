@@ -1,9 +1,10 @@
 import os
 
 import pytest
-from copies_kinds import camera_tags, saved
-from draw_samples import draw
 from PIL import Image
+
+from tools.samples.copy_kinds import camera_tags, saved
+from tools.samples.drawing import draw
 
 
 class Shelf:

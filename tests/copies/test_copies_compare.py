@@ -6,14 +6,14 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from copies_edits import DEEP_CROP, EDITS, edited
-from copies_kinds import camera_tags, saved
-from copies_pages import page
-from draw_samples import SCENES, draw
 from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError
+from tools.samples.copy_kinds import camera_tags, saved
+from tools.samples.drawing import SCENES, draw
+from tools.samples.edits import DEEP_CROP, EDITS, edited
+from tools.samples.pages import page
 
 compare = Collection.compare
 

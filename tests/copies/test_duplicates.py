@@ -6,8 +6,6 @@ import shutil
 
 import numpy as np
 import pytest
-from copies_edits import DEEP_CROP, EDITS, HALF, edited
-from draw_samples import draw
 from PIL import Image
 
 from cbir_index import Collection
@@ -16,6 +14,8 @@ from cbir_index.copies.matching import pair_verification, signature_cache, subje
 from cbir_index.copies.spares import rule
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.store.neighbours import neighbours
+from tools.samples.drawing import draw
+from tools.samples.edits import DEEP_CROP, EDITS, HALF, edited
 
 
 def add(original, edit, name=None):

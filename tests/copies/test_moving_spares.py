@@ -8,14 +8,14 @@ import os
 import shutil
 
 import pytest
-from copies_kinds import saved, scaled
-from draw_samples import draw
 from faults import needs_links
 
 from cbir_index.copies.cleanup import clearing
 from cbir_index.copies.cleanup.quarantine import LOG, Quarantine
 from cbir_index.copies.cleanup.safe_move import is_same_place, move
 from cbir_index.errors import NotFoundError, UsageError
+from tools.samples.copy_kinds import saved, scaled
+from tools.samples.drawing import draw
 
 SPARES = ["backup/photo.jpg", "sent/photo.jpg"]
 

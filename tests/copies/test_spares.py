@@ -6,9 +6,6 @@ import shutil
 import numpy as np
 import pillow_heif
 import pytest
-from copies_kinds import FINALS, REDUCTIONS, RESAVES, camera_tags, saved, scaled
-from copies_pages import page
-from draw_samples import draw
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageFont, ImageOps, PngImagePlugin
@@ -17,6 +14,9 @@ from cbir_index.copies.files import File, is_one_entry, look_at, may_be_one_file
 from cbir_index.copies.spares.inventory import take_inventory
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.images.decode import load_picture
+from tools.samples.copy_kinds import FINALS, REDUCTIONS, RESAVES, camera_tags, saved, scaled
+from tools.samples.drawing import draw
+from tools.samples.pages import page
 
 STARS = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description xmp:Rating="5"/></x:xmpmeta>'
 

@@ -25,7 +25,7 @@ def noise(*shape):
 def test_outputs_match_timm_and_transformers(model):
     vector, patches = model.features(draw_picture())
     with np.load(REFERENCE_FILE) as reference:
-        # A changed recipe needs `tools/check_models.py --write`.
+        # A changed recipe needs `tools/checks/models.py --write`.
         assert model.fingerprint == reference[f"{model.name}_fingerprint"]
         least = LEAST_COSINE[model.name]
         assert cosines(vector, reference[f"{model.name}_vector"]) > least

@@ -5,7 +5,6 @@ import io
 import cv2
 import numpy as np
 import pytest
-from draw_samples import draw
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from learned_reference import (
@@ -27,6 +26,7 @@ from cbir_index.extractors.models.text import load_text_tower
 from cbir_index.extractors.models.tokenizer import padded
 from cbir_index.extractors.words import plain_phrase, text_vectors
 from cbir_index.images.decode import load_picture
+from tools.samples.drawing import draw
 
 pytestmark = pytest.mark.timeout(900)  # The first of them downloads 1.5 GB.
 

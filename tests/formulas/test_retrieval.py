@@ -2,11 +2,11 @@ import cv2
 import literal
 import numpy as np
 import pytest
-from draw_samples import draw
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cbir_index.formulas import retrieval
+from tools.samples.drawing import draw
 
 seeds, densities = st.integers(0, 10_000), st.floats(0, 0.6)
 

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from draw_samples import draw
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
@@ -19,6 +18,7 @@ from PIL import Image, ImageCms
 from cbir_index.errors import ImageError, UsageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.budget import MemoryBudget
+from tools.samples.drawing import draw
 
 pillow_heif.register_heif_opener()
 PLAIN = draw("beach", 3, (360, 240))

@@ -4,13 +4,13 @@ import io
 
 import numpy as np
 import pytest
-from draw_samples import draw
-from media_samples import saved, with_preview
 from PIL import Image, ImageDraw
 
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.decoders import count_frames
+from tools.samples.drawing import draw
+from tools.samples.media import saved, with_preview
 
 PHOTO = draw("beach", 3, (720, 480))
 # Another picture, so that the tests can tell which of the two was read.

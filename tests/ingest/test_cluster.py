@@ -4,12 +4,12 @@ import subprocess
 
 import dask
 import pytest
-from cluster import free_port, running_cluster
-from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.errors import ClusterError
 from cbir_index.workers import cluster as cluster_module
+from tools.checks.cluster import free_port, running_cluster
+from tools.samples.drawing import draw
 
 # Stands in for a decoder that crashes on one file.
 POISON = """

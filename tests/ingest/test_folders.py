@@ -7,12 +7,12 @@ import threading
 import time
 
 import pytest
-from draw_samples import draw
 from faults import not_on_windows
-from slow_drive import slow_drive
 
 from cbir_index.errors import UsageError
 from cbir_index.media.find import scan_folders
+from tools.checks.slow_drive import slow_drive
+from tools.samples.drawing import draw
 
 QUERY = draw("city", 30, (60, 40))
 

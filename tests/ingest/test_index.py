@@ -3,7 +3,6 @@ import shutil
 import unicodedata
 
 import pytest
-from draw_samples import draw, draw_library
 from faults import needs_links
 from PIL import Image
 
@@ -13,6 +12,7 @@ from cbir_index.extractors import histograms
 from cbir_index.ingest import describing
 from cbir_index.media import source
 from cbir_index.workers import crew
+from tools.samples.drawing import draw, draw_library
 
 ODD_NAMES = ["a b", "it's", "[x] (1)", "🌅", "=1+1", "100%"]
 ODD_NAMES += ["café", unicodedata.normalize("NFD", "naïve")]

@@ -6,11 +6,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from draw_samples import draw
 from faults import not_on_windows
-from media_samples import saved, xmp_packet
 
 from cbir_index.ingest import plan, watching
+from tools.samples.drawing import draw
+from tools.samples.media import saved, xmp_packet
 
 PICTURE = saved(draw("forest", 1, (120, 80)))
 

@@ -7,13 +7,13 @@ import sys
 from datetime import datetime
 
 import pytest
-from draw_samples import draw
-from media_samples import exif_block, saved, write_dng, write_video, xmp_packet
 
 from cbir_index.advice import install_line
 from cbir_index.ingest import describing
 from cbir_index.media import decoders, source
 from cbir_index.reports import PassedOver
+from tools.samples.drawing import draw
+from tools.samples.media import exif_block, saved, write_dng, write_video, xmp_packet
 
 SCENES = [draw(name, 20, (240, 160)) for name in ("forest", "sunset", "flowers")]
 

@@ -2,16 +2,16 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from draw_samples import draw
 from hypothesis import given
 from hypothesis import strategies as st
-from media_samples import exif_block, saved, write_video, xmp_packet
 from PIL.ExifTags import Base
 
 from cbir_index.media.metadata import Metadata, read_metadata
 from cbir_index.media.pairs import Shot, accompanies
 from cbir_index.media.sidecars import Sidecars
 from cbir_index.media.tags.statement import camera, moment
+from tools.samples.drawing import draw
+from tools.samples.media import exif_block, saved, write_video, xmp_packet
 
 IMAGE = draw("beach", 3, (48, 32))
 NOON = datetime(2021, 6, 5, 12)

@@ -1,8 +1,6 @@
 import av
 import numpy as np
 import pytest
-from draw_samples import draw
-from media_samples import write_video
 from PIL import Image, ImageOps
 
 from cbir_index.errors import ImageError
@@ -11,6 +9,8 @@ from cbir_index.media.decoders import count_frames, open_media
 from cbir_index.media.decoders.video_selection import MOST_FRAMES
 from cbir_index.media.metadata import read_metadata
 from cbir_index.media.source import open_bytes
+from tools.samples.drawing import draw
+from tools.samples.media import write_video
 
 SCENES = [draw(name, 1, (160, 96)) for name in ("beach", "city", "forest", "sunset")]
 

@@ -1,7 +1,8 @@
-import bench_recognition as bench
-import bench_recognition_few as few
 import numpy as np
 import pytest
+
+from tools.benchmarks import recognition as bench
+from tools.benchmarks import recognition_few as few
 
 
 @pytest.mark.usefixtures("real_data")

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, UsageError
+from tools.samples.drawing import draw
 
 QUERY = draw("beach", 50)
 

@@ -1,12 +1,12 @@
 import os
 
 import pytest
-from draw_samples import draw
 
 from cbir_index import Collection
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors import histograms
 from cbir_index.extractors.models import Model
+from tools.samples.drawing import draw
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from draw_samples import draw
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
@@ -13,6 +12,7 @@ from PIL import ExifTags, Image
 from cbir_index.errors import UsageError
 from cbir_index.extractors.metadata import FACT
 from cbir_index.search.filters import _within
+from tools.samples.drawing import draw
 
 QUERY = draw("beach", 50)
 TAKEN = {

@@ -4,12 +4,12 @@ from pathlib import Path
 import literal
 import numpy as np
 import pytest
-from draw_samples import SCENES, draw, draw_library
 from PIL import Image
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError, SqlError, UsageError
 from cbir_index.store import segment_writing
+from tools.samples.drawing import SCENES, draw, draw_library
 
 METHODS = ["paper", "color", "shape", "classic"]
 

@@ -1,7 +1,8 @@
 import shutil
 
 import pytest
-from draw_samples import draw
+
+from tools.samples.drawing import draw
 
 
 @pytest.fixture

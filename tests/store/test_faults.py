@@ -12,15 +12,15 @@ from types import SimpleNamespace
 import faiss
 import psutil
 import pytest
-from bench_feedback import clicks_during
-from draw_samples import draw
 from faults import disk_full_at
-from kills import run_kills
 
 from cbir_index import Collection
 from cbir_index.errors import BusyError, SqlError, StorageError
 from cbir_index.store import store as store_module
 from cbir_index.store import writer as writer_module
+from tools.benchmarks.feedback import clicks_during
+from tools.checks.kills import run_kills
+from tools.samples.drawing import draw
 
 QUERY = draw("beach", 50)
 
@@ -146,7 +146,7 @@ def test_an_endless_query_streams_and_holds_up_nothing(indexed, library):
 
 
 def test_sql_has_limits_on_memory(indexed, monkeypatch):
-    monkeypatch.setattr("cbir_index.analysis.sql.MAX_SQL_VALUES", 100)
+    monkeypatch.setattr("cbir_index.reporting.sql.MAX_SQL_VALUES", 100)
     monkeypatch.setattr("cbir_index.store.user_sql.SQL_MEMORY", "20 MB")
     assert len(indexed.sql("from range(100)")) == 100
     with pytest.raises(SqlError, match="sql_stream"):

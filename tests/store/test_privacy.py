@@ -4,11 +4,11 @@ import stat
 from pathlib import Path
 
 import pytest
-from draw_samples import draw
 from faults import contents, not_on_windows, read_only
 
 from cbir_index import Collection
 from cbir_index.errors import NotFoundError, StorageError
+from tools.samples.drawing import draw
 
 
 def holding(collection, secret):

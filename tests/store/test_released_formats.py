@@ -8,11 +8,11 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from draw_samples import draw
 from faults import contents, disk_full_at, flip_bit, read_only
 
 from cbir_index import Collection
 from cbir_index.errors import DamageError, StorageError
+from tools.samples.drawing import draw
 
 
 def unpack(name, folder):

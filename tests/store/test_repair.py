@@ -7,12 +7,12 @@ from pathlib import Path
 import duckdb
 import onnx
 import pytest
-from draw_samples import draw
 from faults import DAMAGE, flip_bit
 
 from cbir_index import Collection
 from cbir_index.errors import DamageError, StorageError
 from cbir_index.store import catalog, salvage
+from tools.samples.drawing import draw
 
 QUERY = draw("beach", 50)
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
-from draw_samples import draw
 
 from cbir_index import Collection, system
 from cbir_index.errors import BusyError
+from tools.samples.drawing import draw
 
 QUERY = draw("city", 50)
 

@@ -4,7 +4,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from draw_samples import draw
 from fastapi.testclient import TestClient
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -12,6 +11,7 @@ from PIL.ExifTags import IFD, Base
 from cbir_index import Collection
 from cbir_index.web.app import create_app
 from cbir_index.web.server import Server
+from tools.samples.drawing import draw
 
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET_BROWSER = [

@@ -9,7 +9,6 @@ import duckdb
 import numpy as np
 import pillow_heif
 import pytest
-from draw_samples import draw
 from fastapi.testclient import TestClient
 from PIL import Image
 
@@ -17,6 +16,7 @@ from cbir_index.export import plain
 from cbir_index.formulas import retrieval
 from cbir_index.images.decode import load_picture
 from cbir_index.web.app import create_app
+from tools.samples.drawing import draw
 
 
 def search(api, content=None, **params):

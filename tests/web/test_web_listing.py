@@ -8,7 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from draw_samples import draw
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +17,7 @@ from cbir_index.browsing.listing import natural_key
 from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import ImageError
 from cbir_index.media import paths
+from tools.samples.drawing import draw
 
 
 def kept(collection):

@@ -8,12 +8,12 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
-from draw_samples import draw
 from page_driving import HITS, eventually, ids_where, settled, show, shown_ids, tab
 from PIL import Image
 from playwright.sync_api import expect
 
 from cbir_index import Collection
+from tools.samples.drawing import draw
 
 LONG = "A very long name of a photo from the summer holiday at the sea"
 # The letters that can be seen of the first elements' texts, with those cut off left out.

@@ -4,7 +4,6 @@ import re
 import shutil
 import threading
 
-from draw_samples import draw
 from page_driving import (
     GIVE_FILE,
     HITS,
@@ -23,6 +22,7 @@ from page_driving import (
 from playwright.sync_api import expect
 
 from cbir_index import Collection
+from tools.samples.drawing import draw
 
 FOCUS = """[
   document.activeElement.dataset.name, document.activeElement.getBoundingClientRect().y, scrollY

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from draw_samples import draw
 from page_driving import GIVE_FILE, HITS, card, drag, latest_hits, refined, shown_ids, tab
 from playwright.sync_api import expect
 from toy_words import draw_toy_photos, use_toy_model
 
 from cbir_index.web.routes import collection as collection_routes
+from tools.samples.drawing import draw
 
 
 def latest(collection):

@@ -11,11 +11,11 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 
 import duckdb
 import pytest
-from draw_samples import draw
 
 from cbir_index.copies.records import Listed
 from cbir_index.errors import BusyError, ModelError
 from cbir_index.web.jobs import Jobs
+from tools.samples.drawing import draw
 
 
 def fetch(link, path, body=None):

@@ -1,7 +1,7 @@
 """Whether a picture is plainly a lesser copy of another: whole, unaltered, and made from it.
 
 The copy is made again from the kept picture, and the two are compared at the copy's full size.
-Each limit lies just past what unedited copies reach in `tools/bench_copies.py spares`.
+Each limit lies just past what unedited copies reach in `tools/benchmarks/copies.py spares`.
 """
 
 from fractions import Fraction

@@ -1,6 +1,6 @@
 """Signs that a copy was edited: differences that shrinking and compression do not explain.
 
-Each limit lies just past what unedited copies reach in `tools/bench_copies.py spares`.
+Each limit lies just past what unedited copies reach in `tools/benchmarks/copies.py spares`.
 """
 
 from typing import NamedTuple

@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from cbir_index.analysis.report import TITLES, Report
-from cbir_index.analysis.report_page import NOTES, bar_chart, bars_of
+from cbir_index.reporting.report import TITLES, Report
+from cbir_index.reporting.report_page import NOTES, bar_chart, bars_of
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
 from cbir_index.web.service import Shared

@@ -1,1 +1,0 @@
-"""Measuring search quality, and studying the feedback log."""

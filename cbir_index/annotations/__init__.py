@@ -1,0 +1,1 @@
+"""What users attach to their images: columns from their own tables."""

@@ -1,0 +1,1 @@
+"""A collection as a data set: its vectors, an audit of its labels, and its clusters."""

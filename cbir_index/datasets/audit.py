@@ -1,0 +1,156 @@
+"""`audit`: blank and blurred pictures by their pixels, and the others by their vectors."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.annotations.attached import Attached
+from cbir_index.arrays import Array, Floats, Ints
+from cbir_index.datasets import outliers
+from cbir_index.datasets.galleries import flags_html
+from cbir_index.datasets.measuring import qualities
+from cbir_index.datasets.quality import BLANK_BELOW, BLURRED_FROM
+from cbir_index.datasets.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag
+from cbir_index.datasets.vectors import files_under, select
+from cbir_index.export import cell_text
+from cbir_index.extractors.classic import FEATURES
+from cbir_index.media.source import PathLike
+from cbir_index.records import Results
+from cbir_index.spaces.classic import CLASSIC
+from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.store import Store
+from cbir_index.text import composed
+
+FOLDER, NONE = "folder", "none"
+_LABEL = "label"
+_FLAGGED = 0.5
+# With fewer labels, the space is so centred between them that a stray may land anywhere.
+_FEWEST_LABELS_FOR_OUTLIERS = 4
+_ROWS_AT_ONCE = 4096
+
+
+class _Strays(NamedTuple):
+    """For each image. The first two are in deviations."""
+
+    mislabelling: Floats
+    strangeness: Floats
+    suggestions: Array
+    notices: list[str]
+
+
+def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Results[Flag]:
+    """The flags by problem, and the surest first."""
+    snapshot = store.snapshot()
+    selection, rows = select(snapshot, None, under), np.flatnonzero(files_under(snapshot, under))
+    entries, paths = snapshot.entries(rows), snapshot.paths(rows)
+    by = by or (_LABEL if _LABEL in map(str.lower, Attached(store).types()) else FOLDER)
+    labels = _labels(store, by, paths, entries["image_id"])
+
+    softness, contrast = np.full((2, len(rows)), np.nan)
+    still = np.isnan(entries["at"])
+    softness[still], contrast[still] = qualities(store, snapshot, rows[still]).T
+    blank = 1 - _FLAGGED * contrast / BLANK_BELOW
+    blurred = np.interp(softness, [0, BLURRED_FROM, 1], [0, _FLAGGED, 1]) * (blank <= _FLAGGED)
+    # The vector of a spoiled picture says little.
+    sound = selection.files[rows] & ~(np.fmax(blank, blurred) > _FLAGGED)
+    found = _among_distinct(snapshot, selection.space, rows[sound], labels[sound])
+    scores = {name: np.zeros(len(rows)) for name in (MISLABELLED, OUTLIER)}
+    scores[MISLABELLED][sound] = _as_score(found.mislabelling)
+    scores[OUTLIER][sound] = _as_score(found.strangeness)
+    suggestions = np.full(len(rows), None)
+    suggestions[sound] = found.suggestions
+
+    flags = Results([], selection.notices + found.notices * (by != NONE), flags_html)
+    for problem, score in (scores | {BLURRED: blurred, BLANK: blank}).items():
+        flagged = np.flatnonzero(score > _FLAGGED)
+        flags += [
+            Flag(
+                paths[place],
+                problem,
+                float(score[place]),
+                suggestions[place] if problem == MISLABELLED else None,
+                labels[place] or None,
+                int(entries["image_id"][place]),
+            )
+            for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]
+        ]
+    if len(unread := np.flatnonzero(still & np.isnan(contrast))):
+        flags.notices.append(
+            f"{len(unread):,} of the files, such as {paths[unread[0]]}, are missing or changed "
+            "since `cbir index`, and were not checked for blur and blankness"
+        )
+    return flags
+
+
+def _as_score(deviations: Floats) -> Floats:
+    unusual = deviations.clip(min=0)
+    return unusual / (unusual + outliers.UNUSUAL)
+
+
+def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> Array:
+    """An empty label is none."""
+    if by == NONE:
+        labels = [""] * len(paths)
+    elif by == FOLDER:
+        labels = [composed(os.path.basename(os.path.dirname(path))) for path in paths]
+    else:
+        values = Attached(store).column(by)
+        labels = [cell_text(values.get(each)) for each in image_ids.tolist()]
+    return np.array(labels, object)
+
+
+def _among_distinct(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
+    """Copies under one label count once, so that they do not vouch for each other."""
+    pairs = np.c_[snapshot.entries(rows)["key"], np.unique(labels, return_inverse=True)[1]]
+    _, first, places = np.unique(pairs, return_index=True, return_inverse=True, axis=0)
+    *values, notices = _find_strays(snapshot, space, rows[first], labels[first])
+    return _Strays._make([*(np.asarray(each)[places.ravel()] for each in values), notices])
+
+
+def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
+    found = _Strays(np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), None), [])
+    sizes = Counter(filter(None, labels))
+    names = sorted(name for name, size in sizes.items() if size >= outliers.FEWEST_A_LABEL)
+    codes = {name: code for code, name in enumerate(names)}
+    labelled = np.flatnonzero([label in codes for label in labels])
+    judged_by_label = np.zeros(len(rows), bool)
+    if len(names) < 2:
+        found.notices.append(
+            f"labels were not checked: that takes two with {outliers.FEWEST_A_LABEL} images each; "
+            "sort the images into a folder for each, or attach a column and name it with --by"
+        )
+    else:
+        vectors = snapshot.take(snapshot.spaces[space].column, rows[labelled])
+        fits = outliers.label_fits(vectors, np.array([codes[labels[each]] for each in labelled]))
+        if fits.follow_the_pictures(len(names)):
+            found.mislabelling[labelled] = fits.mislabelling()
+            found.strangeness[labelled] = fits.strangeness()
+            judged_by_label[labelled] = len(names) >= _FEWEST_LABELS_FOR_OUTLIERS
+            found.suggestions[labelled] = np.array(names, object)[fits.rival_label]
+        else:
+            found.notices.append("labels were not checked: they hardly follow what the images show")
+        if unchecked := len(rows) - len(labelled):
+            found.notices.append(
+                f"{unchecked:,} of the images have no label, or one with under "
+                f"{outliers.FEWEST_A_LABEL} images, which was not checked"
+            )
+    if len(rows) >= outliers.FEWEST_UNLABELLED and not judged_by_label.all():
+        asked = np.flatnonzero(~judged_by_label)
+        found.strangeness[asked] = _isolation(snapshot, space, rows, asked)
+    if space == CLASSIC and len(names) > 1:
+        found.notices.append("a model checks labels far better: `cbir index --model fast`")
+    return found
+
+
+def _isolation(snapshot: Snapshot, space: str, rows: Ints, asked: Ints) -> Floats:
+    """In raw vectors: a space is centred, which removes what all the images have in common."""
+    column = FEATURES if space == CLASSIC else snapshot.spaces[space].sources[0]
+    sample = snapshot.take(column, rows[: outliers.SAMPLE]).astype(np.float32)
+    distances = [
+        outliers.isolation(snapshot.take(column, part).astype(np.float32), sample)
+        for part in np.array_split(rows[asked], 1 + len(asked) // _ROWS_AT_ONCE)
+    ]
+    return outliers.deviations(np.concatenate(distances), outliers.isolation(sample, sample))

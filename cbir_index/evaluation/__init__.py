@@ -1,0 +1,1 @@
+"""Measuring search quality against relevance judgments."""

@@ -1,0 +1,1 @@
+"""Studying the catalog and the log: users' SQL, and the feedback report."""

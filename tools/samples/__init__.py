@@ -1,0 +1,1 @@
+"""Making pictures, videos and altered copies, for the tests and the benchmarks."""
