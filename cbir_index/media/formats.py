@@ -35,10 +35,14 @@ VIDEO_CONTAINERS = {
     "mov": rb"....(ftyp(?!M4[ABP] )|moov|mdat|wide....mdat|free|skip|pnot)",
     "matroska": rb"\x1a\x45\xdf\xa3",
     "avi": rb"RIFF....AVI ",
-    "mpegts": rb"G.{187}G.{187}G|....G.{191}G.{191}G",
+    # Three packets' sync bytes and flags, which no text has.
+    "mpegts": rb"(G..[\x10-\x3f].{184}){2}G|(....G..[\x10-\x3f].{184}){2}....G",
     "mpeg": rb"\0\0\x01\xba",
     "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
     "flv": rb"FLV\x01",
+    "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02",
+    "dv": rb"\x1f\x07\0[\x3f\xbf]",
+    "ogg": rb"OggS",
 }
 RAW = Kind(
     "camera RAW",
@@ -52,7 +56,8 @@ TIFF = Kind("TIFF", "tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]")
 VIDEO = Kind(
     "video",
     "video",
-    ".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv",
+    # Not .ts, which is mostly TypeScript. A transport stream is found by its signature.
+    ".3g2 .3gp .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .webm .wmv",
     b"|".join(VIDEO_CONTAINERS.values()),
     "av",
 )
@@ -86,7 +91,7 @@ _SIGNATURES = [(re.compile(kind.signature, re.DOTALL), kind) for kind in KINDS]
 _OTHER = ".aae .csv .db .dop .html .ini .json .lrf .lrv .m4a .mp3 .pdf .pp3 .thm .wma .xml .xmp"
 _OTHER_SUFFIXES = frozenset(_OTHER.split())
 # Signatures that other files have by chance, or that sound alone has too. They need their suffix.
-_WEAK = re.compile(rb"\xff\x0a|G[^I]|....(G|free|skip)|\x30\x26|\x1a\x45|\0\0\x01", re.DOTALL)
+_WEAK = re.compile(rb"\xff\x0a|OggS|....(free|skip)|\x30\x26|\x1a\x45|\0\0\x01", re.DOTALL)
 
 
 def suffix_of(name: str) -> str:

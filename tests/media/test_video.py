@@ -39,6 +39,9 @@ def slides(scenes=SCENES, frames=15):
         ("a.avi", {"codec": "mpeg4", "qmax": 3}),
         ("a.mts", {"g": 10}),
         ("a.mpg", {"codec": "mpeg2video", "rate": 25, "qmax": 3}),
+        ("a.ts", {}),
+        ("a.mxf", {"codec": "mpeg2video", "rate": 25, "qmax": 3}),
+        ("a.ogv", {"codec": "libvpx", "crf": 4, "b": 10**6}),
     ],
 )
 def test_each_scene_is_indexed_once_and_can_be_shown(tmp_path, name, options):
@@ -51,6 +54,52 @@ def test_each_scene_is_indexed_once_and_can_be_shown(tmp_path, name, options):
         assert shown.at == frame.at and error_of(shown, scene) < 5
     assert error_of(load_picture(path, at=999), SCENES[-1]) < 5
     assert read_metadata(path).duration == pytest.approx(12, abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["a.mts", "a.mpg"])
+def test_a_stream_without_an_index_shows_its_first_frame(tmp_path, name):
+    write_video(path := tmp_path / name, slides(frames=12), codec="mpeg2video", rate=25, g=12)
+    assert load_picture(path, at=0).at == 0
+
+
+def test_a_tape(tmp_path):
+    scenes = [scene.resize((720, 576)) for scene in SCENES[:2]]
+    write_video(path := tmp_path / "a.dv", slides(scenes, 25), codec="dvvideo", rate=25)
+    frames = indexed_frames(path)
+    assert [int(frame.at) for frame in frames] == [0, 1]
+    for frame, scene in zip(frames, scenes, strict=True):
+        shown = load_picture(path, at=frame.at)
+        assert shown.at == frame.at and error_of(shown, scene.resize(shown.pixels.shape[1::-1])) < 5
+
+
+@pytest.mark.parametrize("seconds", [(3, 3, 3, 3), (2, 30), (30, 2)])
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [(".mts", {"g": 10}), (".mpg", {"codec": "mpeg2video", "rate": 25, "qmax": 3, "bf": 2})],
+)
+def test_all_of_joined_clips_is_indexed_and_can_be_shown(tmp_path, suffix, options, seconds):
+    clip, path, scenes = tmp_path / f"clip{suffix}", tmp_path / f"a{suffix}", SCENES[: len(seconds)]
+    with path.open("wb") as joined:
+        for scene, length in zip(scenes, seconds, strict=True):
+            write_video(clip, [scene] * length * options.get("rate", 5), **options)
+            joined.write(clip.read_bytes())
+    frames, ends = indexed_frames(path), np.cumsum(seconds)
+    assert [np.searchsorted(ends, x.at, "right") for x in frames] == list(range(len(scenes)))
+    for frame, scene in zip(frames, scenes, strict=True):
+        shown = load_picture(path, at=frame.at)
+        assert shown.at == frame.at and max(error_of(x, scene) for x in (frame, shown)) < 5
+    assert error_of(load_picture(path, at=999), scenes[-1]) < 5
+    assert read_metadata(path).duration == pytest.approx(ends[-1], abs=0.1)
+
+
+def test_a_transport_stream_is_indexed_and_typescript_is_passed_over(tmp_path, empty):
+    (folder := tmp_path / "mixed").mkdir()
+    write_video(folder / "recording.ts", slides())
+    (folder / "app.ts").write_text("export const answer: number = 42;\n")
+    (folder / "bases.ts").write_text("G" * 999)
+    (folder / "song.ogg").write_bytes(b"OggS" + bytes(999))
+    report = empty.index(folder)
+    assert (report.added, report.skipped) == (1, [])
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

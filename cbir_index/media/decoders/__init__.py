@@ -16,7 +16,7 @@ from cbir_index.media.decoders.base import Media, too_many_pixels
 from cbir_index.media.formats import Kind
 from cbir_index.media.source import PathLike, open_bytes
 
-_VERSION = 1  # Raise it when a decoder or a limit comes to accept more.
+_VERSION = 2  # Raise it when a decoder or a limit comes to accept more.
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import BinaryIO
 
 import av
@@ -13,7 +14,14 @@ from cbir_index.errors import ImageError
 from cbir_index.media.boxes import embedded_xmp
 from cbir_index.media.decoders.base import Colors, Frame, Media, Turn, Wanted
 from cbir_index.media.decoders.plain import block_readers
-from cbir_index.media.decoders.video_sampling import frame_at, sample_frames
+from cbir_index.media.decoders.video_joins import (
+    Packet,
+    is_joined,
+    restamped,
+    seek_byte,
+    video_packets,
+)
+from cbir_index.media.decoders.video_sampling import frame_among, frame_at, sample_frames
 from cbir_index.media.decoders.video_selection import distinct_frames
 from cbir_index.media.formats import HEADER_BYTES, VIDEO_CONTAINERS
 from cbir_index.media.tags.quicktime import quicktime_statement
@@ -49,26 +57,43 @@ class Video(Media):
             raise ImageError("video in a codec that FFmpeg cannot decode")
         return max(readable, key=lambda each: each.cctx.width * each.cctx.height)
 
-    @property
+    @cached_property
+    def _joined(self) -> bool:
+        return self._kind in ("mpeg", "mpegts") and is_joined(self._container, self._track)
+
+    def _packets(self) -> Iterator[Packet]:
+        if not self._joined:
+            return video_packets(self._container, self._track)
+        seek_byte(self._container, 0)
+        return restamped(video_packets(self._container, self._track))
+
+    @cached_property
     def _duration(self) -> float | None:
         track = self._track
+        if self._joined:  # The stated one runs from the first clip's start to the last one's end.
+            end = max((each.pts or 0) + (each.duration or 0) for each in self._packets())
+            return float((end - (track.start_time or 0)) * (track.time_base or 0))
         if track.duration and track.time_base:
             return float(track.duration * track.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
         """By default the middle one, since the first is often black."""
-        track = self._ready_track()
-        found = frame_at(self._container, track, (self._duration or 0) / 2 if at is None else at)
+        track, at = self._ready_track(), (self._duration or 0) / 2 if at is None else at
+        if self._joined:
+            found = frame_among(self._packets(), track, at)
+        else:
+            found = frame_at(self._container, track, at)
         if found is None:
             raise ImageError("damaged or cut short (no frame can be decoded)")
         return self._converted(*found, wanted)
 
     def frames(self, wanted: Wanted) -> list[Frame]:
-        samples = sample_frames(self._container, self._ready_track(), self._duration)
+        duration = self._duration  # Finding it may read the packets too.
+        samples = sample_frames(self._packets(), self._ready_track(), duration)
         if not (frames := [self._converted(*sample, wanted) for sample in samples]):
             raise ImageError("damaged or cut short (no frame can be decoded)")
-        return distinct_frames(frames, self._duration)
+        return distinct_frames(frames, duration)
 
     def _ready_track(self) -> av.VideoStream:
         track = self._track
@@ -104,8 +129,7 @@ class Video(Media):
         }
 
     def count_frames(self) -> int:
-        track = self._track
-        return track.frames or sum(packet.size > 0 for packet in self._container.demux(track))
+        return self._track.frames or sum(1 for _ in self._packets())
 
 
 def _turn(frame: av.VideoFrame) -> Turn:

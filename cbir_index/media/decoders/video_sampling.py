@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import TypeAlias
 
 import av
 from av.container import InputContainer
 
+from cbir_index.media.decoders.video_joins import Packet, video_packets
+
 Sample: TypeAlias = tuple[float, av.VideoFrame]  # seconds from the start, and the frame
-_Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 _STEP_SECONDS = 1.0
 _MOST_SAMPLES = 240  # A longer video takes longer steps.
@@ -34,19 +36,22 @@ class _Clock:
         )
         return self._last
 
+    def shown_at(self, packet: Packet) -> float:
+        return self.seconds(packet.dts if packet.pts is None else packet.pts)
+
     def stamp(self, seconds: float) -> int:
         return self._start + int(seconds / self._tick)
 
 
 def sample_frames(
-    container: InputContainer, track: av.VideoStream, duration: float | None
+    packets: Iterable[Packet], track: av.VideoStream, duration: float | None
 ) -> Iterator[Sample]:
     step = max(_STEP_SECONDS, (duration or 0) / _MOST_SAMPLES)
     # Neither the frames that no other refers to nor the deblocking filter show at working size.
     track.cctx.options = {"skip_loop_filter": "all"}
     track.cctx.skip_frame = "NONREF"
     clock, last, due, taken = _Clock(track), -math.inf, 0.0, 0
-    for frame in _decode(track, _needed_packets(container, track, step)):
+    for frame in _decode(track, _needed_packets(packets, track, step)):
         at = max(0, clock.seconds(frame.pts))
         if at - (last if frame.key_frame else due - step) >= _EARLY * step:
             yield at, frame
@@ -58,14 +63,14 @@ def sample_frames(
 
 
 def _needed_packets(
-    container: InputContainer, track: av.VideoStream, step: float
-) -> Iterator[_Packet]:
+    packets: Iterable[Packet], track: av.VideoStream, step: float
+) -> Iterator[Packet]:
     """Of each run of packets from one key frame to the next, those up to its last sample."""
     clock, covered = _Clock(track), -math.inf
-    run: list[tuple[float, _Packet]] = []
+    run: list[tuple[float, Packet]] = []
     buffered = 0
 
-    def needed(until: float) -> list[_Packet]:
+    def needed(until: float) -> list[Packet]:
         nonlocal covered
         if not run:
             return []
@@ -78,8 +83,8 @@ def _needed_packets(
         count = max(place for place, (at, _) in enumerate(run) if at <= reach)
         return [packet for _, packet in run[: count + 1 if reach > start else 1]]
 
-    for packet in _packets(container, track):
-        at = clock.seconds(packet.dts if packet.pts is None else packet.pts)
+    for packet in packets:
+        at = clock.shown_at(packet)
         if packet.is_keyframe and not packet.is_discard:
             yield from needed(at - _NEAR_KEY * step)
             run, buffered = [], 0
@@ -98,8 +103,8 @@ def frame_at(container: InputContainer, track: av.VideoStream, at: float) -> Sam
         with suppress(av.FFmpegError):
             container.seek(clock.stamp(max(at - back, -1)), stream=track)
         found = None
-        for frame in _decode(track, _packets(container, track)):
-            began_late = found is None and back < at
+        for frame in _decode(track, video_packets(container, track)):
+            began_late = found is None and back < math.inf
             found = max(0, clock.seconds(frame.pts)), frame
             if found[0] >= at - _ROUNDING:
                 if began_late and found[0] > at + _ROUNDING:
@@ -111,12 +116,25 @@ def frame_at(container: InputContainer, track: av.VideoStream, at: float) -> Sam
     return found
 
 
-def _packets(container: InputContainer, track: av.VideoStream) -> Iterator[_Packet]:
-    with suppress(av.FFmpegError):  # A recording that broke off plays up to there.
-        yield from (packet for packet in container.demux(track) if packet.size)
+def frame_among(packets: Iterator[Packet], track: av.VideoStream, at: float) -> Sample | None:
+    """As `frame_at`, by reading up to there, where time stamps are no guide for seeking."""
+    clock, found = _Clock(track), None
+    run: list[Packet] = []
+    for packet in packets:
+        passed = clock.shown_at(packet) > at + _ROUNDING
+        if packet.is_keyframe and not passed:
+            run.clear()
+        run.append(packet)
+        if passed:
+            break
+    for frame in _decode(track, chain(run, packets)):
+        found = max(0, clock.seconds(frame.pts)), frame
+        if found[0] >= at - _ROUNDING:
+            break
+    return found
 
 
-def _decode(track: av.VideoStream, packets: Iterable[_Packet]) -> Iterator[av.VideoFrame]:
+def _decode(track: av.VideoStream, packets: Iterable[Packet]) -> Iterator[av.VideoFrame]:
     for packet in packets:
         with suppress(av.FFmpegError):
             yield from track.cctx.decode(packet)
