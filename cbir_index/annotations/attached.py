@@ -61,7 +61,7 @@ class Attached:
                     rows.setdefault(image_id, {})[name] = cell
             transaction.executemany(
                 "INSERT INTO attached_columns VALUES (?, ?)"
-                " ON CONFLICT DO UPDATE SET type = excluded.type",
+                " ON CONFLICT (name) DO UPDATE SET type = excluded.type",
                 types.items(),
             )
             transaction.executemany(

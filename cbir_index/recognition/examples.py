@@ -93,11 +93,11 @@ def add(store: Store, examples: Iterable[StoredExample]) -> tuple[int, list[tupl
 
 def remove(store: Store, ids: Sequence[int]) -> list[Listed]:
     with store.state.writing(EXAMPLES) as transaction:
+        rows, among = f"FROM example_rows WHERE example_id {_AMONG}", [json.dumps(ids)]
         removed = transaction.execute(
-            f"DELETE FROM example_rows WHERE example_id {_AMONG}"
-            f" RETURNING {', '.join(Listed._fields)}",
-            [json.dumps(ids)],
+            f"SELECT {', '.join(Listed._fields)} {rows}", among
         ).fetchall()
+        transaction.execute(f"DELETE {rows}", among)
         transaction.execute(
             "DELETE FROM example_pictures"
             " WHERE picture_hash NOT IN (SELECT picture_hash FROM example_rows)"
