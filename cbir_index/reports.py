@@ -77,6 +77,7 @@ class Info:
     disk_bytes: int
     words: str | None = None
     excluded: list[str] = field(default_factory=list)  # patterns
+    missing: int = 0  # of the images, those whose files `index` could not find
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import os
 from contextlib import suppress
 
-from cbir_index.ingest.remembered import load_exclusions
+import numpy as np
+
+from cbir_index.ingest.remembered import load_exclusions, load_kept
 from cbir_index.reports import Info
 from cbir_index.store.manifest import FORMAT
 from cbir_index.store.snapshot import Snapshot
@@ -30,4 +32,5 @@ def info(store: Store, snapshot: Snapshot, default_method: str, methods: list[st
         disk_bytes=disk_bytes,
         words=manifest.words.size if manifest.words else None,
         excluded=list(load_exclusions(store).patterns),
+        missing=int(snapshot.with_ids(np.array(load_kept(store), np.int64)).sum()),
     )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.ingest import absence
+from cbir_index.ingest.drives import Drives, keeping, survey
+from cbir_index.ingest.missing_files import MissingFiles
 from cbir_index.ingest.remembered import as_they_are_now
 from cbir_index.ingest.skipping import SkipRule
 from cbir_index.media.exclusions import Exclusions
@@ -54,17 +55,14 @@ class Plan:
     to_reuse: list[Reuse] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)  # files that are still being written
     gone: set[int] = field(default_factory=set)  # image ids
-    kept: dict[int, str] = field(default_factory=dict)  # ids out of reach, by their unseen place
+    kept: set[int] = field(default_factory=set)  # those of missing files that stay
+    drives: Drives = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     links: dict[str, str] = field(default_factory=dict)  # all that the collection follows
     notices: list[str] = field(default_factory=list)
 
     def covers(self, path: str) -> bool:
         return not self._area.isdisjoint(lineage(path))
-
-    @cached_property
-    def found_ids(self) -> set[int]:
-        return {each.image_id for path, each in self.indexed.items() if path in self.scan.files}
 
     @cached_property
     def _area(self) -> set[str]:
@@ -76,6 +74,7 @@ def make_plan(
     job: Job,
     *,
     skipped: Mapping[str, SkippedFile],
+    drives: Drives,
     rule: SkipRule,
     hash_all: Callable[[Sequence[str]], Mapping[str, str]],
 ) -> Plan:
@@ -92,17 +91,18 @@ def make_plan(
             plan.unfinished.append(path)
         elif path not in skipped or not rule.still_holds(skipped[path], state):
             changed.append(path)
-    absence.find_gone(plan, snapshot)
-    absence.drop_unlinked(plan, snapshot)
+    missing = _missing_files(plan, snapshot, drives)
     # Only a file of a size that the index holds can be a copy, so only those are read twice.
     sizes = np.array([files[path].bytes for path in changed], np.int64)
     alike = np.isin(sizes, snapshot.field("bytes")[snapshot.live]).tolist() if changed else []
     hashes = hash_all([path for path, suspect in zip(changed, alike, strict=True) if suspect])
-    _find_reusable(plan, snapshot, hashes)
+    _find_reusable(plan, snapshot, hashes, missing)
     reused = {each.path for each in plan.to_reuse}
     plan.to_describe = [path for path in changed if path not in reused]
+    plan.gone, plan.kept = missing.gone, set(missing.kept)
+    plan.drives = keeping(plan.drives, plan.kept)
     plan.counts["removed"] = len(plan.gone)
-    plan.notices += absence.unseen_notices(plan)
+    plan.notices += missing.notices(job.paths)
     return plan
 
 
@@ -145,7 +145,21 @@ def _indexed_under(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Indexe
     return dict(zip(snapshot.paths(rows), map(Indexed, rows.tolist(), *fields), strict=True))
 
 
-def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) -> None:
+def _missing_files(plan: Plan, snapshot: Snapshot, drives: Drives) -> MissingFiles:
+    files, missing = plan.scan.files, MissingFiles(snapshot, plan.scan, plan.covers)
+    found = {each.image_id for path, each in plan.indexed.items() if path in files}
+    lost = {path: plan.indexed[path].image_id for path in plan.indexed.keys() - files.keys()}
+    plan.drives = survey(snapshot, drives, files, found)
+    if not plan.job.reported:
+        missing.note_empty_folders()
+    missing.sort(lost, plan.drives)
+    plan.links = missing.follow_links(plan.job.paths)
+    return missing
+
+
+def _find_reusable(
+    plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str], missing: MissingFiles
+) -> None:
     paths = sorted(hashes)
     keys, key_of_path = np.unique(
         [content_key(hashes[path]) for path in paths], return_inverse=True
@@ -154,8 +168,10 @@ def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) ->
     described = dict(zip(owners.tolist(), rows.tolist(), strict=True))
     ids = snapshot.entries(rows)["image_id"].tolist()
     vacated: dict[int, list[int]] = {}
-    for place in absence.vacated(plan, snapshot, snapshot.paths(rows), ids):
-        vacated.setdefault(owners[place], []).append(ids[place])
+    left = missing.vacated(dict(zip(snapshot.paths(rows), ids, strict=True)))
+    for key, image_id in zip(owners.tolist(), ids, strict=True):
+        if image_id in left:
+            vacated.setdefault(key, []).append(image_id)
     row_keys = dict(zip(rows.tolist(), owners.tolist(), strict=True))
     for path, key in zip(paths, key_of_path.tolist(), strict=True):
         if key not in described:
@@ -165,8 +181,8 @@ def _find_reusable(plan: Plan, snapshot: Snapshot, hashes: Mapping[str, str]) ->
             image_id = before.image_id
         elif vacated.get(key):
             outcome, image_id = "moved", vacated[key].pop(0)
-            plan.gone.discard(image_id)
-            plan.kept.pop(image_id, None)
+            missing.gone.discard(image_id)
+            missing.kept.pop(image_id, None)
         else:
             outcome, image_id = "added", 0
         plan.counts[outcome] += 1

@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 
 from cbir_index.errors import ImageError, NotFoundError
-from cbir_index.ingest.absence import mount_points
 from cbir_index.ingest.backfill import backfill, stored_batches
 from cbir_index.ingest.describing import Source, describe_files, hash_files
 from cbir_index.ingest.plan import Job, Plan, changed_within, make_plan
+from cbir_index.ingest.remembered import load_drives, save_drives, save_kept
 from cbir_index.ingest.skipping import SkipRule, count_passed_over
 from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.sidecars import Beside
 from cbir_index.reports import IndexReport, Skipped
 from cbir_index.store.entries import Batch
+from cbir_index.store.store import Store
 from cbir_index.store.writer import Writer
 from cbir_index.workers.crew import Crew
 
@@ -24,7 +25,8 @@ _PATIENCE_SECONDS = 10  # of a watch, with a file that cannot be read and may ye
 
 
 class IndexRun:
-    def __init__(self, writer: Writer, crew: Crew, job: Job) -> None:
+    def __init__(self, store: Store, writer: Writer, crew: Crew, job: Job) -> None:
+        self._store = store
         self._writer, self._crew, self._job, self._rule = writer, crew, job, SkipRule()
         self.unfinished: list[str] = []  # files that a watch is to come back to
         if not job.reported:
@@ -33,7 +35,12 @@ class IndexRun:
     def run(self) -> IndexReport:
         writer = self._writer
         plan = make_plan(
-            writer.snapshot, self._job, skipped=writer.skipped, rule=self._rule, hash_all=self._hash
+            writer.snapshot,
+            self._job,
+            skipped=writer.skipped,
+            drives=load_drives(self._store, writer.snapshot.manifest.mounts),
+            rule=self._rule,
+            hash_all=self._hash,
         )
         self.unfinished = plan.unfinished
         self._note_folders(plan)
@@ -76,8 +83,12 @@ class IndexRun:
                 sorted(folders.union(each for each in named if each not in scan.excluded))
             ),
             links=tuple(sorted(plan.links.items())),
-            mounts=mount_points(plan, writer.snapshot),
+            mounts=tuple(sorted(plan.drives)),
         )
+        # Before any file of another drive is committed, or it would count as the old drive's.
+        save_drives(self._store, plan.drives)
+        looked_for = (each.image_id for each in (*plan.indexed.values(), *plan.to_reuse))
+        save_kept(self._store, plan.kept, looked_for)
         for path in writer.skipped.keys() - scan.files.keys():
             out_of_reach = scan.unseen.keys() & set(lineage(os.path.dirname(path)))
             if plan.covers(path) and not out_of_reach:

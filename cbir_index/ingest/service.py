@@ -96,7 +96,9 @@ class Indexing:
             exclusions, notices = self._exclusions()
             writer.update(**self._choices)
             job = Job(paths, exclusions, watching=bool(self._stop), reported=changes is not None)
-            run = IndexRun(writer, Crew(self.store.folder, self._progress, cluster), job)
+            run = IndexRun(
+                self.store, writer, Crew(self.store.folder, self._progress, cluster), job
+            )
             remembered.save_exclusions(self.store, exclusions)
             # They are said once. A watch must not undo what other commands do later.
             self.exclude, self.include, self.restores, self._choices = (), (), False, {}

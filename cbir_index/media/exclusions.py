@@ -43,11 +43,11 @@ class Exclusions:
     def removing(self, paths: Sequence[str]) -> "Exclusions":
         gone = set(paths)
         restored = frozenset(each for each in self.restored if gone.isdisjoint(lineage(each)))
-        return replace(self, removed=self.removed.union(map(_digest, gone)), restored=restored)
+        return replace(self, removed=self.removed.union(map(digest, gone)), restored=restored)
 
     def naming(self, paths: Sequence[str]) -> "Exclusions":
         """These come back if they were removed. What was removed inside them stays out."""
-        rest = replace(self, removed=self.removed.difference(map(_digest, paths)))
+        rest = replace(self, removed=self.removed.difference(map(digest, paths)))
         return replace(rest, restored=self.restored.union(filter(rest.is_removed, paths)))
 
     def restored_under(self, folders: Sequence[str]) -> list[str]:
@@ -56,11 +56,11 @@ class Exclusions:
 
     def is_removed(self, path: str) -> bool:
         above = takewhile(lambda each: each not in self.restored, lineage(path))
-        return bool(self.removed) and not self.removed.isdisjoint(map(_digest, above))
+        return bool(self.removed) and not self.removed.isdisjoint(map(digest, above))
 
     def reason(self, path: str, roots: Container[str]) -> str | None:
         """Why a file or folder is left out, if the folder that holds it is not."""
-        if self.removed and _digest(path) in self.removed:
+        if self.removed and digest(path) in self.removed:
             return REMOVED
         return EXCLUDED if self.patterns and self._matches(path, roots) else None
 
@@ -94,7 +94,7 @@ def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(forms) or "(?!)")
 
 
-def _digest(path: str) -> str:
+def digest(path: str) -> str:
     return hashlib.blake2b(os.fsencode(path), digest_size=10).hexdigest()
 
 

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cbir_index.media import formats
 from cbir_index.media.clutter import is_clutter, is_marked_as_cache
@@ -17,6 +17,7 @@ from cbir_index.system import changed_ns, is_link
 
 CACHES = "caches"
 
+_Entries: TypeAlias = list[os.DirEntry[str]]
 _MOST_NS = 2**63 - 1
 # Enough to overlap their calls, and few enough to hold what those return.
 _FOLDERS_AT_ONCE, _ENTRIES_AT_ONCE = 128, 512
@@ -35,7 +36,6 @@ class Scan:
     sidecars: dict[str, Beside] = field(default_factory=dict)  # of the files that have some
     roots: list[str] = field(default_factory=list)  # the named folders, and those they link to
     links: dict[str, str] = field(default_factory=dict)  # to folders elsewhere
-    mounts: list[str] = field(default_factory=list)  # folders where another drive is mounted
     unseen: dict[str, str] = field(default_factory=dict)  # paths of unknown contents, and why
     excluded: dict[str, str] = field(default_factory=dict)  # files and folders left out, and why
     others: Counter[str] = field(default_factory=Counter)  # files that are no pictures, by suffix
@@ -47,6 +47,13 @@ def file_state(status: os.stat_result) -> FileState:
     return FileState(
         status.st_size, modified if abs(modified) < _MOST_NS else 0, changed_ns(status)
     )
+
+
+def state_of(path: str) -> FileState | None:
+    try:
+        return file_state(os.stat(path))
+    except OSError:
+        return None
 
 
 def scan_folders(
@@ -92,11 +99,6 @@ def scan_changes(
     return walk.finish()
 
 
-class _Listing(NamedTuple):
-    device: int
-    entries: list[os.DirEntry[str]]
-
-
 class _Folder(NamedTuple):
     target: str | None  # where it leads, if it is a link
 
@@ -118,7 +120,7 @@ class _Walk:
         elif os.path.isfile(root):
             self.scan.files[root] = file_state(os.stat(root))
         else:
-            self._descend(root, None, named=root in self._bases)
+            self._descend(root, named=root in self._bases)
 
     def would_reach(self, path: str) -> bool:
         if self._exclusions.inherited_reason(path, self._bases):
@@ -133,17 +135,15 @@ class _Walk:
 
     def visit_some(self, folder: str, names: set[str]) -> None:
         """A sidecar that changed stands for the files that it belongs to."""
-        listing = _listed(folder)
-        if isinstance(listing, OSError):
-            if not isinstance(listing, FileNotFoundError | NotADirectoryError):
-                self._note(folder, listing)
-            listing = _Listing(0, [])
-        device, entries = listing
+        if isinstance(entries := _listed(folder), OSError):
+            if not isinstance(entries, FileNotFoundError | NotADirectoryError):
+                self._note(folder, entries)
+            entries = []
         if changed := Sidecars(names):
             names = names | {entry.name for entry in entries if changed.of(entry.name)}
         self._sidecars_in[folder] = Sidecars(entry.name for entry in entries)
         for inner in self._visit([entry for entry in entries if entry.name in names]):
-            self._descend(inner, device, named=False)
+            self._descend(inner, named=False)
 
     def finish(self) -> Scan:
         scan = self.scan
@@ -155,36 +155,33 @@ class _Walk:
         scan.sidecars = beside(sought, self._sidecars_in)
         return scan
 
-    def _descend(self, top: str, device: int | None, *, named: bool) -> None:
-        waiting, devices = [top], {os.path.dirname(top): device}
+    def _descend(self, top: str, *, named: bool) -> None:
+        waiting = [top]
         while waiting:
             folders = [each for each in waiting[-_FOLDERS_AT_ONCE:] if each not in self._entered]
             del waiting[-_FOLDERS_AT_ONCE:]
             self._entered.update(folders)
             listings = deque(overlapped(_listed, folders))
-            entries: list[os.DirEntry[str]] = []
+            entries: _Entries = []
             for folder in folders:
                 if isinstance(listing := listings.popleft(), OSError):
                     self._note(folder, listing)
                     continue
-                above, devices[folder] = devices[os.path.dirname(folder)], listing.device
-                if os.path.ismount(folder) if above is None else above != listing.device:
-                    self.scan.mounts.append(folder)
                 entries += self._contents(folder, listing, named=named and folder == top)
                 if len(entries) >= _ENTRIES_AT_ONCE:
                     waiting += self._visit(entries)
                     entries = []
             waiting += self._visit(entries)
 
-    def _contents(self, folder: str, listing: _Listing, *, named: bool) -> list[os.DirEntry[str]]:
-        names = [entry.name for entry in listing.entries]
+    def _contents(self, folder: str, listing: _Entries, *, named: bool) -> _Entries:
+        names = [entry.name for entry in listing]
         if not named and is_marked_as_cache(folder, names):
             self.scan.excluded[folder] = CACHES
             return []
         self._sidecars_in[folder] = Sidecars(names)
-        return listing.entries
+        return listing
 
-    def _visit(self, entries: list[os.DirEntry[str]]) -> list[str]:
+    def _visit(self, entries: _Entries) -> list[str]:
         """Note the files and links, and return the folders to enter."""
         entries = [entry for entry in entries if not entry.name.startswith(".")]
         if self._exclusions:
@@ -256,9 +253,9 @@ class _Walk:
         self.scan.unseen[path] = reason
 
 
-def _listed(folder: str) -> _Listing | OSError:
+def _listed(folder: str) -> _Entries | OSError:
     try:
         with os.scandir(folder) as entries:
-            return _Listing(os.stat(folder).st_dev, sorted(entries, key=attrgetter("name")))
+            return sorted(entries, key=attrgetter("name"))
     except OSError as error:
         return error

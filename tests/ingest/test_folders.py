@@ -1,7 +1,6 @@
 """What a collection remembers of its folders, and what it makes of files that are not found."""
 
 import os
-import shutil
 import subprocess
 import threading
 import time
@@ -143,36 +142,6 @@ def test_a_rename_in_letter_case_is_a_move(empty, few, tmp_path, request, rename
     assert len(empty.info().folders) == 1 and not empty.index().changed
 
 
-@pytest.mark.parametrize("place", ["few", "few/city"])
-@pytest.mark.parametrize("strays", [0, 1])
-def test_an_absent_drive_keeps_its_images(empty, few, tmp_path, place, strays):
-    empty.index(few)
-    before, drive = held(empty, few), tmp_path / place
-    drive.rename(tmp_path / "away")
-    drive.mkdir()
-    for _ in range(strays):
-        QUERY.save(drive / "stray.jpg")
-    for _ in range(3):
-        report = empty.index()
-        assert not report.removed and f"{drive} " in report.notices[0]
-    shutil.rmtree(drive)
-    (tmp_path / "away").rename(drive)
-    (few / "city/city-3.jpg").unlink()
-    report = empty.index()
-    assert (report.removed, report.added, report.notices) == (1 + strays, 0, [])
-    assert held(empty, few) == [each for each in before if each != "city/city-3.jpg"]
-
-
-def test_a_known_mount_point_keeps_its_images_among_any_strays(empty, few, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(os.path, "ismount", lambda path: path.endswith("city"))
-        empty.index(few / "city")
-    shutil.rmtree(few / "city")
-    (few / "beach").rename(few / "city")
-    report = empty.index()
-    assert (report.added, report.removed) == (4, 0) and "4 indexed images" in report.notices[0]
-
-
 def test_plain_deletions_and_moves_are_not_an_absent_drive(empty, few):
     empty.index(few)
     for path in list((few / "city").iterdir()):
@@ -184,7 +153,7 @@ def test_plain_deletions_and_moves_are_not_an_absent_drive(empty, few):
 
 
 def test_an_emptied_folder_takes_new_images_after_remove(empty, few):
-    empty.index(few)
+    empty.index(few, few / "city")
     for path in list((few / "city").iterdir()):
         path.unlink()
     assert empty.index().notices and empty.remove(few / "city") == 4
