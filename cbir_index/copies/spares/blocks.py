@@ -3,17 +3,19 @@
 Pillow passes over the blocks that it does not know, and those count here as much as any.
 """
 
+import io
 import re
 import struct
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
+from cbir_index.media.segments import END_OF_JPEG, jpeg_segments, png_chunks
+
 Block: TypeAlias = tuple[str, bytes]
 
 EXIF, PROFILE, XMP, TAIL = "EXIF", "a color profile", "XMP", "data after the picture"
 
-_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_END_OF_JPEG, _COMMENT = 0xD9, 0xFE
+_COMMENT = 0xFE
 _JPEG_BLOCKS = {
     b"Exif\0": EXIF,
     b"ICC_PROFILE\0": PROFILE,
@@ -27,7 +29,7 @@ _JPEG_CODING = re.compile(
     rb"|CREATOR: gd-jpeg v[\d.]+ \(using IJG JPEG v\d+\), (quality = \d+|default quality)\n?",
     re.DOTALL,
 )
-_PNG_CODING = b"IHDR PLTE IDAT tRNS sRGB sBIT bKGD pHYs tIME".split()
+_PNG_CODING = b"IHDR PLTE IDAT IEND tRNS sRGB sBIT bKGD pHYs tIME".split()
 _WEBP_CODING = b"VP8 ", b"VP8L", b"VP8X", b"ALPH"
 _CHUNK_NAMES = {
     **dict.fromkeys([b"eXIf", b"EXIF"], EXIF),
@@ -38,30 +40,25 @@ _CHUNK_NAMES = {
 
 
 def _jpeg(data: bytes) -> Iterator[Block]:
-    position = 2
-    while marker := _MARKER.search(data, position):
-        code, start = marker[0][1], marker.end()
-        if code == _END_OF_JPEG:
-            yield from _tail(data[start:])
-            return
-        position = start + int.from_bytes(data[start : start + 2])
-        body = data[start + 2 : position]
+    end = 0
+    for segment in jpeg_segments(data):
+        code, _, end, body = segment
         if code >= 0xE0 and not _JPEG_CODING.fullmatch(body):
             names = [name for prefix, name in _JPEG_BLOCKS.items() if body.startswith(prefix)]
             unknown = "a comment" if code == _COMMENT else f"an APP{code - 0xE0} block"
             yield names[0] if names else unknown, body
+    yield from _tail(data[end:].removeprefix(END_OF_JPEG))
 
 
 def _png(data: bytes) -> Iterator[Block]:
-    position, kind = 8, b""
+    stream, end = io.BytesIO(data), 0
     if data[24] > 8:
         yield "16 bits a channel", data
-    while kind != b"IEND" and position + 12 <= len(data):
-        size, kind = struct.unpack_from(">I4s", data, position)
-        if kind not in (*_PNG_CODING, b"IEND"):
-            yield _chunk(kind, data[position + 8 : position + 8 + size])
-        position += 12 + size
-    yield from _tail(data[position:])
+    for kind, length, span in png_chunks(stream):
+        if kind not in _PNG_CODING:
+            yield _chunk(kind, stream.read(length))
+        end = span.stop
+    yield from _tail(data[end:])
 
 
 def _webp(data: bytes) -> Iterator[Block]:

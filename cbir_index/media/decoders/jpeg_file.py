@@ -1,16 +1,15 @@
 """Pillow's JPEG reader, without the host program's limit on pixels. `limits.py` has ours."""
 
 import io
-import struct
 from typing import IO
 
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-_FRAME_HEADERS = b"\xff\xc0", b"\xff\xc1", b"\xff\xc2"
-_SCAN = b"\xff\xda"
-# A marker and its segment's length; in a frame header, then the precision, height and width.
-_HEAD = struct.Struct(">2sHBHH")
+from cbir_index.media.segments import jpeg_segments
+
+_FRAME_HEADERS = 0xC0, 0xC1, 0xC2
+_USUAL_HEADER_BYTES = 1 << 17  # EXIF takes at most half of this.
 
 
 class JpegFile(JpegImageFile):
@@ -34,12 +33,9 @@ class JpegFile(JpegImageFile):
 
 def _frame_header(stream: IO[bytes]) -> tuple[int, int, int]:
     """Where the size ends in the file, and the width and height. Zeros if they are not found."""
-    position = stream.seek(2)
-    while len(head := stream.read(_HEAD.size)) == _HEAD.size and head[0] == 0xFF:
-        marker, length, _, height, width = _HEAD.unpack(head)
-        if marker in _FRAME_HEADERS:
-            return position + _HEAD.size, width, height
-        if marker == _SCAN:
-            break
-        position = stream.seek(position + (1 if marker == b"\xff\xff" else 2 + length))
+    for size in (_USUAL_HEADER_BYTES, -1):
+        stream.seek(0)
+        for kind, start, _, body in jpeg_segments(stream.read(size)):
+            if kind in _FRAME_HEADERS:  # Its precision comes first.
+                return start + 9, int.from_bytes(body[3:5]), int.from_bytes(body[1:3])
     return 0, 0, 0

@@ -16,13 +16,13 @@ _ENTRIES, _ENTRY_BYTES = 0xB002, 16
 _LARGE_THUMBNAIL = 0x01  # a class of pictures
 
 
-class Listed(NamedTuple):
+class MpItem(NamedTuple):
     is_preview: bool
     start: int
     length: int
 
 
-def listed_pictures(image: Image.Image) -> list[Listed]:
+def listed_pictures(image: Image.Image) -> list[MpItem]:
     """The first is the main one. Most files have no index, and list none."""
     if not (index := image.info.get("mp")):
         return []
@@ -31,7 +31,7 @@ def listed_pictures(image: Image.Image) -> list[Listed]:
         return []
     entries = struct.iter_unpack(f"{'>' if index.startswith(b'MM') else '<'}3I4x", table)
     return [
-        Listed(kind >> 16 & 0xFF == _LARGE_THUMBNAIL, offset and image.info["mpoffset"] + offset, n)
+        MpItem(kind >> 16 & 0xFF == _LARGE_THUMBNAIL, offset and image.info["mpoffset"] + offset, n)
         for kind, n, offset in entries
     ]
 
@@ -41,7 +41,7 @@ def current_preview(image: Image.Image, stream: BinaryIO, least: Size) -> JpegIm
 
     An editor that copies the index along cannot code the picture to the very length that it states.
     """
-    main, *others = listed_pictures(image) or [Listed(False, 0, 0)]
+    main, *others = listed_pictures(image) or [MpItem(False, 0, 0)]
     previews = sorted((each for each in others if each.is_preview), key=lambda each: each.length)
     if not previews or main.length < 2 or not _is_unedited(image):
         return None

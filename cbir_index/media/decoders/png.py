@@ -1,7 +1,6 @@
 """PNG, with its gamma, and with text chunks of any size wherever they lie."""
 
 import io
-import struct
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,9 +13,9 @@ from PIL.PngImagePlugin import PngImageFile
 from cbir_index.media.decoders.base import Colors, Frame, Wanted, turn_of
 from cbir_index.media.decoders.deep import with_unused_bits_dropped
 from cbir_index.media.decoders.plain import PillowMedia, block_readers
+from cbir_index.media.segments import png_chunks
 from cbir_index.media.tags.statement import Statement, moment
 
-_SIGNATURE_BYTES = 8
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
 _SAFE_BYTES = 1000  # Deflate cannot grow these to the megabyte at which Pillow refuses the file.
 _MOST_TEXT_BYTES = 64_000_000  # for all chunks together
@@ -32,27 +31,24 @@ class Png(PillowMedia):
             return PngImageFile(self.stream)
         kept = io.BytesIO()
         self.stream.seek(0)
-        for start, end in left_out:
-            kept.write(self.stream.read(start - self.stream.tell()))
-            self.stream.seek(end)
+        for span in left_out:
+            kept.write(self.stream.read(span.start - self.stream.tell()))
+            self.stream.seek(span.stop)
         kept.write(self.stream.read())
         kept.seek(0)
         return PngImageFile(kept)
 
-    def _read_chunks(self) -> list[tuple[int, int]]:
+    def _read_chunks(self) -> list[range]:
         """Pillow would decode to reach late ones. Returns the spans that it might refuse."""
-        position, room, left_out = self.stream.seek(_SIGNATURE_BYTES), _MOST_TEXT_BYTES, []
-        while len(head := self.stream.read(8)) == 8 and head[4:].isalpha() and head[4:] != b"IEND":
-            length, kind = struct.unpack(">I4s", head)
-            end = position + length + 12
+        room, left_out = _MOST_TEXT_BYTES, []
+        for kind, length, span in png_chunks(self.stream):
             if kind in (b"IHDR", b"eXIf", b"cICP") and length < room:
                 self._chunks[kind] = self.stream.read(length)
             elif kind in _TEXTS:
                 with suppress(ValueError, IndexError, zlib.error):
                     keyword, value = _text(kind, self.stream.read(min(length, room)), room)
                     self._chunks[keyword], room = value, max(1, room - len(value))
-                left_out += [(position, end)] if length > _SAFE_BYTES else []
-            position = self.stream.seek(end)
+                left_out += [span] if length > _SAFE_BYTES else []
         return left_out
 
     def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
