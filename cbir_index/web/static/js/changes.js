@@ -5,8 +5,20 @@ import { coalesced } from "./turns.js";
 
 const POLL_MS = 1500;
 
-/** What `GET /api/collection` says, and a `revisions` value for each topic. Always current. */
-export const collection = { revisions: {} };
+/**
+ * What `GET /api/collection` says, and a `revisions` value for each topic. Always current.
+ * @type {CollectionInfo & GetReplies["changes"]}
+ */
+export const collection = {
+  revisions: {},
+  work: [],
+  path: "",
+  images: 0,
+  methods: [],
+  default_method: "",
+  words: null,
+  max_upload_bytes: Infinity,
+};
 
 let listener = () => {};
 
@@ -19,12 +31,16 @@ export const checkChanges = coalesced(async () => {
   listener();
 });
 
+/** @type {(earlier: Revisions) => string[]} */
 export const changedSince = (earlier) =>
   Object.keys(collection.revisions).filter(
     (topic) => collection.revisions[topic] !== earlier[topic],
   );
 
-/** `onCheck` is called whenever the server has answered, and `onLost` when it has not. */
+/**
+ * `onCheck` is called whenever the server has answered, and `onLost` when it has not.
+ * @type {(onCheck: () => void, onLost: (error: Error) => void) => void}
+ */
 export function watchChanges(onCheck, onLost) {
   listener = onCheck;
   const poll = () => document.hidden || checkChanges().catch(onLost);

@@ -1,7 +1,7 @@
 // Starts the page, and handles what belongs to all of it.
 
 import { watchChanges } from "./changes.js";
-import { shortcut } from "./dom.js";
+import { find, shortcut, targetOf } from "./dom.js";
 import { enterGrid } from "./parts/cards.js";
 import { toast } from "./parts/messages.js";
 import { openSketchPad } from "./parts/sketch.js";
@@ -19,16 +19,17 @@ function switchTheme() {
   localStorage.theme = style.colorScheme = wanted === system ? "" : wanted;
 }
 
-const showKeys = () => document.getElementById("keys").showModal();
+const showKeys = () => find("dialog#keys").showModal();
+/** @type {Record<string, (() => void) | undefined>} */
 const KEYS = { "/": focusWords, p: pickFile, s: openSketchPad, "?": showKeys };
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
-document.getElementById("theme").onclick = switchTheme;
-document.getElementById("help").onclick = showKeys;
-document.getElementById("pick").onclick = () => pickFile("search");
-document.getElementById("draw").onclick = openSketchPad;
+find("#theme").onclick = switchTheme;
+find("#help").onclick = showKeys;
+find("#pick").onclick = () => pickFile("search");
+find("#draw").onclick = openSketchPad;
 addEventListener("keydown", (event) => {
-  if (event.target.closest?.("dialog")) return;
+  if (targetOf(event).closest("dialog")) return;
   const action = KEYS[shortcut(event)];
   if (!action) return enterGrid(event);
   event.preventDefault();

@@ -5,19 +5,25 @@ import { queryString } from "./api.js";
 
 const WRITE_MS = 350; // Browsers refuse to rewrite the address more often than about this.
 
-let now = null; // what is on screen
+/** @type {Place} */
+let now = { view: "", params: {} }; // what is on screen
+/** @type {number | null} */
 let entry = null;
+/** @type {Record<"onLeave" | "onView" | "onOpen", () => void>} */
 let listeners;
-let pendingWrite = null;
+let pendingWrite = 0;
 let written = -Infinity;
 
+/** @type {(view: string, params?: Query) => string} */
 export const link = (view, params = {}) => `#/${view}${queryString(params)}`;
 export const current = () => now;
 
+/** @type {<Name extends string>(name: Name) => Memory<Name> | null} */
 export function recall(name) {
-  return JSON.parse(sessionStorage.getItem(`${entry} ${name}`));
+  return JSON.parse(sessionStorage.getItem(`${entry} ${name}`) ?? "null");
 }
 
+/** @type {<Name extends string>(name: Name, value: Memory<Name>) => void} */
 export function remember(name, value) {
   try {
     sessionStorage.setItem(`${entry} ${name}`, JSON.stringify(value));
@@ -26,19 +32,26 @@ export function remember(name, value) {
   }
 }
 
+/** @type {(view: string, params?: Query) => void} */
 export function go(view, params) {
   const address = link(view, params);
   if (address === location.hash) refresh();
   else location.hash = address;
 }
 
-/** Notes in the address what a view has already put on screen. */
+/**
+ * Notes in the address what a view has already put on screen.
+ * @type {(changes: Params) => void}
+ */
 export function amend(changes) {
   now.params = { ...now.params, ...changes };
   writeAddress();
 }
 
-/** Opening adds one history entry, however many pictures the viewer then steps through. */
+/**
+ * Opening adds one history entry, however many pictures the viewer then steps through.
+ * @type {(imageId: ImageId) => void}
+ */
 export function openPicture(imageId) {
   if (!now.open) history.pushState({ entry, pushed: true }, "");
   now.open = String(imageId);
@@ -46,6 +59,7 @@ export function openPicture(imageId) {
   listeners.onOpen();
 }
 
+/** @type {(imageId: ImageId) => void} */
 export function notePicture(imageId) {
   now.open = String(imageId);
   clearTimeout(pendingWrite);
@@ -74,11 +88,11 @@ function writeAddress() {
 }
 
 function follow() {
-  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
+  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/) ?? [];
   const { open, ...params } = Object.fromEntries(new URLSearchParams(query));
   // With only the viewer opened or closed, the view is newer than what this entry's address says.
   const sameView = entry && history.state?.entry === entry;
-  if (now && !sameView) listeners.onLeave();
+  if (entry && !sameView) listeners.onLeave();
   now = sameView ? { ...now, open } : { view: view || "browse", params, open };
   entry = history.state?.entry ?? Math.random();
   writeAddress();
@@ -86,7 +100,10 @@ function follow() {
   else listeners.onView();
 }
 
-/** `onLeave` comes before `onView`, and `onOpen` hears when only `open` has changed. */
+/**
+ * `onLeave` comes before `onView`, and `onOpen` hears when only `open` has changed.
+ * @type {(given: typeof listeners) => void}
+ */
 export function startRouter(given) {
   listeners = given;
   history.scrollRestoration = "manual";

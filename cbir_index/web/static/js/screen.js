@@ -1,10 +1,8 @@
 // Shows the view that the address names, keeps it current, and keeps the user's place in it.
-//
-// A view fills `root`. It may return `gallery`, for the viewer, and `update(topics)`, which is
-// called when the collection has changed. A view without that is shown anew instead.
 
+import { isTransient } from "./api.js";
 import { changedSince, checkChanges, collection } from "./changes.js";
-import { el, fill } from "./dom.js";
+import { el, fill, find } from "./dom.js";
 import { carryText, noteFocus, restoreFocus } from "./focus.js";
 import { sentence } from "./format.js";
 import { failureState, state } from "./parts/messages.js";
@@ -19,12 +17,16 @@ import { report } from "./views/report.js";
 import { search } from "./views/search.js";
 import { teach } from "./views/teach.js";
 
+/** @typedef {{control: Element | null, focus: FocusNote | null}} Left */
+
+/** @type {Record<string, View>} */
 const VIEWS = { browse, search, teach, duplicates, audit, clusters, report };
 
-const main = document.querySelector("main");
+const main = find("main");
 let leaving = new AbortController();
+/** @type {ShownView & {revisions: Revisions, retry?: boolean} | null} */
 let shown = null; // what the view returned, once it is whole
-let lastView = null;
+let lastView = "";
 
 export function leaveView() {
   if (shown) remember("place", { scroll: scrollY, focus: noteFocus(main) });
@@ -35,17 +37,18 @@ export async function showView() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const [root, place, sameView] = [el("div"), recall("place"), view === lastView];
-  let left = null;
+  /** @type {Left} */
+  let left = { control: null, focus: null };
   // The old view stays until the new one has something to show, so that nothing flashes.
   const mount = () => {
     if (signal.aborted || root.isConnected) return;
     left = { control: document.activeElement, focus: noteFocus(main) };
-    fill(main, root).ariaBusy = false;
+    fill(main, root).ariaBusy = "false";
     scrollTo(0, place?.scroll ?? 0);
   };
   [shown, lastView] = [null, view];
   closeViewer({ leaving: true });
-  main.ariaBusy = true;
+  main.ariaBusy = "true";
   markNavigation(view);
   let made, revisions;
   try {
@@ -55,7 +58,7 @@ export async function showView() {
     made = await build({ root, params, signal, mount });
   } catch (error) {
     fill(root, failureState(error));
-    made = { retry: error.passing };
+    made = { retry: isTransient(error) };
   }
   if (signal.aborted) return;
   mount();
@@ -65,12 +68,15 @@ export async function showView() {
   followOpen();
 }
 
-/** Back where it was; else on the control that led here, if this view has it too; else at the top. */
+/**
+ * Back where it was; else on the control that led here, if this view has it too; else at the top.
+ * @type {(remembered: FocusNote | null | undefined, left: Left, sameView: boolean) => void}
+ */
 function placeFocus(remembered, { control, focus }, sameView) {
   const lost = document.activeElement === document.body || document.activeElement === main;
   if (!lost) return;
   if (remembered) carryText(control, restoreFocus(main, remembered));
-  else if (sameView && focus && !control.closest(".card")) {
+  else if (sameView && focus && !control?.closest(".card")) {
     const same = restoreFocus(main, focus);
     carryText(control, same);
     same?.scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -92,15 +98,16 @@ export const followChanges = coalesced(async () => {
   if (view.retry || emptied || (topics.length && !view.update)) return refresh();
   if (!topics.length) return;
   try {
-    await view.update(topics);
+    await view.update?.(topics);
   } catch (error) {
-    if (error.passing || view !== shown) return;
+    if (isTransient(error) || view !== shown) return;
     return refresh(); // which explains what is wrong, such as a folder that has gone
   }
   view.revisions = revisions;
   if (topics.includes("images")) await refreshViewer();
 });
 
+/** @type {(view: string) => void} */
 function markNavigation(view) {
   document.title = `${sentence(view)} · cbir-index`;
   for (const tab of document.querySelectorAll(".top nav a")) {
@@ -108,7 +115,8 @@ function markNavigation(view) {
   }
 }
 
-function noSuchView({ root }) {
+/** @type {View} */
+async function noSuchView({ root }) {
   const home = el("a.button", { href: link("browse") }, "Browse");
   fill(root, state("warning", "There is no such page", "", home));
 }

@@ -2,7 +2,17 @@
 
 import { keyedUrl, pause } from "../api.js";
 import { collection } from "../changes.js";
-import { ARROWS, clipped, el, icon, iconButton, pressShortcut, shortcut } from "../dom.js";
+import {
+  ARROWS,
+  clipped,
+  el,
+  find,
+  icon,
+  iconButton,
+  pressShortcut,
+  shortcut,
+  targetOf,
+} from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { clock, fileName } from "../format.js";
 import { current, link, openPicture } from "../router.js";
@@ -10,13 +20,17 @@ import { filtersOnScreen } from "./filters.js";
 
 const RETRY_MS = 800;
 
+/** @type {(image: ImageRef, size?: "small" | "large") => string} */
 export function thumbnailUrl({ image_id, content_hash, at }, size) {
   // The browser reuses a picture that the page has shown, so a new content needs a new address.
   const version = content_hash?.slice(-8) ?? collection.revisions.images;
   return keyedUrl(["images", image_id, "thumbnail"], { size, at, version });
 }
 
-/** `image` needs `image_id`. A second try asks for the small size, which the server may have kept. */
+/**
+ * A second try asks for the small size, which the server may have kept.
+ * @type {(image: ImageRef, alt: string, size?: "large") => HTMLImageElement}
+ */
 export function thumbnail(image, alt, size) {
   let tried = false;
   async function onerror() {
@@ -31,15 +45,22 @@ export function thumbnail(image, alt, size) {
   return shown;
 }
 
-/** A search for this image that keeps the method and filters of the search on screen. */
+/**
+ * A search for this image that keeps the method and filters of the search on screen.
+ * @type {(image: ImageRef) => string}
+ */
 export function moreLikeLink({ image_id, at, duration }) {
   const frame = at ?? (duration && duration / 2); // A video's card shows its middle.
   return link("search", { ...filtersOnScreen(), image: image_id, at: frame });
 }
 
-/** `image` needs `image_id` and `path`. */
+/**
+ * @param {ImageFile} image
+ * @param {{badge?: Child, actions?: Child, details?: Child}} extras
+ */
 export function card(image, { badge, actions = [], details } = {}) {
   const { view, params } = current();
+  /** @param {MouseEvent} event */
   function onclick(event) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return; // in a new tab
     event.preventDefault();
@@ -54,7 +75,7 @@ export function card(image, { badge, actions = [], details } = {}) {
       "a.open",
       { href, onclick, draggable: "false", "data-name": "open", "data-key": "w" },
       thumbnail(image, name),
-      Number.isFinite(time) && el("span.badge.time", {}, icon("play"), clock(time)),
+      typeof time === "number" && el("span.badge.time", {}, icon("play"), clock(time)),
       image.missing && el("span.badge.away", {}, "Missing"),
     ),
     badge && el("span.badge", {}, badge),
@@ -73,23 +94,29 @@ export function card(image, { badge, actions = [], details } = {}) {
   );
 }
 
+/** @type {(cards?: HTMLElement[]) => HTMLElement} */
 export function cardGrid(cards = []) {
+  /** @param {KeyboardEvent} event */
   function onkeydown(event) {
-    const [from, key] = [event.target.closest(".card"), shortcut(event)];
-    if (!ARROWS[key]) return pressShortcut(from, event);
+    const [from, key] = [targetOf(event).closest(".card"), shortcut(event)];
+    if (!from || !ARROWS[key]) return pressShortcut(from, event);
     event.preventDefault();
-    cardBeside(from, ARROWS[key])?.querySelector(".open").focus();
+    cardBeside(from, ARROWS[key])?.querySelector(".open")?.focus();
   }
   return el("div.grid", { onkeydown }, cards);
 }
 
-/** Judged by where the cards lie, so that it leads across headings and from one grid to the next. */
+/**
+ * Judged by where the cards lie, so that it leads across headings and from one grid to the next.
+ * @type {(from: HTMLElement, arrow: number[]) => HTMLElement | undefined}
+ */
 function cardBeside(from, [across, down]) {
   const cards = [...document.querySelectorAll("main .card")];
   const place = cards.indexOf(from);
   if (across) return cards[place + across];
-  const onward = down > 0 ? cards.slice(place + 1) : cards.slice(0, place).reverse();
+  const onward = down > 0 ? cards.slice(place + 1) : cards.slice(0, place).toReversed();
   const start = from.getBoundingClientRect();
+  /** @param {Element} each */
   const distance = (each) => {
     const { x, y } = each.getBoundingClientRect();
     const ahead = down * (y - start.y);
@@ -101,20 +128,26 @@ function cardBeside(from, [across, down]) {
 }
 
 export function firstCardInSight() {
-  const top = Math.max(0, document.querySelector(".top").getBoundingClientRect().bottom);
+  const top = Math.max(0, find(".top").getBoundingClientRect().bottom);
   const cards = [...document.querySelectorAll("main .card")];
   return cards.find((each) => each.getBoundingClientRect().top >= top);
 }
 
-/** With the focus on nothing, → starts at the first picture in sight. */
+/**
+ * With the focus on nothing, → starts at the first picture in sight.
+ * @type {(event: KeyboardEvent) => void}
+ */
 export function enterGrid(event) {
-  if (shortcut(event) !== "ArrowRight" || !event.target.matches("body, main")) return;
-  firstCardInSight()?.querySelector(".open").focus();
+  if (shortcut(event) !== "ArrowRight" || !targetOf(event).matches("body, main")) return;
+  firstCardInSight()?.querySelector(".open")?.focus();
 }
 
-/** Puts new cards in a grid. Those that stay glide to their new places; the focus keeps its spot. */
+/**
+ * Puts new cards in a grid. Those that stay glide to their new places; the focus keeps its spot.
+ * @type {(grid: HTMLElement, cards: HTMLElement[]) => void}
+ */
 export function rearrange(grid, cards) {
-  const old = [...grid.children];
+  const old = [...grid.querySelectorAll(":scope > *")];
   const places = new Map(old.map((each) => [each.dataset.id, each.getBoundingClientRect()]));
   const inSlot = grid.contains(document.activeElement);
   keepingPlace(() => grid.replaceChildren(...cards), { inSlot });

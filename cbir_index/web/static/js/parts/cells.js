@@ -1,22 +1,30 @@
 // The grid of cells over a stage, for choosing those that show a concept.
 
-import { el, icon, neighbour } from "../dom.js";
+import { el, icon, neighbour, targetOf } from "../dom.js";
 
 const COUNT = 6;
 
-/** `onBoxes` gets the chosen cells as boxes. A drag paints several. Returns what clears them. */
+/**
+ * `onBoxes` gets the chosen cells as boxes. A drag paints several. Returns what clears them.
+ * @type {(target: HTMLElement, image: Size, onBoxes: (boxes: Box[]) => void) => () => void}
+ */
 export function chooseCells(target, { width, height }, onBoxes) {
+  /** @type {(index: number, side: number) => number} */
   const edge = (index, side) => Math.floor((index * side) / COUNT);
+  /** @type {(index: number, side: number) => number[]} */
   const span = (index, side) => [
     edge(index, side),
     Math.max(1, edge(index + 1, side) - edge(index, side)),
   ];
+  /** @type {Map<Element, Box>} */
   const boxes = new Map();
+  /** @type {boolean | null} */
   let painting = null;
 
+  /** @type {(cell: Element | null | undefined, chosen: boolean) => void} */
   function set(cell, chosen) {
-    if (!boxes.has(cell)) return;
-    cell.ariaPressed = chosen;
+    if (!cell || !boxes.has(cell)) return;
+    cell.ariaPressed = String(chosen);
     onBoxes([...boxes].filter(([each]) => isChosen(each)).map(([, box]) => box));
   }
 
@@ -36,6 +44,7 @@ export function chooseCells(target, { width, height }, onBoxes) {
       ]);
     }
   }
+  /** @param {PointerEvent} event */
   const cellAt = (event) =>
     document.elementFromPoint(event.clientX, event.clientY)?.closest("button");
   target.classList.add("drawable");
@@ -45,7 +54,7 @@ export function chooseCells(target, { width, height }, onBoxes) {
       {
         "--count": COUNT,
         onpointerdown(event) {
-          const cell = event.target.closest("button");
+          const cell = targetOf(event).closest("button");
           if (cell && !event.button) set(cell, (painting = !isChosen(cell)));
         },
         onpointermove(event) {
@@ -53,9 +62,9 @@ export function chooseCells(target, { width, height }, onBoxes) {
           if (painting !== null) set(cellAt(event), painting);
         },
         // A click without a pointer comes from Enter or Space.
-        onclick: (event) => event.detail || set(event.target, !isChosen(event.target)),
+        onclick: (event) => event.detail || set(targetOf(event), !isChosen(targetOf(event))),
         onkeydown(event) {
-          const next = neighbour(event.target, event.key);
+          const next = neighbour(targetOf(event), event.key);
           if (!next) return;
           event.preventDefault();
           next.focus();
@@ -67,4 +76,5 @@ export function chooseCells(target, { width, height }, onBoxes) {
   return () => boxes.forEach((_, cell) => set(cell, false));
 }
 
+/** @type {(cell: Element) => boolean} */
 const isChosen = (cell) => cell.ariaPressed === "true";

@@ -6,21 +6,27 @@ import { link } from "../router.js";
 
 const NEAR_KM = 5;
 
+/** @type {(rating: number) => string} */
 export const stars = (rating) => (rating < 0 ? "Rejected" : "★".repeat(rating).padEnd(5, "☆"));
 
+/** @type {(value: number | null | undefined) => value is number} */
 const known = (value) => value !== null && value !== undefined;
+/** @type {(day: string) => string} */
 const dayAfter = (day) => new Date(Date.parse(day) + 86_400_000).toISOString().slice(0, 10);
 
+/** @type {(image: Picture) => HTMLElement} */
 export function details(image) {
   const { path, taken_at, camera, latitude, longitude, rating, duration, at } = image;
+  /** @type {(filters: Query, text: string) => HTMLElement} */
   const search = (filters, text) => el("a", { href: link("search", filters) }, text);
   const day = taken_at?.slice(0, 10);
-  const place = known(latitude) && [latitude, longitude].map((each) => each.toFixed(5));
+  const place =
+    known(latitude) && known(longitude) && [latitude, longitude].map((each) => each.toFixed(5));
   const rows = {
     Caption: image.caption,
     Taken: day && [
       search({ after: day, before: dayAfter(day) }, day),
-      ` ${taken_at.slice(11, 19)}`,
+      ` ${taken_at?.slice(11, 19)}`,
     ],
     Place: place && [
       `${place.join(", ")} `,

@@ -5,7 +5,10 @@ import { current } from "../router.js";
 import { stars } from "./details.js";
 import { folderChooser } from "./folders.js";
 
-// Each filter by its name in the address and in the API, with the words for its chip.
+/**
+ * Each filter by its name in the address and in the API, with the words for its chip.
+ * @type {Record<string, (value: string, folders: NamedFolder[]) => string>}
+ */
 const FILTERS = {
   folder: (id, folders) =>
     `Only in ${folders.find((each) => each.folder_id === id)?.name ?? "a folder"}`,
@@ -18,14 +21,19 @@ const FILTERS = {
 };
 const RADII = ["0.2", "1", "5", "25", "100"];
 
+/** @type {(near: string) => string} */
 const placeOf = (near) => near.split(",").slice(0, 2).join(",");
+/** @type {(near: string) => string} */
 const radiusOf = (near) => near.split(",")[2] ?? "5";
 
 let unfolded = matchMedia("(width > 54rem)").matches;
 
+/** @type {(params: Params) => Record<string, string>} */
 export const filtersOf = (params) =>
   Object.fromEntries(
-    Object.entries(params).filter(([name, value]) => Object.hasOwn(FILTERS, name) && value),
+    Object.entries(params).flatMap(([name, value]) =>
+      Object.hasOwn(FILTERS, name) && value ? [[name, value]] : [],
+    ),
   );
 
 /** What a new query takes over from the search on screen, if there is one. */
@@ -34,11 +42,19 @@ export function filtersOnScreen() {
   return view === "search" ? { ...filtersOf(params), method: params.method } : {};
 }
 
-/** `change` gets new values by name. */
+/**
+ * `change` gets new values by name.
+ * @type {(params: Params, choices: FilterChoices, change: (changes: Query) => void) => HTMLElement}
+ */
 export function filterControls(params, { folders, labels, cameras }, change) {
+  const { near } = params;
+  /** @type {(name: string) => (value: string) => void} */
   const set = (name) => (value) => change({ [name]: value });
+  /**
+   * @type {(label: string, name: string, values: string[], text?: (x: string) => string) => Child}
+   */
   const oneOf = (label, name, values, text = (value) => value) => {
-    const all = new Set([...values, params[name]].filter(Boolean));
+    const all = new Set([...values, params[name] ?? ""].filter(Boolean));
     const options = [...all].map((value) => [value, text(value)]);
     return all.size > 0 && chooser(label, [["", "Any"], ...options], params[name], set(name));
   };
@@ -69,21 +85,22 @@ export function filterControls(params, { folders, labels, cameras }, change) {
           "Rating",
           "rating",
           ["1", "2", "3", "4", "5"],
-          (least) => `${"★".repeat(least)}${least < 5 ? " or more" : ""}`,
+          (least) => `${"★".repeat(Number(least))}${least !== "5" ? " or more" : ""}`,
         ),
       ),
-      params.near &&
+      near &&
         chooser(
           "Distance",
-          [...new Set([...RADII, radiusOf(params.near)])].map((km) => [km, `Within ${km} km`]),
-          radiusOf(params.near),
-          (km) => change({ near: `${placeOf(params.near)},${km}` }),
+          [...new Set([...RADII, radiusOf(near)])].map((km) => [km, `Within ${km} km`]),
+          radiusOf(near),
+          (km) => change({ near: `${placeOf(near)},${km}` }),
         ),
     ),
   );
   return shown;
 }
 
+/** @type {(params: Params, folders: NamedFolder[], change: (changes: Query) => void) => Child} */
 export function filterChips(params, folders, change) {
   return Object.entries(filtersOf(params)).map(([name, value]) => {
     const text = FILTERS[name](value, folders);

@@ -8,6 +8,7 @@ import { place } from "./stage.js";
 
 const GOLDEN_ANGLE = 137.5;
 
+/** @type {HTMLElement | null} */
 let labelling = null;
 
 /** Waits until every indexed picture is labelled, with a bar that outlasts the view. */
@@ -20,17 +21,23 @@ export async function labelCollection() {
   result.forEach((notice) => toast(notice));
 }
 
-/** Neighbours in the list of labels get hues far apart. */
+/**
+ * Neighbours in the list of labels get hues far apart.
+ * @type {(labels: Label[], name: string) => string}
+ */
 export function labelColor(labels, name) {
   const position = labels.findIndex((each) => each.label === name);
   return `oklch(0.52 0.17 ${(250 + position * GOLDEN_ANGLE) % 360})`;
 }
 
+/** @type {(image: Picture, labels: Label[]) => Promise<{layer: HTMLElement, list: HTMLElement}>} */
 export async function findings(image, labels) {
   const { grid, concepts, objects } = await post("recognize", {
     params: { image: image.image_id },
   });
+  /** @param {string | null} name */
   const tinted = (name) => ({ "--label": name && labelColor(labels, name) });
+  /** @param {string | null} text */
   const tag = (text) => text && el("span.tag", {}, clipped(text));
   const layer = el(
     "div.layer.findings",
@@ -49,6 +56,7 @@ export async function findings(image, labels) {
       ),
     ),
   );
+  /** @type {(name: string, text: string) => HTMLElement} */
   const line = (name, text) =>
     el(
       "div",

@@ -5,8 +5,9 @@ import { chooser, clipped, el, icon } from "../dom.js";
 import { fileName, number } from "../format.js";
 import { link } from "../router.js";
 
-/** The folders in order, each with its `name`, and the ids from the top down to it as `trail`. */
+/** The folders, each followed by its sub-folders. */
 export async function loadFolders() {
+  /** @type {Map<string | null, NamedFolder>} */
   const byId = new Map();
   for (const folder of await get("folders")) {
     const parent = byId.get(folder.parent_id);
@@ -22,7 +23,10 @@ export async function loadFolders() {
   return [...byId.values()];
 }
 
-/** Only the folders on the way to `chosen` are unfolded. */
+/**
+ * Only the folders on the way to `chosen` are unfolded.
+ * @type {(folders: NamedFolder[], chosen: NamedFolder, params: Params) => HTMLElement}
+ */
 export function folderTree(folders, chosen, params) {
   const shown = folders.filter((each) => !each.parent_id || chosen.trail.includes(each.parent_id));
   return el(
@@ -48,6 +52,11 @@ export function folderTree(folders, chosen, params) {
   );
 }
 
+/**
+ * @param {NamedFolder[]} folders
+ * @param {string | undefined} chosenId
+ * @param {(folderId: string) => void} onChange
+ */
 export function folderChooser(folders, chosenId, onChange) {
   const options = folders
     .slice(1)

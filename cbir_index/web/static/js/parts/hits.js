@@ -1,6 +1,6 @@
 // A session on screen: its hits, the marks on them, and what the viewer shows of one.
 
-import { el, fill, heading, icon, iconButton } from "../dom.js";
+import { el, fill, find, heading, icon, iconButton } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { current } from "../router.js";
 import { once } from "../turns.js";
@@ -9,17 +9,22 @@ import { awaited } from "./messages.js";
 import { listGallery } from "./viewer.js";
 import { why } from "./why.js";
 
+/** @import { Session } from "./session.js" */
+
 const VERDICTS = [
   { relevant: true, name: "yes", label: "Relevant", key: "y" },
   { relevant: false, name: "no", label: "Not relevant", key: "n" },
 ];
-const verdictOf = (relevant) => VERDICTS.find((each) => each.relevant === relevant);
+/** @param {boolean} relevant */
+const verdictOf = (relevant) => VERDICTS[relevant ? 0 : 1];
 
 export class Hits {
   grid = cardGrid();
   tray = el("div.stack.tray");
+  /** @type {SessionHit[]} */
   shown = [];
 
+  /** @param {Session} session */
   constructor(session) {
     this.session = session;
     this.grid.classList.add("hits");
@@ -48,36 +53,46 @@ export class Hits {
       if (hits[end]?.likely === false) cards.splice(end, 0, likelyLine(end));
       rearrange(this.grid, cards);
     }
-    for (const holder of [this.grid, document.querySelector(".viewer")])
+    for (const holder of [this.grid, find(".viewer")])
       holder.querySelectorAll("[data-id]").forEach((each) => this.#paint(each));
     keepingPlace(() => this.#showMarks());
   }
 
-  #judge(hit, relevant) {
+  /**
+   * A handler that changes a mark, and then refines the search.
+   * @param {() => Promise<void>} change
+   */
+  #marking(change) {
     return once(async () => {
-      await this.session.toggle(hit, relevant);
+      await change();
       if (!current().open) this.session.refine();
     });
   }
 
+  /** @param {SessionHit} hit */
   #card(hit) {
     const actions = VERDICTS.map(({ relevant, name, label, key }) =>
       iconButton(name, label, {
         "data-key": key,
         "data-verdict": name,
         tabindex: -1,
-        onclick: this.#judge(hit, relevant),
+        onclick: this.#marking(() => this.session.toggle(hit, relevant)),
       }),
     );
     const badge = [hit.rank, hit.copy].filter(Boolean).join(" · ");
     return card(hit, { badge, actions: this.session.markable && actions });
   }
 
+  /** @param {SessionHit} hit */
   #viewerButtons(hit) {
     const buttons = VERDICTS.map(({ relevant, name, label, key }) =>
       el(
         `button.${name}`,
-        { "data-key": key, "data-verdict": name, onclick: this.#judge(hit, relevant) },
+        {
+          "data-key": key,
+          "data-verdict": name,
+          onclick: this.#marking(() => this.session.toggle(hit, relevant)),
+        },
         icon(name),
         label,
       ),
@@ -85,11 +100,13 @@ export class Hits {
     return this.#paint(el("div.row", { "data-id": hit.image_id }, buttons));
   }
 
+  /** @param {HTMLElement} holder */
   #paint(holder) {
-    const name = verdictOf(this.session.marks.get(Number(holder.dataset.id)))?.name;
-    holder.dataset.mark = name ?? "";
+    const relevant = this.session.marks.get(Number(holder.dataset.id));
+    const name = relevant === undefined ? "" : verdictOf(relevant).name;
+    holder.dataset.mark = name;
     for (const button of holder.querySelectorAll("[data-verdict]"))
-      button.ariaPressed = button.dataset.verdict === name;
+      button.ariaPressed = String(button.dataset.verdict === name);
     return holder;
   }
 
@@ -100,7 +117,7 @@ export class Hits {
         "aria-label": `Undo: ${label.toLowerCase()}`,
         "data-name": "undo",
         "data-id": image_id,
-        onclick: this.#judge({ image_id }, relevant),
+        onclick: this.#marking(() => this.session.unmark(image_id)),
       };
       return el(`button.${name}`, attributes, thumbnail({ image_id }, ""), icon(name));
     });
@@ -114,6 +131,7 @@ export class Hits {
   }
 }
 
+/** @type {(likely: number) => HTMLElement} */
 function likelyLine(likely) {
   const text = likely
     ? "The likely hits end here"
@@ -121,6 +139,7 @@ function likelyLine(likely) {
   return el("p.likely.faint", { role: "separator", "aria-label": text }, text);
 }
 
+/** @type {(hit: SessionHit) => HTMLElement} */
 function explanation({ search_id, rank, score }) {
   const figures = `Rank ${rank}, score ${score.toFixed(3)}`;
   return el(

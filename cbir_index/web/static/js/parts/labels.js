@@ -12,6 +12,7 @@ import { place } from "./stage.js";
 
 const EXAMPLES_A_PAGE = 12;
 
+/** @type {(labels: Label[]) => Promise<Child>} */
 export async function labelList(labels) {
   const examples = Map.groupBy(await get("examples"), ({ kind, label }) => `${kind} ${label}`);
   const none = "None yet. Labels work best with several examples each, from different pictures.";
@@ -25,6 +26,10 @@ export async function labelList(labels) {
   ];
 }
 
+/**
+ * @param {Label | {example: number}} json
+ * @param {string} [question]
+ */
 function forgetting(json, question) {
   return once(async () => {
     if (question && !confirm(question)) return;
@@ -34,6 +39,7 @@ function forgetting(json, question) {
   });
 }
 
+/** @type {(label: Label, labels: Label[], examples: Example[]) => HTMLElement} */
 function labelBlock({ kind, label }, labels, examples) {
   const total = count(examples.length, "example");
   const onclick = forgetting({ kind, label }, `Forget the ${kind} “${label}” and its ${total}?`);
@@ -62,7 +68,10 @@ function labelBlock({ kind, label }, labels, examples) {
   );
 }
 
-/** Shows only the part of the picture that was taught. */
+/**
+ * Shows only the part of the picture that was taught.
+ * @type {(example: Example) => HTMLElement}
+ */
 function example({ id, source, box }) {
   const [x, y, width, height] = box ?? [0, 0, 1, 1];
   const from = source ? `From ${fileName(source)}` : "From an uploaded picture";

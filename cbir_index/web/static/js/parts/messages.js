@@ -1,19 +1,24 @@
 // Empty and error states, toasts and progress bars.
 
+import { statusOf } from "../api.js";
 import { collection } from "../changes.js";
-import { el, fill, icon } from "../dom.js";
+import { el, fill, find, icon } from "../dom.js";
 import { number, sentence } from "../format.js";
 import { link, refresh } from "../router.js";
 
 const TOAST_MS = 4000;
 
-/** Shows what stands between backticks as code. */
+/**
+ * Shows what stands between backticks as code.
+ * @type {(text: string) => Child}
+ */
 export function withCode(text) {
   return sentence(text)
     .split("`")
     .map((part, place) => (place % 2 ? el("code", {}, part) : part));
 }
 
+/** @type {(symbol: string, title: string, text: string, ...actions: Child[]) => HTMLElement} */
 export function state(symbol, title, text, ...actions) {
   return el(
     "div.state",
@@ -25,14 +30,18 @@ export function state(symbol, title, text, ...actions) {
   );
 }
 
+/** @type {(error: unknown) => string} */
+const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @type {(error: unknown) => HTMLElement} */
 export function failureState(error) {
-  if (error.status === 401) {
+  if (statusOf(error) === 401) {
     const text = "Open the link that `cbir serve` printed. This browser then remembers its token.";
     return state("warning", "These pictures are private", text);
   }
   const retry = el("button", { onclick: refresh }, "Try again");
   const home = el("a.button", { href: link("browse") }, "Browse");
-  const shown = state("warning", "That did not work", error.message, retry, home);
+  const shown = state("warning", "That did not work", messageOf(error), retry, home);
   shown.classList.add("failed");
   shown.role = "alert";
   return shown;
@@ -48,22 +57,28 @@ export function noPictures() {
   );
 }
 
+/** @type {(shown: HTMLElement) => void} */
 export function addToast(shown) {
-  const toasts = document.getElementById("toasts");
+  const toasts = find("#toasts");
   toasts.append(shown);
   toasts.togglePopover(false); // Showing it anew lifts it above an open dialog.
   toasts.togglePopover(true);
 }
 
+/** @type {(text: string, how?: {failed?: boolean}) => void} */
 export function toast(text, { failed = false } = {}) {
   const shown = el(failed ? "p.toast.failed" : "p.toast", {}, sentence(text).replaceAll("`", ""));
   addToast(shown);
   setTimeout(() => shown.remove(), failed ? 2 * TOAST_MS : TOAST_MS);
 }
 
+/** @type {(texts: string[]) => Child} */
 export const notices = (texts) => texts.map((text) => el("p.notice", {}, withCode(text)));
 
-/** A block that fills once its content arrives, or with the reason why it did not. */
+/**
+ * A block that fills once its content arrives, or with the reason why it did not.
+ * @type {(content: Promise<Child>) => HTMLElement}
+ */
 export function awaited(content) {
   const block = el("div.stack", {}, el("p.faint", {}, "Working…"));
   content.then(
@@ -73,10 +88,14 @@ export function awaited(content) {
   return block;
 }
 
-/** A bar, and the function that shows a job on it. */
+/**
+ * A bar, and the function that shows a job on it.
+ * @type {(title: string) => [HTMLElement, (progress: Progress, unit?: typeof number) => void]}
+ */
 export function progressBar(title) {
   const [bar, text] = [el("progress", { "aria-label": title }), el("span.faint", {}, `${title}…`)];
-  function show({ step, done, total }, unit = number) {
+  /** @type {(progress: Progress, unit?: typeof number) => void} */
+  function show({ step, done = 0, total }, unit = number) {
     if (total) Object.assign(bar, { max: total, value: done });
     else bar.removeAttribute("value");
     fill(text, sentence(step ?? title), total ? `: ${unit(done)} of ${unit(total)}` : "…");

@@ -5,6 +5,7 @@ import { checkbox, chooser, el, iconButton, textField } from "../dom.js";
 import { nameOf, sentence } from "../format.js";
 import { drawBoxes, stage } from "./stage.js";
 
+/** @type {Record<string, string>} */
 const METHODS = {
   learned: "subject, by a model",
   words: "subject, by the model for words",
@@ -14,14 +15,18 @@ const METHODS = {
   shape: "edges only",
 };
 
-/** `change` gets new values for the address, by name. */
+/**
+ * `change` gets new values for the address, by name.
+ * @type {(params: Params, image: Picture | null, change: (changes: Query) => void) => Child}
+ */
 export function queryControls(params, image, change) {
   const byPicture = params.image && !params.text && !params.not_text;
   const methods = Object.keys(METHODS).filter((name) => collection.methods.includes(name));
+  /** @param {boolean} on */
   const asDrawing = (on) =>
     change({
-      image: on ? null : image.image_id,
-      sketch: on ? image.image_id : null,
+      image: on ? null : image?.image_id,
+      sketch: on ? image?.image_id : null,
       box: null,
       at: null,
     });
@@ -50,9 +55,11 @@ export function queryControls(params, image, change) {
   ];
 }
 
+/** @type {(image: Picture, params: Params, change: (changes: Query) => void) => HTMLElement} */
 function queryPicture(image, { box, sketch }, change) {
   const name = sketch && !image.path ? "Sketch" : nameOf(image);
   const picture = stage(image, name);
+  /** @param {Box | null} drawn */
   const onSettle = (drawn) => change({ box: drawn?.join(",") });
   const boxable = !sketch && !image.duration;
   if (boxable) drawBoxes(picture, image, box ? box.split(",").map(Number) : null, { onSettle });

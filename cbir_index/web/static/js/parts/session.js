@@ -10,21 +10,37 @@ const HITS_A_PAGE = 40;
 const MOST_HITS = 1000;
 
 export class Session {
+  id = "";
+  method = "";
+  /** @type {SessionHit[]} */
   hits = [];
+  /** @type {string[]} */
   notices = [];
   fromLog = false; // whether the hits are those of some earlier time, reached by a link
+  /** @type {Map<number, boolean>} */
   marks = new Map(); // whether relevant, by image id: every mark on this query, whenever made
   #inTurn = queue();
   #k = HITS_A_PAGE;
   #stale = false;
+  /** @type {Set<number>} */
   #opened = new Set();
 
-  /** `onChange` hears of new hits or marks after `start`. */
+  /**
+   * `onChange` hears of new hits or marks after `start`.
+   * @param {Params} params
+   * @param {AbortSignal} signal
+   * @param {() => void} onChange
+   */
   constructor(params, signal, onChange) {
-    Object.assign(this, { params, signal, onChange });
+    this.params = params;
+    this.signal = signal;
+    this.onChange = onChange;
   }
 
-  /** With the logged search that the address names, going back records nothing new. */
+  /**
+   * With the logged search that the address names, going back records nothing new.
+   * @param {RecordedSearch | Absent} recorded
+   */
   async start(recorded) {
     if (!recorded) {
       await this.#search(this.#options());
@@ -35,7 +51,7 @@ export class Session {
     [this.#k, this.fromLog] = [recorded.k, !memory];
     await this.#loadMarks();
     this.#stale =
-      Boolean(memory) && (memory.stale || memory.images !== collection.revisions.images);
+      memory !== null && (memory.stale || memory.images !== collection.revisions.images);
   }
 
   /** Copies are found by geometry, and filters alone list by date. Marks could sway neither. */
@@ -52,21 +68,22 @@ export class Session {
     return this.hits.filter((hit) => this.marks.get(hit.image_id) !== false);
   }
 
+  /** @param {SessionHit} hit */
   async open({ search_id, rank, image_id }) {
     if (this.#opened.has(image_id)) return;
     this.#opened.add(image_id);
     await post(["searches", search_id, "open"], { json: { rank } });
   }
 
-  /** Sets a mark, or undoes it if it is already set. */
+  /**
+   * Sets a mark, or undoes it if it is already set.
+   * @param {SessionHit} hit
+   * @param {boolean} relevant
+   */
   toggle({ search_id, rank, image_id }, relevant) {
     return this.#inTurn(async () => {
       const old = this.marks.get(image_id);
-      this.#setStale();
-      if (old !== undefined) {
-        await post(["searches", this.id, "unmark"], { json: { image: image_id } });
-        this.marks.delete(image_id);
-      }
+      await this.#dropMark(image_id);
       if (old !== relevant) {
         await post(["searches", search_id, relevant ? "select" : "reject"], {
           json: { ranks: [rank] },
@@ -78,7 +95,22 @@ export class Session {
     });
   }
 
-  /** Takes in what has changed in the collection, here or elsewhere. `refine` then acts on it. */
+  /**
+   * Undoes a mark, if it still stands. Its image need not be among the hits.
+   * @param {number} imageId
+   */
+  unmark(imageId) {
+    return this.#inTurn(async () => {
+      await this.#dropMark(imageId);
+      this.#setStale();
+      this.onChange();
+    });
+  }
+
+  /**
+   * Takes in what has changed in the collection, here or elsewhere. `refine` then acts on it.
+   * @param {string[]} topics
+   */
   async follow(topics) {
     if (topics.includes("images") || (this.params.has && topics.includes("examples")))
       this.#setStale();
@@ -86,6 +118,7 @@ export class Session {
     await this.#inTurn(async () => {
       const before = this.marks;
       await this.#loadMarks();
+      /** @param {[number, boolean]} mark */
       const differs = ([imageId]) => before.get(imageId) !== this.marks.get(imageId);
       if (![...before, ...this.marks].some(differs)) return;
       this.#setStale();
@@ -118,10 +151,23 @@ export class Session {
     const byPicture = image && !text && !not_text;
     return {
       ...filtersOf(this.params),
-      ...{ image, at, sketch, box, text, not_text },
+      image,
+      at,
+      sketch,
+      box,
+      text,
+      not_text,
       copies: byPicture ? copies : null,
       method: byPicture && !copies ? method : null,
     };
+  }
+
+  /** @param {number} imageId */
+  async #dropMark(imageId) {
+    this.#setStale();
+    if (!this.marks.has(imageId)) return;
+    await post(["searches", this.id, "unmark"], { json: { image: imageId } });
+    this.marks.delete(imageId);
   }
 
   #setStale() {
@@ -129,6 +175,7 @@ export class Session {
     if (!this.signal.aborted) remember("search", { ...recall("search"), stale: true });
   }
 
+  /** @param {Query} params */
   async #search(params) {
     const { images } = collection.revisions;
     const result = await post("search", { params: { ...params, k: this.#k } });
@@ -139,6 +186,7 @@ export class Session {
     amend({ id: this.id });
   }
 
+  /** @param {SearchResult} result */
   #takeHits({ search_id, method, notices, hits }) {
     [this.id, this.method, this.notices] = [search_id, method, notices];
     this.hits = hits.map((hit) => ({ ...hit, search_id }));

@@ -1,6 +1,6 @@
 // A canvas to draw a query on. The drawing stays, so that it can be added to and tried again.
 
-import { el, heading } from "../dom.js";
+import { el, heading, penOf } from "../dom.js";
 import { go } from "../router.js";
 import { once } from "../turns.js";
 import { filtersOnScreen } from "./filters.js";
@@ -9,7 +9,9 @@ import { upload } from "./uploads.js";
 const SIDE = 512;
 const PEN_WIDTH = 6;
 
+/** @type {[number, number][][]} */
 const strokes = []; // each a list of points
+/** @type {[number, number][] | null} */
 let stroke = null;
 
 const canvas = el("canvas", {
@@ -27,7 +29,11 @@ const canvas = el("canvas", {
   onlostpointercapture: () => (stroke = null),
 });
 const submit = el("button.primary.end", { onclick: once(search) }, "Search");
-const keep = (count) => () => paint(strokes.splice(count));
+/** @type {(count: number) => () => void} */
+const keep = (count) => () => {
+  strokes.splice(count);
+  paint();
+};
 const dialog = el(
   "dialog.sheet.sketch",
   { "aria-label": "Sketch", closedby: "any" },
@@ -56,14 +62,15 @@ export function openSketchPad() {
   dialog.showModal();
 }
 
+/** @type {(event: PointerEvent) => void} */
 function extend({ clientX, clientY }) {
   const { x, y, width, height } = canvas.getBoundingClientRect();
-  stroke.push([(SIDE * (clientX - x)) / width, (SIDE * (clientY - y)) / height]);
+  stroke?.push([(SIDE * (clientX - x)) / width, (SIDE * (clientY - y)) / height]);
   paint();
 }
 
 function paint() {
-  const pen = canvas.getContext("2d");
+  const pen = penOf(canvas);
   Object.assign(pen, {
     fillStyle: "#fff",
     lineWidth: PEN_WIDTH,
@@ -81,7 +88,10 @@ function paint() {
 }
 
 async function search() {
-  const sketch = await upload(await new Promise((resolve) => canvas.toBlob(resolve)));
+  /** @type {Blob | null} */
+  const drawing = await new Promise((resolve) => canvas.toBlob(resolve));
+  if (!drawing) throw new Error("this browser does not let the page read the drawing");
+  const sketch = await upload(drawing);
   dialog.close();
   go("search", { ...filtersOnScreen(), sketch });
 }

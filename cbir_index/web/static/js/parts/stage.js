@@ -6,8 +6,10 @@ import { thumbnail, thumbnailUrl } from "./cards.js";
 const LEAST_DRAG = 8; // screen pixels; less is a click
 const KEY_STEP = 1 / 20;
 
+/** @type {(value: number, least: number, most: number) => number} */
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
+/** @type {(image: Picture, alt: string) => HTMLElement} */
 export function stage(image, alt) {
   const small = new URL(thumbnailUrl(image), document.baseURI); // shown until the large one comes
   return el(
@@ -17,9 +19,10 @@ export function stage(image, alt) {
   );
 }
 
+/** @type {(element: HTMLElement, box: Box, image: Size) => HTMLElement} */
 export function place(element, [x, y, width, height], image) {
   const [across, down] = [image.width, image.height].map(
-    (side) => (value) => `${(100 * value) / side}%`,
+    (side) => (/** @type {number} */ value) => `${(100 * value) / side}%`,
   );
   Object.assign(element.style, {
     left: across(x),
@@ -34,12 +37,18 @@ export function place(element, [x, y, width, height], image) {
  * Lets a pointer or the keyboard draw a box on a stage. `onShow` gets the box, or null, whenever it
  * changes on screen, and `onSettle` when the pointer lifts, or on Enter or Esc. Returns a function
  * that clears the box.
+ * @param {HTMLElement} target
+ * @param {Size} image
+ * @param {Box | null} box
+ * @param {{onShow?: (box: Box | null) => void, onSettle?: (box: Box | null) => void}} listeners
  */
 export function drawBoxes(target, image, box, { onShow, onSettle }) {
   const outline = el("div.box");
   let settled = box;
+  /** @type {PointerEvent | null} */
   let start = null;
 
+  /** @param {Box | null} next */
   function show(next) {
     box = next;
     outline.hidden = !box;
@@ -51,6 +60,7 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
     if (String(box) !== String(settled)) onSettle?.((settled = box));
   }
 
+  /** @param {PointerEvent} event */
   function pixelAt(event) {
     const frame = target.getBoundingClientRect();
     return [
@@ -59,7 +69,9 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
     ];
   }
 
+  /** @param {PointerEvent} event */
   function dragTo(event) {
+    if (!start) return;
     const [[x, y], [toX, toY]] = [pixelAt(start), pixelAt(event)];
     const dragged = Math.min(
       Math.abs(event.clientX - start.clientX),
@@ -69,6 +81,7 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
     show(dragged >= LEAST_DRAG && next[2] && next[3] ? next : null);
   }
 
+  /** @type {(arrow: number[], resize: boolean) => void} */
   function nudge([across, down], resize) {
     const { width, height } = image;
     if (!box) return show([width / 4, height / 4, width / 2, height / 2].map(Math.ceil));
@@ -78,7 +91,8 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
     else show([clamp(x + dx, 0, width - w), clamp(y + dy, 0, height - h), w, h]);
   }
 
-  Object.assign(target, {
+  /** @type {Partial<HTMLElement>} */
+  const behaviour = {
     tabIndex: 0,
     role: "application",
     ariaLabel: "Draw a box: drag, or use the arrow keys, Shift to resize, and Enter",
@@ -87,7 +101,7 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
       start = event;
       target.setPointerCapture(event.pointerId);
     },
-    onpointermove: (event) => start && dragTo(event),
+    onpointermove: dragTo,
     onpointerup(event) {
       if (!start) return;
       dragTo(event);
@@ -99,13 +113,15 @@ export function drawBoxes(target, image, box, { onShow, onSettle }) {
       show(settled);
     },
     onkeydown(event) {
-      if (ARROWS[event.key] && !event.altKey) nudge(ARROWS[event.key], event.shiftKey);
+      const arrow = ARROWS[event.key];
+      if (arrow && !event.altKey) nudge(arrow, event.shiftKey);
       else if (event.key === "Escape") show(null);
       else if (event.key !== "Enter") return;
       event.preventDefault();
-      if (!ARROWS[event.key]) settle();
+      if (!arrow) settle();
     },
-  });
+  };
+  Object.assign(target, behaviour);
   target.classList.add("drawable");
   target.append(outline);
   show(box);

@@ -8,7 +8,10 @@ import { thumbnail } from "./cards.js";
 
 const PICTURES = 40;
 
-/** Links to pictures from all over a large collection, each leading to `linkTo(id)`. */
+/**
+ * Links to pictures from all over a large collection, each leading to `linkTo(id)`.
+ * @type {(chosenId: string | undefined, linkTo: (id: number) => string) => Promise<Child>}
+ */
 export async function stripLinks(chosenId, linkTo) {
   const every = Math.max(1, Math.floor(collection.images / PICTURES));
   const { images } = await get("images", { every, limit: PICTURES });

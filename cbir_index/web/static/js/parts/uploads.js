@@ -2,38 +2,44 @@
 
 import { post } from "../api.js";
 import { collection } from "../changes.js";
-import { el } from "../dom.js";
+import { el, find, targetOf } from "../dom.js";
 import { size } from "../format.js";
 import { current, go } from "../router.js";
 import { filtersOnScreen } from "./filters.js";
 import { addToast, progressBar, toast } from "./messages.js";
 
-const input = document.getElementById("file");
+const input = find("input#file");
 
+/** @type {HTMLElement | null} */
 let latest = null;
 
 const defaultView = () => (current().view === "teach" ? "teach" : "search");
 
 export function pickFile(view = defaultView()) {
   input.onchange = () => {
-    if (input.files[0]) useFile(input.files[0], view);
+    if (input.files?.[0]) useFile(input.files[0], view);
     input.value = "";
   };
   input.click();
 }
 
-/** Sends a file, with a bar meanwhile, and returns the id that it has on the server. */
+/**
+ * Sends a file, with a bar meanwhile, and returns the id that it has on the server.
+ * @type {(file: Blob) => Promise<ImageId>}
+ */
 export async function upload(file) {
   const limit = collection.max_upload_bytes;
   if (file.size > limit)
     throw new Error(`that file has ${size(file.size)}, and the limit is ${size(limit)}`);
+  const name = file instanceof File ? file.name : "the drawing";
   // A file that the browser cannot read would otherwise look like a server that is down.
   await file
     .slice(0, 1)
     .arrayBuffer()
-    .catch(() => Promise.reject(new Error(`${file.name} cannot be read, or is a folder`)));
+    .catch(() => Promise.reject(new Error(`${name} cannot be read, or is a folder`)));
   const [bar, showProgress] = progressBar("Sending the picture");
   const shown = el("div.toast.working", {}, bar);
+  /** @param {number} done */
   const onSent = (done) =>
     showProgress(
       done < file.size ? { done, total: file.size } : { step: "Reading the picture" },
@@ -45,7 +51,10 @@ export async function upload(file) {
   return image_id;
 }
 
-/** A search takes over only the filters of a search, where they stand in plain sight. */
+/**
+ * A search takes over only the filters of a search, where they stand in plain sight.
+ * @type {(file: File, target: string) => Promise<void>}
+ */
 async function useFile(file, target) {
   const image = await upload(file);
   const { view, params } = current();
@@ -53,7 +62,9 @@ async function useFile(file, target) {
   go(target, { ...kept, image });
 }
 
+/** @param {DataTransfer} dropped */
 function useDropped({ files, items }) {
+  /** @param {string} text */
   const refuse = (text) => toast(text, { failed: true });
   if ([...items].some((item) => item.webkitGetAsEntry()?.isDirectory))
     return refuse(
@@ -66,9 +77,11 @@ function useDropped({ files, items }) {
 }
 
 export function acceptUploads() {
-  const veil = document.getElementById("drop");
-  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  const isTyping = (event) => !hasFiles(event) && event.target.matches?.("input");
+  const veil = find("#drop");
+  /** @param {DragEvent} event */
+  const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+  /** @param {DragEvent} event */
+  const isTyping = (event) => !hasFiles(event) && targetOf(event).matches("input");
   addEventListener("dragover", (event) => {
     if (!isTyping(event)) event.preventDefault();
     veil.hidden = !hasFiles(event);
@@ -80,9 +93,9 @@ export function acceptUploads() {
     veil.hidden = true;
     if (isTyping(event)) return;
     event.preventDefault();
-    useDropped(event.dataTransfer);
+    if (event.dataTransfer) useDropped(event.dataTransfer);
   });
   addEventListener("paste", (event) => {
-    if (event.clipboardData.files.length) useDropped(event.clipboardData);
+    if (event.clipboardData?.files.length) useDropped(event.clipboardData);
   });
 }

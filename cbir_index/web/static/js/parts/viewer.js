@@ -1,10 +1,6 @@
 // One picture, large, over the view that it was opened from.
-//
-// It steps through a gallery: `count()`, `at(index)` and `indexOf(imageId)`. A gallery may also have
-// `actions(item)` and `sections(item)` for the side panel, `beside(item)` for a second picture,
-// `reveal(index)` to move the focus to a picture's card, and `onShow(item)` and `onClose()`.
 
-import { get } from "../api.js";
+import { get, isTransient } from "../api.js";
 import { ARROWS, checkbox, el, fill, icon, iconButton, pressShortcut, shortcut } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { facts, nameOf } from "../format.js";
@@ -32,9 +28,25 @@ const dialog = el("dialog.viewer", {
 });
 document.body.append(dialog);
 
-let showing = null; // {gallery, imageId, index, image}; the index is -1 outside the gallery
+/**
+ * @typedef {object} Showing
+ * @property {Gallery} gallery
+ * @property {ImageId} imageId
+ * @property {number} index -1 outside the gallery
+ * @property {Picture} [image]
+ * @property {string} [drawn] tells whether it must be drawn anew
+ */
+
+/** @type {Showing | null} */
+let showing = null;
 let overlaid = false;
 
+/**
+ * @template {ImageRef} Item
+ * @param {() => Item[]} items
+ * @param {Partial<Gallery<Item>>} [extras]
+ * @returns {Gallery<Item>}
+ */
 export function listGallery(items, extras) {
   return {
     count: () => items().length,
@@ -44,6 +56,7 @@ export function listGallery(items, extras) {
   };
 }
 
+/** @type {(imageId: ImageId, gallery?: Gallery) => Promise<void>} */
 export async function showViewer(imageId, gallery = listGallery(() => [])) {
   const turn = (showing = { gallery, imageId, index: -1 });
   turn.index = await gallery.indexOf(imageId);
@@ -68,13 +81,17 @@ export async function closeViewer({ leaving = false } = {}) {
   if (!closed || leaving) return;
   const { gallery, imageId, index } = closed;
   if (gallery.reveal) await gallery.reveal(index);
-  else if (document.activeElement.closest(".card")?.dataset.id !== String(imageId))
-    document.querySelector(`main .card[data-id="${CSS.escape(imageId)}"] .open`)?.focus();
+  else if (document.activeElement?.closest(".card")?.dataset.id !== String(imageId))
+    document.querySelector(`main .card[data-id="${CSS.escape(String(imageId))}"] .open`)?.focus();
   gallery.onClose?.();
 }
 
-// The place moves at once and the picture follows, so that no key is lost while one loads.
+/**
+ * The place moves at once and the picture follows, so that no key is lost while one loads.
+ * @type {(by: number) => void}
+ */
 function step(by) {
+  if (!showing) return;
   const index = showing.index + by;
   if (showing.index < 0 || index < 0 || index >= showing.gallery.count()) return;
   showing.index = index;
@@ -86,7 +103,7 @@ const render = coalesced(async () => {
   if (!turn) return;
   const { gallery, index } = turn;
   try {
-    const item = index >= 0 && (await gallery.at(index));
+    const item = index >= 0 ? await gallery.at(index) : undefined;
     const imageId = item ? item.image_id : turn.imageId;
     const [image, labels] = await Promise.all([get(["images", imageId]), get("labels")]);
     const drawn = JSON.stringify([image, index, gallery.count()]);
@@ -99,14 +116,18 @@ const render = coalesced(async () => {
     if (!dialog.querySelector(":focus:is([data-repeats], [data-key])")) dialog.focus();
     if (item) gallery.onShow?.(item);
   } catch (error) {
-    if (showing === turn && !(error.passing && dialog.open)) closePicture();
+    if (showing === turn && !(isTransient(error) && dialog.open)) closePicture();
     throw error;
   }
 });
 
+/**
+ * @type {(image: Picture, item: ImageRef | undefined, labels: Label[], showing: Showing) => Child}
+ */
 function contents(image, item, labels, { gallery, index }) {
   const picture = stage(image, nameOf(image));
   const other = item && gallery.beside?.(item);
+  /** @type {(side: string, label: string, by: number) => HTMLElement} */
   const stepButton = (side, label, by) =>
     el(
       `button.step.${side}`,
@@ -118,6 +139,7 @@ function contents(image, item, labels, { gallery, index }) {
       },
       icon(side),
     );
+  /** @type {(tag: string, attributes: Attributes, symbol: string, text: string) => HTMLElement} */
   const action = (tag, attributes, symbol, text) => el(tag, attributes, icon(symbol), text);
   return [
     el(
@@ -155,7 +177,9 @@ function contents(image, item, labels, { gallery, index }) {
   ];
 }
 
+/** @param {[Picture, HTMLElement][]} sides */
 function sideBySide(...sides) {
+  /** @param {[Picture, HTMLElement]} side */
   const figure = ([image, picture]) =>
     el(
       "figure",
@@ -166,8 +190,10 @@ function sideBySide(...sides) {
   return el("div.sides", {}, sides.map(figure));
 }
 
+/** @type {(image: Picture, labels: Label[], picture: HTMLElement) => HTMLElement} */
 function findingsSection(image, labels, picture) {
   const found = findings(image, labels).then(({ layer, list }) => {
+    /** @param {boolean} wanted */
     const show = (wanted) => (layer.hidden = !(overlaid = wanted));
     show(overlaid);
     picture.append(layer);

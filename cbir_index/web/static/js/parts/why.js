@@ -1,12 +1,13 @@
 // "Why this hit": the query's and the hit's edge maps and color histograms, and the three figures.
 
 import { get } from "../api.js";
-import { el } from "../dom.js";
+import { el, penOf } from "../dom.js";
 import { number, percent } from "../format.js";
 
 const LEVELS = 8; // of red, green and blue in a histogram
 const COLORS_SHOWN = 24;
 
+/** @type {(searchId: string, rank: number) => Promise<Child>} */
 export async function why(searchId, rank) {
   const {
     hit,
@@ -19,10 +20,12 @@ export async function why(searchId, rank) {
     "How often it was chosen when a search returned it.",
   );
   if (!query) return [rate];
+  /** @type {[string, Traits][]} */
   const sides = [
     ["Query", query],
     ["This hit", traits],
   ];
+  /** @type {(draw: typeof edgeMap, noun: string) => HTMLElement} */
   const pair = (draw, noun) =>
     el(
       "div.pair",
@@ -52,15 +55,20 @@ export async function why(searchId, rank) {
   ];
 }
 
+/** @type {(name: string, value: string, meaning: string) => HTMLElement} */
 function measure(name, value, meaning) {
   return el("dl.measure", {}, el("dt", {}, name), el("dd", {}, value), el("dd.faint", {}, meaning));
 }
 
+/**
+ * @type {(width: number, height: number, label: string) => [HTMLElement, CanvasRenderingContext2D]}
+ */
 function canvas(width, height, label) {
   const element = el("canvas", { width, height, role: "img", "aria-label": label });
-  return [element, element.getContext("2d")];
+  return [element, penOf(element)];
 }
 
+/** @type {(traits: Traits, label: string) => HTMLElement} */
 function edgeMap({ edges }, label) {
   const [element, pen] = canvas(3 * edges.length, 3 * edges.length, label);
   pen.scale(3, 3);
@@ -73,10 +81,14 @@ function edgeMap({ edges }, label) {
   return element;
 }
 
-/** Both histograms show the same bins, the fullest of either, on one scale. */
+/**
+ * Both histograms show the same bins, the fullest of either, on one scale.
+ * @type {(first: number[], second: number[]) => typeof edgeMap}
+ */
 function histogramDrawer(first, second) {
+  /** @param {number} bin */
   const fullest = (bin) => Math.max(first[bin], second[bin]);
-  const bins = [...first.keys()].sort((a, b) => fullest(b) - fullest(a)).slice(0, COLORS_SHOWN);
+  const bins = [...first.keys()].toSorted((a, b) => fullest(b) - fullest(a)).slice(0, COLORS_SHOWN);
   const [width, height, pitch] = [384, 160, 384 / COLORS_SHOWN];
   return ({ colors }, label) => {
     const [element, pen] = canvas(width, height, label);

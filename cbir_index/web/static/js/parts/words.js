@@ -2,13 +2,13 @@
 
 import { get, post } from "../api.js";
 import { checkChanges, collection } from "../changes.js";
-import { el, fill, icon } from "../dom.js";
+import { el, fill, find, icon } from "../dom.js";
 import { count, size } from "../format.js";
 import { current, go, refresh } from "../router.js";
 import { once } from "../turns.js";
 import { state } from "./messages.js";
 
-const input = document.getElementById("words");
+const input = find("input#words");
 
 let shownText = "";
 
@@ -22,12 +22,12 @@ export function focusWords() {
 /** The box holds the words of the search on screen. Words still being typed are left alone. */
 export function showWords() {
   const { text = "", image, sketch } = searchOnScreen();
-  if ((text ?? "") !== shownText) input.value = shownText = text ?? "";
+  if (text !== shownText) input.value = shownText = text;
   input.placeholder = image || sketch ? "Add words to this picture" : "Search by words";
 }
 
 export function acceptWords() {
-  input.form.onsubmit = (event) => {
+  find("form.ask").onsubmit = (event) => {
     event.preventDefault();
     const { not_text, ...kept } = searchOnScreen();
     const text = input.value.trim();
@@ -36,7 +36,10 @@ export function acceptWords() {
   };
 }
 
-/** The view of a search that needs words, in a collection without them. */
+/**
+ * The view of a search that needs words, in a collection without them.
+ * @type {(root: HTMLElement) => Promise<void>}
+ */
 export async function offerWords(root) {
   const { download_bytes } = await get("words");
   const onclick = once(async () => {

@@ -1,12 +1,15 @@
 // A bar under the header for what the server does by itself: indexing, and adding words.
 
+import { statusOf } from "../api.js";
 import { collection } from "../changes.js";
-import { el, fill, iconButton } from "../dom.js";
+import { el, fill, find, iconButton } from "../dom.js";
 import { progressBar, withCode } from "./messages.js";
 
+/** @type {Record<string, string>} */
 const TITLES = { index: "Indexing", words: "Adding words" };
 
-const holder = document.getElementById("work");
+const holder = find("#work");
+/** @type {Map<string, ReturnType<typeof line>>} */
 const lines = new Map(); // by job id
 const lost = el("p.problem", { hidden: true });
 holder.append(lost);
@@ -21,15 +24,19 @@ export function showWork() {
   }
   for (const [key, job] of current) {
     if (!lines.has(key)) lines.set(key, line(job));
-    lines.get(key).show?.(job);
+    lines.get(key)?.show?.(job);
   }
 }
 
-/** What is on screen may be out of date from now on, and that must show. */
+/**
+ * What is on screen may be out of date from now on, and that must show.
+ * @type {(error: Error) => void}
+ */
 export function showLost(error) {
-  fill(lost, withCode(error.message)).hidden = error.status === 401 && !collection.path;
+  fill(lost, withCode(error.message)).hidden = statusOf(error) === 401 && !collection.path;
 }
 
+/** @type {(job: Job) => {element: HTMLElement, show?: OnProgress}} */
 function line({ kind, error }) {
   const [bar, show] = error ? [] : progressBar(TITLES[kind]);
   const close = iconButton("no", "Close", { onclick: () => element.remove() });

@@ -17,10 +17,13 @@ const PROBLEMS = {
 };
 const FLAGS_A_PAGE = 30;
 
+/** @type {ReturnType<typeof lastResult<Job<Flag[]>>>} */
 const kept = lastResult();
 
+/** @type {View} */
 export async function audit(context) {
   if (!collection.images) return void fill(context.root, noPictures());
+  /** @type {Flag[]} */
   let items = [];
   const update = await showResult(context, {
     title: "Auditing the collection",
@@ -57,8 +60,10 @@ export async function audit(context) {
   return { update, gallery: listGallery(() => items, { actions: verdict }) };
 }
 
+/** @type {(flagged: [Flag["problem"], Flag[]]) => HTMLElement} */
 function section([problem, flags]) {
   const [title, meaning] = PROBLEMS[problem];
+  /** @param {Flag} flag */
   const flagCard = (flag) =>
     card(flag, {
       details: [
@@ -74,6 +79,7 @@ function section([problem, flags]) {
   );
 }
 
+/** @type {(flag: Flag) => HTMLElement} */
 function verdict({ problem, suggestion }) {
   return el("p.notice", {}, `Flagged as ${problem}`, suggestion && `: it looks like ${suggestion}`);
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { collection } from "../changes.js";
-import { el, fill, heading, icon, segments } from "../dom.js";
+import { el, fill, find, heading, icon, segments } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { count, monthName, number } from "../format.js";
 import { folderTree, loadFolders } from "../parts/folders.js";
@@ -15,16 +15,18 @@ const ORDERS = [
   ["date", "By date"],
 ];
 
+/** @type {View} */
 export async function browse({ root, params, signal, mount }) {
   if (!collection.images) return void fill(root, noPictures());
   const { folder } = params;
   const by = params.by === "date" ? "date" : "name";
+  /** @param {Query} options */
   const page = (options) => get("images", { folder, by, ...options });
   const wall = new Wall({
     signal,
     load: async (offset, limit) => (await page({ offset, limit })).images,
     async indexOf(imageId) {
-      if (!/^\d+$/.test(imageId)) return -1;
+      if (!/^\d+$/.test(String(imageId))) return -1;
       const { offset, images } = await page({ start_at: imageId, limit: 1 });
       return images[0]?.image_id === Number(imageId) ? offset : -1;
     },
@@ -40,6 +42,7 @@ export async function browse({ root, params, signal, mount }) {
     signal.throwIfAborted();
     const chosen = folder ? folders.find((each) => each.folder_id === folder) : folders[0];
     if (!chosen) throw new Error("that folder has moved or left the collection");
+    /** @param {string} value */
     const order = (value) => go("browse", { folder, by: value === "date" ? value : null });
     const filter = el(
       "a.button.end",
@@ -87,13 +90,18 @@ export async function browse({ root, params, signal, mount }) {
   };
 }
 
+/** @type {(month: string | null) => string} */
 const idOf = (month) => `month-${month ?? "none"}`;
 const everyFolder = () => el("a", { href: link("browse", { by: "date" }) }, "All folders");
 
-/** Years and their months, each of which jumps to its pictures. */
+/**
+ * Years and their months, each of which jumps to its pictures.
+ * @type {(months: Month[]) => HTMLElement}
+ */
 function timeline(months) {
+  /** @type {(month: string | null, text: Child, title: string) => HTMLElement} */
   function jump(month, text, title) {
-    const onclick = () => document.getElementById(idOf(month)).scrollIntoView();
+    const onclick = () => find(`#${idOf(month)}`).scrollIntoView();
     return el("button.quiet", { onclick, "aria-label": title, title }, text);
   }
   const years = Map.groupBy(months, ({ month }) => month?.slice(0, 4) ?? "No date");
@@ -102,6 +110,7 @@ function timeline(months) {
     { "aria-label": "Dates" },
     [...years].map(([year, own]) => {
       const total = el("span.faint", {}, number(own.reduce((sum, each) => sum + each.images, 0)));
+      /** @param {Month} month */
       const short = ({ month }) =>
         month && jump(month, monthName(month, { month: "short" }), monthName(month));
       return [

@@ -14,13 +14,17 @@ const SIZES = [5, 10, 20, 50, 100, 200];
 const COVER_PICTURES = 4;
 const CLUSTERS_A_PAGE = 60;
 
+/** @type {ReturnType<typeof lastResult<Job<Cluster[]>>>} */
 const kept = lastResult();
+/** @type {(group: Cluster) => string} */
 const titleOf = ({ name, cluster }) => (name ? sentence(name) : `Group ${cluster}`);
 
+/** @type {View} */
 export async function clusters(context) {
   const { root, params, signal } = context;
   if (!collection.images) return void fill(root, noPictures());
   const { n } = params;
+  /** @type {ImageFile[]} */
   let images = [];
   const wall = new Wall({
     signal,
@@ -53,9 +57,14 @@ export async function clusters(context) {
   return { update, gallery: wall.gallery };
 }
 
+/** @type {(groups: Cluster[], n: string | undefined, texts: string[]) => HTMLElement} */
 function overview(groups, n, texts) {
-  const sizes = new Set([...SIZES.filter((size) => size <= collection.images).map(String), n]);
+  const sizes = new Set([
+    ...SIZES.filter((size) => size <= collection.images).map(String),
+    n ?? "",
+  ]);
   const options = [["", "Automatic"], ...[...sizes].filter(Boolean).map((size) => [size, size])];
+  /** @param {Cluster} group */
   const cover = (group) =>
     el(
       "a.cover",

@@ -2,7 +2,7 @@
 
 import { get, keyedUrl, post, runJob } from "../api.js";
 import { checkChanges, collection } from "../changes.js";
-import { breakable, el, fill, heading, icon } from "../dom.js";
+import { breakable, el, fill, find, heading, icon } from "../dom.js";
 import { count, facts, fileName, folderOf, sentence, size } from "../format.js";
 import { card, cardGrid, thumbnail } from "../parts/cards.js";
 import { noPictures, notices, state, toast, withCode } from "../parts/messages.js";
@@ -11,19 +11,23 @@ import { listGallery } from "../parts/viewer.js";
 import { closePicture, openPicture } from "../router.js";
 import { once } from "../turns.js";
 
+/** @typedef {DuplicateImage & {group: DuplicateImage[]}} Grouped */
+
 const GROUPS_A_PAGE = 30;
 
+/** @type {View} */
 export async function duplicates(context) {
   if (!collection.images) return void fill(context.root, noPictures());
+  /** @type {Grouped[]} */
   let items = [];
   const update = await showResult(context, {
     title: "Looking for copies",
     topics: ["images", "copies"],
     async load(onProgress) {
       const job = await runJob("duplicates", { onProgress, signal: context.signal });
-      return [job, await get(["duplicates", "dismissed"])];
+      return { ...job, dismissed: await get(["duplicates", "dismissed"]) };
     },
-    render([{ result, notices: warnings }, dismissed]) {
+    render({ result, notices: warnings, dismissed }) {
       const groups = result.filter(({ images }) => images.length > 1);
       items = groups.flatMap(({ images }) => images.map((image) => ({ ...image, group: images })));
       return el(
@@ -44,12 +48,16 @@ export async function duplicates(context) {
   };
 }
 
-/** The file that makes this one a spare, or else the group's first. */
+/**
+ * The file that makes this one a spare, or else the group's first.
+ * @type {(image: Grouped) => DuplicateImage}
+ */
 function counterpart({ image_id, spare_of, group }) {
   const others = group.filter((each) => each.image_id !== image_id);
   return others.find((each) => each.path === spare_of) ?? others[0];
 }
 
+/** @type {(warnings: string[]) => HTMLElement} */
 function noCopies(warnings) {
   if (warnings.length)
     return state("warning", "Not every file was checked", "Those that were have no copies.");
@@ -60,10 +68,11 @@ function noCopies(warnings) {
   );
 }
 
+/** @type {(groups: DuplicateGroup[], dismissed: DismissedPair[]) => Child} */
 function totals(groups, dismissed) {
   const freeable = groups.reduce((sum, group) => sum + group.freeable_bytes, 0);
   const spares = groups.flatMap(({ images }) => images.filter((image) => !image.best)).length;
-  const jump = () => document.getElementById("dismissed").focus();
+  const jump = () => find("#dismissed").focus();
   return [
     heading(
       el("h1", {}, `${count(groups.length, "group")} of copies`),
@@ -91,8 +100,10 @@ function totals(groups, dismissed) {
   ];
 }
 
+/** @type {(group: DuplicateGroup) => HTMLElement} */
 function groupPanel({ kind, images, freeable_bytes }) {
   const [first] = images;
+  /** @param {DuplicateImage} image */
   const details = (image) => [
     el("p.name", {}, fileName(image.path)),
     el("p", {}, breakable(folderOf(image.path))),
@@ -121,13 +132,17 @@ function groupPanel({ kind, images, freeable_bytes }) {
   );
 }
 
+/** @type {(image: DuplicateImage) => Child} */
 function relation({ relation: name, reason }) {
   return name && el("p.relation", {}, el("b", {}, `${sentence(name)}. `), sentence(reason ?? ""));
 }
 
-/** The view follows the database, so what it shows afterwards is what was stored. */
+/**
+ * The view follows the database, so what it shows afterwards is what was stored.
+ * @type {(first: ImageRef, second: ImageRef, undo: boolean) => EventListener}
+ */
 function dismissal(first, second, undo) {
-  return once(async ({ currentTarget: button }) => {
+  return once(async (button) => {
     await post(["duplicates", "dismiss"], {
       json: { first: first.image_id, second: second.image_id, undo },
     });
@@ -142,6 +157,7 @@ function dismissal(first, second, undo) {
   });
 }
 
+/** @type {(first: ImageRef, image: ImageRef) => HTMLElement} */
 function dismissButton(first, image) {
   const attributes = {
     "data-key": "n",
@@ -151,9 +167,12 @@ function dismissButton(first, image) {
   return el("button", attributes, "Not a duplicate");
 }
 
+/** @type {(pairs: DismissedPair[]) => HTMLElement} */
 function dismissals(pairs) {
+  /** @param {IndexedImage} image */
   const side = (image) =>
     el("div.side", {}, thumbnail(image, ""), el("p.faint", {}, breakable(image.path)));
+  /** @param {DismissedPair} pair */
   const line = ({ first, second }) =>
     el(
       "div.dismissal",
@@ -170,6 +189,7 @@ function dismissals(pairs) {
   );
 }
 
+/** @type {(item: Grouped) => HTMLElement} */
 function comparison(item) {
   return el(
     "section.stack",

@@ -9,9 +9,18 @@ import { showResult } from "../parts/results.js";
 import { listGallery } from "../parts/viewer.js";
 import { link } from "../router.js";
 
+/** @type {(column: string) => string} */
 const heading = (column) => sentence(column.replaceAll("_", " "));
 
+/**
+ * @param {ReportRow} row
+ * @returns {row is ImageRow}
+ */
+const isImage = (row) => Boolean(row.image_id);
+
+/** @type {View} */
 export async function report(context) {
+  /** @type {ImageRow[]} */
   let items = [];
   const update = await showResult(context, {
     title: "Reading the log and replaying searches",
@@ -20,8 +29,9 @@ export async function report(context) {
     render({ result: [first, ...sections] }) {
       const [totals] = first.rows;
       if (!totals.searches) return nothingYet();
-      items = sections.flatMap(({ rows }) => rows.filter((row) => row.image_id));
-      const { verdict } = sections.find((each) => each.verdict);
+      items = sections.flatMap(({ rows }) => rows.filter(isImage));
+      const verdict = sections.find((each) => each.verdict)?.verdict;
+      /** @param {[string, number]} total */
       const figure = ([name, value]) =>
         el("div.panel", {}, el("b", {}, number(value)), el("span.faint", {}, heading(name)));
       return el(
@@ -46,6 +56,7 @@ function nothingYet() {
   );
 }
 
+/** @type {(section: ReportSection) => HTMLElement} */
 function section({ name, title, note, rows, bars }) {
   return el(
     "section.panel.stack",
@@ -56,9 +67,10 @@ function section({ name, title, note, rows, bars }) {
   );
 }
 
+/** @type {(name: string, rows: ReportRow[], bars: ReportSection["bars"]) => Child} */
 function body(name, rows, bars) {
   if (!rows.length) return el("p.faint", {}, "Nothing yet.");
-  if (rows[0].image_id) {
+  if (rows.every(isImage)) {
     return cardGrid(
       rows.map((row) =>
         card(row, { details: `Selected ${number(row.selected)} of ${number(row.retrieved)}` }),
@@ -71,8 +83,10 @@ function body(name, rows, bars) {
   return [bars.length > 0 && chart(bars), folded || table(rows)];
 }
 
+/** @type {(bars: ReportSection["bars"]) => HTMLElement} */
 function chart(bars) {
   const longest = Math.max(...bars.map(([, value]) => value)) || 1;
+  /** @param {[string, number]} bar */
   const bar = ([name, value]) => [
     el("dt", {}, name),
     el("dd", { "--share": value / longest }, number(value)),
@@ -80,16 +94,21 @@ function chart(bars) {
   return el("dl.plot", {}, bars.map(bar));
 }
 
-/** A table with a row for each method is turned, since it has more figures than a phone has room. */
+/**
+ * A table with a row for each method is turned, since it has more figures than a phone has room.
+ * @type {(rows: ReportRow[]) => HTMLElement}
+ */
 function table(rows) {
   const columns = Object.keys(rows[0]).filter((column) => column !== "latest_search_id");
+  /** @type {(column: string, row: ReportRow) => HTMLElement} */
   function cell(column, row) {
     const value = row[column];
     if (typeof value === "number") return el("td.number", {}, number(value));
     if (column !== "query") return el("td", {}, value);
     const href = link("search", { id: row.latest_search_id });
-    return el("td", {}, el("a", { href }, breakable(value)));
+    return el("td", {}, el("a", { href }, breakable(value ?? "")));
   }
+  /** @param {string} column */
   const head = (column) => el("th", {}, heading(column));
   const lines =
     columns[0] === "method"

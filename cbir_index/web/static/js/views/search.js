@@ -1,6 +1,6 @@
 // A search by words, a picture, a sketch or filters. Marks refine its hits in place.
 
-import { get } from "../api.js";
+import { get, statusOf } from "../api.js";
 import { collection } from "../changes.js";
 import { clipped, el, fill, heading, icon } from "../dom.js";
 import { keepingPlace } from "../focus.js";
@@ -18,35 +18,43 @@ import { offerWords, showWords } from "../parts/words.js";
 import { amend, current, go, link, refresh } from "../router.js";
 import { once } from "../turns.js";
 
+/** @type {(params: Params) => boolean} */
 const hasQuery = (params) =>
   ["image", "sketch", "text", "id"].some((name) => params[name]) ||
   Object.keys(filtersOf(params)).length > 0;
 
+/** @type {View} */
 export async function search({ root, params, signal }) {
   if (!collection.images) return void fill(root, noPictures());
-  const recorded = params.id && (await loggedSearch(params));
+  const recorded = await loggedSearch(params);
   signal.throwIfAborted();
-  if (recorded && !hasQuery({ ...params, id: null })) {
+  if (recorded && !hasQuery({ ...params, id: undefined })) {
     amend(recorded.options);
     params = current().params;
     showWords();
   }
   if (!collection.words && !recorded && (params.text || params.sketch)) return offerWords(root);
 
+  /** @param {Query} changes */
   const change = (changes) => go("search", { ...params, ...changes, id: null });
   const [image, filters, results] = [
     await queryImage(params, recorded),
     el("div"),
     el("div.stack"),
   ];
-  let choices;
+  /** @type {FilterChoices} */
+  let choices = { folders: [], labels: [], cameras: [] };
   async function showFilters() {
     const [folders, labels, cameras] = await Promise.all([
       loadFolders(),
       get("labels"),
       get("cameras"),
     ]);
-    if (JSON.stringify({ folders, labels, cameras }) === JSON.stringify(choices)) return;
+    if (
+      filters.firstChild &&
+      JSON.stringify({ folders, labels, cameras }) === JSON.stringify(choices)
+    )
+      return;
     choices = { folders, labels, cameras };
     keepingPlace(() => fill(filters, filterControls(params, choices, change)));
   }
@@ -110,7 +118,7 @@ export async function search({ root, params, signal }) {
           !signal.aborted &&
           (now.path !== image.path || now.content_hash !== image.content_hash)
         ) {
-          amend({ id: null });
+          amend({ id: undefined });
           return refresh();
         }
       }
@@ -122,33 +130,46 @@ export async function search({ root, params, signal }) {
   };
 }
 
-/** An address that also has the query still works when the log has lost its search. */
+/**
+ * An address that also has the query still works when the log has lost its search.
+ * @type {(params: Params) => Promise<RecordedSearch | null>}
+ */
 async function loggedSearch(params) {
+  if (!params.id) return null;
   try {
     return await get(["searches", params.id]);
   } catch (error) {
-    if (error.status === 404 && hasQuery({ ...params, id: null })) return null;
+    if (statusOf(error) === 404 && hasQuery({ ...params, id: undefined })) return null;
     throw error;
   }
 }
 
-/** A logged search can be shown even when its picture has gone. */
+/**
+ * A logged search can be shown even when its picture has gone.
+ * @type {(params: Params, recorded: RecordedSearch | null) => Promise<Picture | null>}
+ */
 async function queryImage({ image, sketch, at }, recorded) {
-  if (!image && !sketch) return null;
+  const imageId = image || sketch;
+  if (!imageId) return null;
   try {
-    return { ...(await get(["images", image ?? sketch])), at };
+    return { ...(await get(["images", imageId])), at: at ? Number(at) : null };
   } catch (error) {
-    if (recorded && error.status === 404) return null;
+    if (recorded && statusOf(error) === 404) return null;
     throw error;
   }
 }
 
-function lostPicture({ query }) {
+/** @type {(recorded: RecordedSearch | null) => Child} */
+function lostPicture(recorded) {
   const text =
     "The server does not hold this picture. Marks still refine the search; to change it, send the picture again.";
-  return [el("h2", {}, query.images[0]?.path ?? "Uploaded picture"), el("p.faint", {}, text)];
+  return [
+    el("h2", {}, recorded?.query.images[0]?.path ?? "Uploaded picture"),
+    el("p.faint", {}, text),
+  ];
 }
 
+/** @type {(labels: Label[]) => HTMLElement} */
 function invitation(labels) {
   const shown = state(
     "search",
@@ -166,6 +187,7 @@ function invitation(labels) {
   return shown;
 }
 
+/** @type {(params: Params, method: string) => HTMLElement} */
 function nothingFound(params, method) {
   if (method === "copies")
     return state("copies", "No copies", "No picture here is a copy or a crop of this one.");

@@ -15,6 +15,7 @@ import { pickFile } from "../parts/uploads.js";
 import { go, link, refresh } from "../router.js";
 import { once } from "../turns.js";
 
+/** @type {Record<string, [name: string, help: string]>} */
 const MODES = {
   concept: [
     "Concept",
@@ -26,9 +27,10 @@ const MODES = {
 
 let typedLabel = ""; // Examples of one label tend to come in a row.
 
+/** @type {View} */
 export async function teach({ root, params, signal }) {
-  const mode = Object.hasOwn(MODES, params.mode) ? params.mode : "concept";
-  const loadImage = () => params.image && get(["images", params.image]);
+  const mode = params.mode && Object.hasOwn(MODES, params.mode) ? params.mode : "concept";
+  const loadImage = () => (params.image ? get(["images", params.image]) : undefined);
   const image = await loadImage();
   const picture = image && stage(image, nameOf(image));
   const [title, taught, known, others] = [
@@ -38,7 +40,7 @@ export async function teach({ root, params, signal }) {
     el("nav.strip", { "aria-label": "Other pictures" }),
   ];
 
-  // The picture and the form are left alone, so that a lesson in the making survives any change.
+  // The picture and the form are left alone, so that an example in the making survives any change.
   async function showLists() {
     const [now, labels, links] = await Promise.all([
       loadImage(),
@@ -78,9 +80,10 @@ export async function teach({ root, params, signal }) {
           segments(modes, mode, (each) => go("teach", { ...params, mode: each })),
           el("p.faint", {}, MODES[mode][1]),
           image &&
+            picture &&
             (mode === "findings"
               ? findingsTools(image, picture, labels)
-              : lessonForm(image, picture, mode)),
+              : exampleForm(image, picture, mode)),
           known,
         ),
         taught,
@@ -105,8 +108,12 @@ export async function teach({ root, params, signal }) {
   };
 }
 
-/** What is taught is read from the screen at the moment of teaching. */
-function lessonForm(image, picture, kind) {
+/**
+ * What is taught is read from the screen at the moment of teaching.
+ * @type {(image: Picture, picture: HTMLElement, kind: string) => HTMLElement}
+ */
+function exampleForm(image, picture, kind) {
+  /** @type {Box[]} */
   let boxes = [];
   const input = el("input", {
     type: "text",
@@ -120,6 +127,7 @@ function lessonForm(image, picture, kind) {
   });
   const submit = el("button.primary");
 
+  /** @param {Box[]} chosen */
   function choose(chosen) {
     boxes = chosen;
     submit.classList.toggle("primary", boxes.length > 0);
@@ -137,7 +145,7 @@ function lessonForm(image, picture, kind) {
     if (!boxes.length) return toast(`${submit.textContent} on the picture first`);
     const json = { kind, label: input.value, image: image.image_id, boxes };
     fill(submit, "Teaching…");
-    const { added, notices = [] } = await post("teach", { json }).finally(() => choose(boxes));
+    const { added, notices } = await post("teach", { json }).finally(() => choose(boxes));
     toast(
       added
         ? `Added ${count(added, "example")} of “${json.label}”`
@@ -158,6 +166,7 @@ function lessonForm(image, picture, kind) {
   );
 }
 
+/** @type {(image: Picture, picture: HTMLElement, labels: Label[]) => HTMLElement} */
 function findingsTools(image, picture, labels) {
   if (!labels.length) return el("p.notice", {}, "Teach a concept or an object first.");
   return awaited(

@@ -1,0 +1,173 @@
+// What the page reads of the HTTP API's replies. docs/web.md is their reference.
+
+/** The number of an indexed image, or the name of an upload. */
+type ImageId = number | string;
+/** x, y, width and height */
+type Box = number[];
+type Size = { width: number; height: number };
+type Revisions = Record<string, number | string>;
+
+interface CollectionInfo {
+  path: string;
+  images: number;
+  methods: string[];
+  default_method: string;
+  words: string | null;
+  max_upload_bytes: number;
+}
+
+/** Enough to draw a thumbnail. */
+interface ImageRef {
+  image_id: ImageId;
+  content_hash?: string;
+  at?: number | null;
+  duration?: number | null;
+  missing?: boolean;
+}
+
+/** Enough to draw a card. */
+interface ImageFile extends ImageRef {
+  image_id: number;
+  path: string;
+}
+
+/** An indexed image, or an upload, which has only its size. */
+interface Picture extends ImageRef, Size {
+  bytes: number;
+  path?: string;
+  folder_id?: string;
+  taken_at?: string | null;
+  latitude?: number | null;
+  longitude?: number | null;
+  camera?: string | null;
+  lens?: string | null;
+  rating?: number | null;
+  keywords?: string[];
+  caption?: string | null;
+}
+
+type IndexedImage = Picture & ImageFile;
+type Folder = { folder_id: string; parent_id: string | null; path: string; images: number };
+type Month = { month: string | null; images: number };
+
+interface Hit extends ImageFile {
+  rank: number;
+  score: number;
+  likely: boolean | null;
+  copy: string | null;
+}
+
+type SearchResult = { search_id: string; method: string; hits: Hit[]; notices: string[] };
+
+interface RecordedSearch extends SearchResult {
+  k: number;
+  options: Params;
+  query: { images: { path: string | null }[] };
+}
+
+type Traits = { edges: string[]; colors: number[] };
+
+interface Explanation {
+  hit: { selection_rate: number; shape_agreement: number; color_distance: number };
+  traits: Traits;
+  query_traits: Traits[];
+}
+
+type Label = { kind: string; label: string };
+type Example = Label & { id: number; source: string | null; box: Box | null };
+
+interface Recognition {
+  grid: (string | null)[][];
+  concepts: Record<string, number>;
+  objects: { label: string; probability: number; box: Box }[];
+}
+
+interface DuplicateImage extends IndexedImage {
+  best: boolean;
+  relation: string;
+  reason: string;
+  spare_of: string | null;
+}
+
+type DuplicateGroup = { kind: string; images: DuplicateImage[]; freeable_bytes: number };
+type DismissedPair = { first: IndexedImage; second: IndexedImage };
+
+interface Flag extends ImageFile {
+  problem: "mislabelled" | "outlier" | "blurred" | "blank";
+  label: string | null;
+  suggestion: string | null;
+}
+
+type Cluster = { cluster: number; name: string | null; images: ImageFile[] };
+
+type ReportRow = Record<string, string | number | null>;
+type ImageRow = ReportRow & ImageFile & { selected: number; retrieved: number };
+
+interface ReportSection<Row = ReportRow> {
+  name: string;
+  title: string;
+  note: string | null;
+  verdict: string | null;
+  rows: Row[];
+  bars: [string, number][];
+}
+
+type Progress = { step?: string | null; done?: number; total?: number };
+
+interface Job<Result = unknown> extends Progress {
+  job_id: string;
+  kind: string;
+  state: "waiting" | "running" | "done" | "failed";
+  result: Result;
+  error: string | null;
+  notices: string[];
+}
+
+/** The results of the routes that start a job. */
+interface JobResults {
+  audit: Flag[];
+  clusters: Cluster[];
+  duplicates: DuplicateGroup[];
+  findings: string[];
+  report: [ReportSection<Record<string, number>>, ...ReportSection[]];
+}
+
+interface GetReplies {
+  cameras: string[];
+  changes: { revisions: Revisions; work: Job[] };
+  collection: CollectionInfo;
+  examples: Example[];
+  folders: Folder[];
+  images: { total: number; offset: number; images: IndexedImage[] };
+  labels: Label[];
+  timeline: Month[];
+  words: { download_bytes: number };
+}
+
+interface PostReplies extends Record<keyof JobResults, Job> {
+  recognize: Recognition;
+  search: SearchResult;
+  teach: { added: number; notices: string[] };
+  uploads: Picture;
+}
+
+/** A path under /api, as one name or as its parts. */
+type Route = string | readonly (string | number)[];
+
+type GetReply<R> = R extends keyof GetReplies
+  ? GetReplies[R]
+  : R extends readonly ["images", ImageId]
+    ? Picture
+    : R extends readonly ["jobs", string]
+      ? Job
+      : R extends readonly ["duplicates", "dismissed"]
+        ? DismissedPair[]
+        : R extends readonly ["searches", string]
+          ? RecordedSearch
+          : R extends readonly ["searches", string, "marks"]
+            ? { image_id: number; relevant: boolean }[]
+            : R extends readonly ["searches", string, "hits", number]
+              ? Explanation
+              : unknown;
+
+type PostReply<R> = R extends keyof PostReplies ? PostReplies[R] : unknown;
