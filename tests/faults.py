@@ -9,7 +9,7 @@ import pytest
 
 
 def not_on_windows(what):
-    return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {what}")
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"this system has no {what}")
 
 
 needs_links = not_on_windows("symbolic links without a privilege")
@@ -44,7 +44,7 @@ def contents(folder):
 
 @contextmanager
 def disk_full_at(size):
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="this system has no resource limits")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:

@@ -217,7 +217,7 @@ def test_equal_sidecars_and_file_attributes(shelf):
     try:
         os.setxattr(shelf.folder / "photo same.jpg", "user.xdg.tags", b"family")
     except (AttributeError, OSError):
-        pytest.skip("no extended attributes here")
+        pytest.skip("this system has no extended attributes")
     assert shelf.offered() == []
 
 

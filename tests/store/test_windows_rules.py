@@ -22,7 +22,7 @@ def strict(monkeypatch):
         remove(path)
 
     if system.WINDOWS or not maps.exists():
-        pytest.skip("needs a list of mapped files")
+        pytest.skip("this system has no list of mapped files")
     monkeypatch.setattr(os, "remove", unless_mapped)
 
 

@@ -56,7 +56,7 @@ def test_another_address_needs_the_token(indexed, program):
     program("ip")
     unshare = [program("unshare"), "--map-root-user", "--net"]
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        pytest.skip("this system allows no network namespace")
+        pytest.skip("this system has no network namespaces")
     inside = [*unshare, "sh", "-c", SET_UP, "sh", sys.executable, "-c", INSIDE, indexed.path]
     refusal, link, statuses = json.loads(subprocess.check_output(inside))
     assert "only on a loopback address" in refusal
