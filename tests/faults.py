@@ -1,6 +1,8 @@
 """Ways for a drive to fail."""
 
 import os
+import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,15 @@ def not_on_windows(what):
 
 
 needs_links = not_on_windows("symbolic links without a privilege")
+
+
+def in_namespace():
+    """The start of a command that has mounts and limits of its own. Skips where none can."""
+    words = ["unshare", "--map-root-user", "--mount"]
+    probe = [*words, "mount", "-t", "tmpfs", "none", "/tmp"]
+    if not shutil.which("unshare") or subprocess.run(probe).returncode:
+        pytest.skip("this user cannot make namespaces")
+    return words
 
 
 def zero_the_middle(path):

@@ -73,7 +73,7 @@ class Indexing:
         from cbir_index.ingest.watching import Watch
 
         self._stop = watch if isinstance(watch, Event) else Event()
-        return Watch(self._run, self._places, self.store.folder, self._stop).reports()
+        return Watch(self._run, self._places, self.store, self._stop).reports()
 
     def _folders(self) -> list[str]:
         return [*self.roots] or remembered.to_update(self.store.manifest().folders)

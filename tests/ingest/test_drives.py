@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from faults import in_namespace
 
 from cbir_index.ingest import drives
 from tools.samples.drawing import draw
@@ -165,10 +166,6 @@ for step in [
 
 
 def test_real_mounts(few):
-    private = ["unshare", "--map-root-user", "--mount"]
-    probe = [*private, "mount", "-t", "tmpfs", "none", few]
-    if not shutil.which("unshare") or subprocess.run(probe).returncode:
-        pytest.skip("this user cannot mount")
-    command = [*private, sys.executable, "-c", WITH_REAL_MOUNTS, few.parent]
+    command = [*in_namespace(), sys.executable, "-c", WITH_REAL_MOUNTS, few.parent]
     lines = subprocess.check_output(command, text=True).splitlines()
     assert lines == ["12 0", "12 4", "12 4", "11 0", "11 0", "11 4"]

@@ -1,12 +1,16 @@
+import json
 import os
 import queue
 import shutil
+import subprocess
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
-from faults import not_on_windows
+from faults import in_namespace, not_on_windows
 
 from cbir_index.ingest import plan, watching
 from tools.samples.drawing import draw
@@ -15,12 +19,13 @@ from tools.samples.media import saved, xmp_packet
 PICTURE = saved(draw("forest", 1, (120, 80)))
 
 
-@pytest.fixture
-def changes(empty, few, monkeypatch):
+@pytest.fixture(params=["notified", "polled"])
+def changes(empty, few, monkeypatch, request):
     """Watches `few`. Calling it waits until the reports add up to the given counts."""
-    for name, value in {"_QUIET_SECONDS": 0.2, "_TICK_MS": 30, "_RESCAN_SECONDS": 0.1}.items():
+    monkeypatch.setenv("WATCHFILES_FORCE_POLLING", str(request.param == "polled"))
+    quick = {"_QUIET_SECONDS": 0.2, "_TICK_MS": 30, "_LOOK_AT_DRIVES_SECONDS": 0.2}
+    for name, value in {**quick, "_SHORTEST_POLL_SECONDS": 0.1, "_POLLING_SHARE": 0.5}.items():
         monkeypatch.setattr(watching, name, value)
-    monkeypatch.setattr(watching, "_LOOK_AT_DRIVES_SECONDS", 0.2)
     monkeypatch.setattr(plan, "_STILL_WRITTEN_SECONDS", 0.1)
     stop, reports = threading.Event(), queue.Queue()
 
@@ -92,6 +97,69 @@ def test_a_drive_that_goes_and_comes_back(changes, empty, few, tmp_path):
 
 
 @not_on_windows("such names")
+@pytest.mark.parametrize("changes", ["notified"], indirect=True)
 def test_a_name_that_is_not_utf_8_does_not_end_the_watch(changes, few):
     (few / os.fsdecode(b"caf\xe9.jpg")).write_bytes(PICTURE)
     assert "watching failed" in changes(added=1)[0]
+
+
+# The limit is the namespace's own. Without capabilities, its root obeys permissions.
+HINDERED = """
+echo {watches} > /proc/sys/user/max_inotify_watches
+exec setpriv --bounding-set -all "$@"
+"""
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+@pytest.mark.parametrize(("watches", "mode"), [(5, 0o755), (1000, 0)])
+def test_folders_that_cannot_be_watched_hide_no_photo(empty, few, watches, mode, from_the_start):
+    def add_folders():
+        for number in range(6):
+            (few.parent / f"new/{number}/lost+found").mkdir(mode, parents=True)
+        (few.parent / "new").rename(few / "new")
+        (few / "first.jpg").write_bytes(PICTURE)
+
+    def wait_for(count):
+        while count > 0:
+            count -= (report := json.loads(watch.stdout.readline()))["added"]
+            notices.extend(report["notices"])
+
+    command = [*in_namespace(), "sh", "-ec", HINDERED.format(watches=watches), "-", sys.executable]
+    command += ["-m", "cbir_index", "index", few, "--watch", "-c", empty.path, "--format", "json"]
+    notices = []
+    if from_the_start:
+        add_folders()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
+        try:
+            wait_for(8 + from_the_start)
+            if not from_the_start:
+                add_folders()
+                wait_for(1)
+            for number in range(6):
+                (few / f"new/{number}/a.jpg").write_bytes(PICTURE)
+            wait_for(6)
+        finally:
+            watch.terminate()
+            for folder in few.glob("new/*/lost+found"):
+                folder.chmod(0o755)
+    assert "watching failed" in notices[0] and empty.info().images == 15
+
+
+def test_polling_pauses_by_what_a_scan_costs(empty, few, monkeypatch):
+    empty.index(few)
+    clock, scans = SimpleNamespace(now=0.0, used=0.0), []
+
+    def wait(seconds):
+        clock.now += seconds
+        return clock.now > 1000
+
+    def scan(*_, **__):
+        clock.used += 0.2
+        scans.append(clock.now)
+        return watching.Scan()
+
+    fake = SimpleNamespace(monotonic=lambda: clock.now, process_time=lambda: clock.used)
+    monkeypatch.setattr(watching, "time", fake)
+    monkeypatch.setattr(watching, "scan_folders", scan)
+    watch = watching.Watch(None, None, empty._store, SimpleNamespace(wait=wait))
+    assert not any(watch._polled([])) and len(scans) == 25
