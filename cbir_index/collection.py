@@ -82,7 +82,7 @@ class Collection:
         self._progress = progress
         self._teaching = Teaching(store)
         self._copies = Copies(store, self.index)
-        self._browsing = Browsing(store, progress)
+        self._browsing = Browsing(store)
         self._data_sets = DataSets(store)
         self._searching = Searching(
             store,
@@ -100,7 +100,7 @@ class Collection:
 
     def close(self) -> None:
         """Release the open files. All acknowledged work is already on disk."""
-        self._browsing = Browsing(self._store, self._progress)
+        self._browsing = Browsing(self._store)
         self._store.release()
 
     def __enter__(self) -> Self:
@@ -586,10 +586,10 @@ class Collection:
 
     def folders(self) -> list[Folder]:
         """The folders that hold indexed images, each followed by its sub-folders."""
-        return self._browsing.folders()
+        return self._browsing.listing().folders()
 
     def folder(self, folder_id: str) -> Folder:
-        return self._browsing.folder(folder_id)
+        return self._browsing.listing().folder(folder_id)
 
     def browse(
         self,
@@ -606,24 +606,22 @@ class Collection:
         `every=10` takes each tenth, for an overview. `start_at` is the id of an image, whose place
         becomes the offset if it is among them.
         """
-        return self._browsing.browse(
-            folder_id, by=by, offset=offset, limit=limit, every=every, start_at=start_at
-        )
+        return self._browsing.listing().page(folder_id, by, offset, limit, every, start_at)
 
     def timeline(self, folder_id: str | None = None) -> list[Month]:
         """How many images each month has: the newest first, and the undated last."""
-        return self._browsing.timeline(folder_id)
+        return self._browsing.listing().months(folder_id)
 
     def cameras(self) -> list[str]:
         """The cameras that the images name, the most used first."""
-        return self._browsing.cameras()
+        return self._browsing.listing().cameras
 
     def image(self, image_id: int) -> IndexedImage:
-        return self._browsing.image(image_id)
+        return self._browsing.listing().image(image_id)
 
     def images_at(self, paths: Sequence[str]) -> dict[str, IndexedImage]:
         """The indexed images among these paths, which are spelled as in results."""
-        return self._browsing.images_at(paths)
+        return self._browsing.listing().images_at(paths)
 
     def thumbnail(
         self, image: int | ImageSource, *, side: int = 320, at: float | None = None
@@ -636,8 +634,12 @@ class Collection:
 
     def recorded_search(self, search_id: str) -> RecordedSearch:
         """An earlier search's hits that are still indexed, and its marks. Nothing is recorded."""
-        return self._browsing.recorded_search(search_id)
+        from cbir_index.browsing.recorded import read_search
+
+        return read_search(self._store, search_id)
 
     def explain(self, search_id: str, rank: int) -> Explanation:
         """The edge maps and color histograms of a search's query and one hit, with Eqs. 6 to 8."""
-        return self._browsing.explain(search_id, rank)
+        from cbir_index.browsing.recorded import explain
+
+        return explain(self._store, search_id, rank)

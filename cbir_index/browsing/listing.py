@@ -1,4 +1,4 @@
-"""The images of one snapshot by id, by folder and by date. Nothing here asks the file system."""
+"""The images of one snapshot by id, by folder and by date."""
 
 import json
 import math
@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Array, Ints
-from cbir_index.errors import NotFoundError
+from cbir_index.arrays import Ints
+from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.metadata import DETAILS
-from cbir_index.media.paths import folder_of
+from cbir_index.media.overlap import overlapped
+from cbir_index.media.paths import folder_of, lineage
 from cbir_index.store.entries import path_key
 from cbir_index.store.snapshot import Snapshot
 
@@ -29,6 +30,8 @@ _DIGITS = re.compile(r"[0-9]+")
 
 @dataclass(frozen=True)
 class IndexedImage:
+    """An image with its metadata. It is `missing` if its file is not there now."""
+
     image_id: int
     path: str
     content_hash: str
@@ -45,11 +48,12 @@ class IndexedImage:
     keywords: Sequence[str] = ()
     caption: str | None = None
     duration: float | None = None
+    missing: bool = False
 
 
 @dataclass(frozen=True)
 class Folder:
-    """`images` counts those in sub-folders too. Only the topmost folder has no parent."""
+    """A folder, with the count of its and its sub-folders' images. The topmost has no parent."""
 
     folder_id: str
     parent_id: str | None
@@ -66,7 +70,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Month:
-    """`month` is such as "2021-06", or None for the images that have no date."""
+    """How many images were taken in a month such as "2021-06", or have no date, for None."""
 
     month: str | None
     images: int
@@ -74,67 +78,50 @@ class Month:
 
 class _Tree(NamedTuple):
     rows: Ints  # in an order that keeps each folder and its sub-folders together
-    folders: dict[str, tuple[Folder, int]]  # by id, each beside its start in `rows`
+    folders: dict[str, Folder]  # by id
+    starts: dict[str, int]  # of each in `rows`
 
 
 class Listing:
+    """Answers the questions of browsing, from orders that it sorts once."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self._building = threading.Lock()  # A page asks for its folders and its images at once.
         self._built: _Tree | None = None
 
-    def images(self, rows: Ints) -> list[IndexedImage]:
-        entries, paths = self.snapshot.entries(rows), self.snapshot.paths(rows)
-        columns = (
-            entries[["image_id", "hash", "width", "height", "bytes"]].tolist(),
-            paths,
-            self.snapshot.facts(rows)[["taken_at", "latitude", "longitude"]].tolist(),
-            self.snapshot.details(rows),
-        )
-        return [
-            IndexedImage(
-                image_id,
-                path,
-                digest.decode(),
-                width,
-                height,
-                size,
-                taken_at,
-                _id(os.path.dirname(path)),
-                *((None, None) if math.isnan(place[0]) else place),
-                **{name: details[name] for name in _SHOWN_DETAILS if name in details},
-            )
-            for (image_id, digest, width, height, size), path, (taken_at, *place), details in zip(
-                *columns, strict=True
-            )
-        ]
+    def image(self, image_id: int) -> IndexedImage:
+        if (row := self._row_of(image_id)) is None:
+            raise NotFoundError(f"the collection has no image {image_id}; it may have been removed")
+        return self._images(np.array([row]))[0]
 
-    def row_of(self, image_id: int) -> int | None:
-        ids, rows = self._by_id
-        if not len(ids) or not ids[0] <= image_id <= ids[-1]:
-            return None
-        place = np.searchsorted(ids, image_id)
-        return int(rows[place]) if ids[place] == image_id else None
+    def images_at(self, paths: Sequence[str]) -> dict[str, IndexedImage]:
+        rows = self.snapshot.rows_of_paths(paths)
+        return {image.path: image for image in self._images(rows[rows >= 0])}
+
+    def page(
+        self, folder_id: str | None, by: str, offset: int, limit: int, every: int, at: int | None
+    ) -> Page:
+        if offset < 0 or min(limit, every) < 1:
+            raise UsageError("`offset` must be 0 or more, and `limit` and `every` 1 or more")
+        if by not in ("name", "date"):
+            raise UsageError(f'images are browsed by "name" or by "date", not by {by!r}')
+        rows = self._ordered(folder_id, by_date=by == "date")
+        if at is not None and len(found := np.flatnonzero(rows == self._row_of(at))):
+            offset = int(found[0])
+        return Page(len(rows), offset, self._images(rows[offset::every][:limit]))
 
     def folders(self) -> list[Folder]:
-        return [folder for folder, _ in self._tree.folders.values()]
+        return [*self._tree.folders.values()]
 
-    def folder(self, folder_id: str) -> tuple[Folder, int]:
+    def folder(self, folder_id: str) -> Folder:
         if folder_id not in self._tree.folders:
             raise NotFoundError("the collection has no such folder; choose one from its list")
         return self._tree.folders[folder_id]
 
-    def ordered(self, folder_id: str | None, *, by_date: bool) -> Ints:
-        """A folder's rows, by folder and name, or with the newest first and the undated last."""
-        rows = self._tree.rows
-        places = self._newest_first if by_date else np.arange(len(rows))
-        if folder_id is not None:
-            folder, start = self.folder(folder_id)
-            places = places[(places >= start) & (places < start + folder.images)]
-        return rows[places]
-
     def months(self, folder_id: str | None) -> list[Month]:
-        dates = self._dates[self.ordered(folder_id, by_date=True)].astype("M8[M]")
+        rows = self._ordered(folder_id, by_date=True)
+        dates = self.snapshot.all_facts["taken_at"][rows].astype("M8[M]")
         starts = np.sort(np.unique(dates.view(np.int64), return_index=True)[1])
         counts = np.diff(starts, append=len(dates)).tolist()
         return [
@@ -151,14 +138,54 @@ class Listing:
             counts[json.loads(text).get("camera")] += count
         return [camera for camera, _ in counts.most_common() if camera]
 
-    @cached_property
-    def _dates(self) -> Array:
-        return self.snapshot.all_facts["taken_at"]
+    def _images(self, rows: Ints) -> list[IndexedImage]:
+        snapshot, paths = self.snapshot, self.snapshot.paths(rows)
+        columns = (
+            paths,
+            snapshot.entries(rows)[["image_id", "hash", "width", "height", "bytes"]].tolist(),
+            snapshot.facts(rows)[["taken_at", "latitude", "longitude"]].tolist(),
+            snapshot.details(rows),
+            overlapped(os.path.exists, paths),
+        )
+        return [
+            IndexedImage(
+                image_id,
+                path,
+                digest.decode(),
+                width,
+                height,
+                size,
+                taken_at,
+                _id(os.path.dirname(path)),
+                *((None, None) if math.isnan(place[0]) else place),
+                **{name: details[name] for name in _SHOWN_DETAILS if name in details},
+                missing=not there,
+            )
+            for path, entry, (taken_at, *place), details, there in zip(*columns, strict=True)
+            for image_id, digest, width, height, size in [entry]
+        ]
+
+    def _row_of(self, image_id: int) -> int | None:
+        ids, rows = self._by_id
+        if not len(ids) or not ids[0] <= image_id <= ids[-1]:
+            return None
+        place = np.searchsorted(ids, image_id)
+        return int(rows[place]) if ids[place] == image_id else None
+
+    def _ordered(self, folder_id: str | None, *, by_date: bool) -> Ints:
+        """A folder's rows, by folder and name, or with the newest first and the undated last."""
+        rows = self._tree.rows
+        places = self._newest_first if by_date else np.arange(len(rows))
+        if folder_id is not None:
+            count, start = self.folder(folder_id).images, self._tree.starts[folder_id]
+            places = places[(places >= start) & (places < start + count)]
+        return rows[places]
 
     @cached_property
     def _newest_first(self) -> Ints:
+        dates = self.snapshot.all_facts["taken_at"][self._tree.rows]
         # A missing date is the least integer, so `~` puts it last without overflowing.
-        return np.argsort(~self._dates[self._tree.rows].view(np.int64), kind="stable")
+        return np.argsort(~dates.view(np.int64), kind="stable")
 
     @cached_property
     def _by_id(self) -> tuple[Ints, Ints]:
@@ -178,37 +205,28 @@ class Listing:
         files: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for path, row in zip(self.snapshot.paths(live), live.tolist(), strict=True):
             files[folder_of(path)].append((natural_key(path.rpartition(os.sep)[2]), row))
-        children: dict[str, set[str]] = defaultdict(set)
-        for folder in files:
-            while folder != (parent := os.path.dirname(folder)):
-                children[parent].add(folder)
-                folder = parent
-            children[_ALL_DRIVES].add(folder)
-
-        def first_fork(path: str) -> str:
-            """A folder that only leads on to one other is not worth a click."""
-            while path not in files and len(children[path]) == 1:
-                (path,) = children[path]
-            return path
-
-        rows: list[int] = []
-        visited: list[tuple[str, str | None, int]] = []
-        waiting: list[tuple[str, str | None]] = [(first_fork(_ALL_DRIVES), None)] if files else []
-        while waiting:
-            path, above = waiting.pop()
-            visited.append((path, above, len(rows)))
-            rows += [row for _, row in sorted(files.get(path, ()))]
-            below = sorted(children[path], key=lambda each: (natural_key(each), each), reverse=True)
-            waiting += [(first_fork(each), path) for each in below]
-        counts = {path: len(files.get(path, ())) for path, _, _ in visited}
-        for path, above, _ in reversed(visited[1:]):
-            counts[str(above)] += counts[path]
-        ids: dict[str | None, str] = {path: _id(path) for path in counts}
-        folders = {
-            ids[path]: (Folder(ids[path], ids.get(above), path, counts[path]), start)
-            for path, above, start in visited
+        counts = Counter[str]()
+        for folder, own in files.items():
+            counts.update(dict.fromkeys([folder, *_above(folder)], len(own)))
+        # A folder that only leads on to one other is not worth a click.
+        shown = counts.keys() - {
+            up for path in counts for up in _above(path)[:1] if counts[up] == counts[path]
         }
-        return _Tree(np.array(rows, np.int64), folders)
+        rows: list[int] = []
+        folders, starts = {}, {}
+        for path in sorted(shown, key=_folder_key):
+            own_id, parent = _id(path), next((_id(up) for up in _above(path) if up in shown), None)
+            folders[own_id], starts[own_id] = Folder(own_id, parent, path, counts[path]), len(rows)
+            rows += [row for _, row in sorted(files.get(path, ()))]
+        return _Tree(np.array(rows, np.int64), folders, starts)
+
+
+def _above(folder: str) -> list[str]:
+    return [*lineage(folder), _ALL_DRIVES][1:] if folder else []
+
+
+def _folder_key(folder: str) -> list[tuple[str, str]]:
+    return [(natural_key(name), name) for name in folder.rstrip(os.sep).split(os.sep)]
 
 
 def natural_key(name: str) -> str:

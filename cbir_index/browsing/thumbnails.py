@@ -1,7 +1,6 @@
 """Thumbnails kept in the collection's folder, for its owner only and within a budget."""
 
 import os
-import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ _KEPT_SHARE = 0.8  # of the budget after making room, so that it is not made at 
 
 
 class Thumbnails:
-    """Only ever saves work: a folder that cannot be read or written is an empty one."""
+    """A cache of JPEGs by content. A folder that cannot be read or written is an empty one."""
 
     def __init__(self, collection: str, budget: int = BUDGET_BYTES) -> None:
         self._folder, self._budget = Path(collection, FOLDER), budget
@@ -37,6 +36,8 @@ class Thumbnails:
         return jpeg if jpeg and jpeg.endswith(b"\xff\xd9") else None
 
     def put(self, path: Path, jpeg: bytes) -> None:
+        import tempfile  # A search would wait 5 ms for it.
+
         with self._lock, suppress(OSError):
             self._folder.mkdir(0o700, exist_ok=True)
             prefix = path.name + "-"
@@ -56,7 +57,7 @@ class Thumbnails:
                 path.unlink(missing_ok=True)
 
     def _make_room(self) -> None:
-        """Those used longest ago go first."""
+        """Delete the least recently used, if the budget is spent."""
         files = [(each.stat(), each) for each in self._folder.iterdir()]
         used = sum(status.st_size for status, _ in files)
         wanted = used if used <= self._budget else _KEPT_SHARE * self._budget

@@ -59,6 +59,8 @@ def _about(result: SearchResult) -> str:
 def _card(hit: Hit, *, measures: bool) -> Card:
     folder, name = os.path.split(hit.path)
     lines = [hit.copy] if hit.copy else []
+    if hit.missing:
+        lines.append("missing")
     if hit.likely is False:
         lines.append("less likely")
     if hit.at is not None:

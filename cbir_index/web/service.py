@@ -1,9 +1,11 @@
 """What the routes share: the collection, the uploaded images, and the threads that do the work."""
 
+import os
 import threading
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from anyio import CapacityLimiter
 from cachetools import LRUCache
@@ -12,6 +14,7 @@ from fastapi import Depends, Request
 from cbir_index.collection import Collection
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
+from cbir_index.media.overlap import overlapped
 from cbir_index.media.source import PathLike, content_hash
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.jobs import Jobs
@@ -72,6 +75,12 @@ class Service:
         """As `source`, but an indexed image by its id, which works while its file is away."""
         source = self.source(reference)
         return source if isinstance(source, bytes) else int(reference)
+
+
+def with_missing(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Rows that the page shows as pictures, each with whether its file is not there now."""
+    found = overlapped(os.path.exists, [row["path"] for row in rows])
+    return [row | {"missing": not there} for row, there in zip(rows, found, strict=True)]
 
 
 def describe_upload(data: bytes) -> Upload:

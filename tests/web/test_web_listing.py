@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -17,6 +18,7 @@ from cbir_index.browsing.listing import natural_key
 from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import ImageError
 from cbir_index.media import paths
+from cbir_index.web.routes import overviews, report
 from tools.samples.drawing import draw
 
 
@@ -113,3 +115,22 @@ def test_the_folders_of_several_windows_drives(monkeypatch):
         r"\\nas\photos\2021": ("", 1),
     }
     assert folders(files[1:2]) == {r"C:\Users\me": (None, 1)}
+
+
+def test_kept_images_are_missing_in_every_view(own):
+    collection, photos = own
+    collection.index(photos / "city")
+    collection.select(collection.search(photos / "city/city-1.jpg").search_id, 1)
+    away = {str(each) for each in (photos / "city").iterdir()}
+    shutil.rmtree(photos / "city")
+    (photos / "city").mkdir()
+    assert not collection.index().removed and collection.info().missing == len(away)
+    assert {each.path for each in collection.browse(limit=99).images if each.missing} == away
+    result = collection.search(draw("city", 77), 99)
+    assert {each.path for each in result.hits if each.missing} == away
+    assert result._repr_html_().count("<span>missing</span>") == len(away)
+    groups = overviews._groups(SimpleNamespace(collection=collection, jobs=Mock()), 2)
+    assert {each["path"] for one in groups for each in one["images"] if each["missing"]} == away
+    sections = report._sections(collection.report())
+    shown = [row for each in sections for row in each["rows"] if "image_id" in row]
+    assert shown and all(row["missing"] == (row["path"] in away) for row in shown)

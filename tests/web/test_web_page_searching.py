@@ -241,6 +241,9 @@ def test_more_like_this_works_with_the_drive_away(visit, own):
     assert shown_ids(page) == [each.image_id for each in expected]
     expect(page.locator(HITS).first).to_contain_text("Missing")
     expect(page.locator(".query img")).to_have_js_property("naturalWidth", 240)
+    page.locator(HITS).first.locator(".open").click()
+    expect(page.get_by_label("Details")).to_contain_text("The file is not there now")
+    expect(visit(collection).locator(".card").first).to_contain_text("Missing")
 
 
 def test_details_and_filters(visit, empty, tagged):

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.service import Service, Shared
+from cbir_index.web.service import Service, Shared, with_missing
 
 router = APIRouter()
 
@@ -28,7 +28,7 @@ async def clusters(service: Shared, n: int | None = None) -> Json:
 def _flags(service: Service) -> list[Any]:
     flags = service.collection.audit()
     service.jobs.tell(flags.notices)
-    return flags
+    return with_missing([vars(each) for each in flags])
 
 
 def _groups(service: Service, n: int | None) -> list[dict[str, Any]]:
@@ -38,7 +38,9 @@ def _groups(service: Service, n: int | None) -> list[dict[str, Any]]:
         {
             "cluster": cluster,
             "name": name,
-            "images": [{"image_id": each.image_id, "path": each.path} for each in own],
+            "images": with_missing(
+                [{"image_id": one.image_id, "path": one.path} for one in own]
+            ),
         }
         for (cluster, name), own in groupby(members, lambda each: (each.cluster, each.name))
     ]

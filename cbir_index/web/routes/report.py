@@ -8,7 +8,7 @@ from cbir_index.reporting.report import TITLES, Report
 from cbir_index.reporting.report_page import NOTES, bar_chart, bars_of
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.service import Shared
+from cbir_index.web.service import Shared, with_missing
 
 router = APIRouter()
 
@@ -26,7 +26,7 @@ def _sections(report: Report) -> list[dict[str, Any]]:
             "name": name,
             "title": TITLES[name],
             "note": NOTES.get(name),
-            "rows": rows,
+            "rows": with_missing(rows) if rows and "image_id" in rows[0] else rows,
             "verdict": report.verdict if name == "replay" else None,
             "bars": (bars := bars_of(name, rows)),
             "plot": bar_chart(bars) if bars else None,

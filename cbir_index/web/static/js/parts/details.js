@@ -23,6 +23,7 @@ export function details(image) {
   const place =
     known(latitude) && known(longitude) && [latitude, longitude].map((each) => each.toFixed(5));
   const rows = {
+    Missing: image.missing && "The file is not there now.",
     Caption: image.caption,
     Taken: day && [
       search({ after: day, before: dayAfter(day) }, day),

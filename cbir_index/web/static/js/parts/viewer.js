@@ -110,7 +110,7 @@ const render = coalesced(async () => {
     if (showing !== turn || index !== turn.index || drawn === turn.drawn) return;
     Object.assign(turn, { imageId, image, drawn });
     notePicture(imageId);
-    const parts = contents({ ...image, at: item?.at, missing: item?.missing }, item, labels, turn);
+    const parts = contents({ ...image, at: item?.at }, item, labels, turn);
     keepingPlace(() => fill(dialog, parts), { scope: dialog });
     if (!dialog.open) dialog.showModal();
     if (!dialog.querySelector(":focus:is([data-repeats], [data-key])")) dialog.focus();
