@@ -6,9 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from cbir_index.media.source import ImageSource
+from cbir_index.media.source import ImageSource, PathLike
 from cbir_index.records import Hit
 
+Folders = PathLike | Sequence[PathLike] | None
 One = TypeVar("One", bound=ImageSource | int | Hit)
 
 

@@ -8,11 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from cbir_index.annotations import schema as annotations_schema
-from cbir_index.arguments import as_list
+from cbir_index.annotations.attached import Attached
+from cbir_index.arguments import Folders, as_list
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
 from cbir_index.copies.service import Consent, Copies
-from cbir_index.datasets.service import DataSets, Folders
 from cbir_index.errors import UsageError
 from cbir_index.evaluation.service import Evaluating
 from cbir_index.media.source import ImageSource, PathLike, absolute
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import Comparison, Listed
-    from cbir_index.datasets.records import Flag, Member, VectorFile, Vectors
+    from cbir_index.datasets.records import Flag, Member, Vectors
     from cbir_index.errors import ImageError
     from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.options import PaperOptions
@@ -83,14 +83,14 @@ class Collection:
         self._teaching = Teaching(store)
         self._copies = Copies(store, self.index)
         self._browsing = Browsing(store)
-        self._data_sets = DataSets(store)
+        self._attached = Attached(store)
         self._searching = Searching(
             store,
             Methods(methods),
             source,
             self._teaching.label_scores,
             self._copies.search,
-            self._data_sets.attached.of_images,
+            self._attached.of_images,
         )
         self._evaluating = Evaluating(store, self._searching)
 
@@ -155,7 +155,7 @@ class Collection:
 
     def _after_indexing(self, report: IndexReport) -> list[str]:
         if report.added or report.updated:
-            self._data_sets.attached.follow_files()
+            self._attached.follow_files()
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
         return self._teaching.catch_up()
@@ -494,7 +494,7 @@ class Collection:
 
     def report(self, *, replay: int = 150) -> Report:
         """Tables on searches and clicks. It replays up to `replay` searches with a selection."""
-        from cbir_index.reporting.service import feedback_report
+        from cbir_index.reporting.report import feedback_report
 
         return feedback_report(self._store, self._searching, replay)
 
@@ -535,23 +535,17 @@ class Collection:
 
     # Data sets
 
-    @overload
-    def vectors(self, space: str | None = None, *, under: Folders = None) -> Vectors: ...
-
-    @overload
-    def vectors(
-        self, space: str | None = None, *, output: PathLike, under: Folders = None
-    ) -> VectorFile: ...
-
     def vectors(
         self, space: str | None = None, *, output: PathLike | None = None, under: Folders = None
-    ) -> Vectors | VectorFile:
+    ) -> Vectors:
         """Each image's vector in a space, by default that of `search`, with its id and path.
 
         The space "model" is the model's raw output. With `output`, a .parquet or .npz file, the
-        vectors are streamed there.
+        rows are streamed there and none are returned.
         """
-        return self._data_sets.vectors(space, output, under)
+        from cbir_index.datasets.vectors import export_vectors
+
+        return export_vectors(self._store, space, output, under)
 
     def attach(
         self,
@@ -564,7 +558,9 @@ class Collection:
 
         Without a file, it lists the attached columns, after taking off those in `drop`.
         """
-        return self._data_sets.attach(file, key, drop)
+        from cbir_index.annotations.attaching import attach
+
+        return attach(self._store, file, key, as_list(drop))
 
     def audit(
         self, *, by: str | None = None, under: Folders = None, html: PathLike | None = None
@@ -574,13 +570,17 @@ class Collection:
         Labels come `by` "folder" or by an attached column; "none" checks no labels. The default is
         an attached column called "label", or else the folders.
         """
-        return self._data_sets.audit(by, under, html)
+        from cbir_index.datasets.audit import audit
+
+        return audit(self._store, by, under, html)
 
     def clusters(
         self, n: int | None = None, *, under: Folders = None, html: PathLike | None = None
     ) -> Results[Member]:
         """Every image with its group, of `n`. A collection with words names the groups."""
-        return self._data_sets.clusters(n, under, html)
+        from cbir_index.datasets.clusters import find_clusters
+
+        return find_clusters(self._store, n, under, html)
 
     # Browsing
 

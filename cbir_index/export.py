@@ -79,6 +79,11 @@ def check_output(path: str | os.PathLike[str], *suffixes: str) -> str:
     return target
 
 
+def check_page(path: str | os.PathLike[str] | None) -> str | None:
+    """As `check_output`, for a page that need not be asked for."""
+    return check_output(path, *HTML_SUFFIXES) if path else None
+
+
 @contextmanager
 def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
     """A path to write to, whose file replaces `path` once it is whole."""

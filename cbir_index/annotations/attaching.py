@@ -8,8 +8,9 @@ from cbir_index.annotations.attached import Attached
 from cbir_index.annotations.locator import Locator
 from cbir_index.annotations.records import AttachReport, LeftOut
 from cbir_index.annotations.sheets import Sheet, read_sheet
-from cbir_index.errors import CbirError, NotFoundError
+from cbir_index.errors import CbirError, NotFoundError, UsageError
 from cbir_index.media.formats import has_image_suffix
+from cbir_index.media.source import PathLike, absolute
 from cbir_index.store.store import Store
 
 # Only under one of these is a name without its suffix taken for a key unasked: a column of
@@ -20,7 +21,18 @@ _ROWS_SAMPLED = 500
 _EXAMPLES = 5
 
 
-def attach_file(store: Store, path: str, key: str | None) -> AttachReport:
+def attach(store: Store, file: PathLike | None, key: str | None, drop: list[str]) -> AttachReport:
+    """Attach a file's columns. Without a file, list the columns that are left after `drop`."""
+    if (file is None and key) or (file is not None and drop):
+        raise UsageError("`key=` goes with a file, and `drop=` without one")
+    if file is not None:
+        return _attach_file(store, absolute(file), key)
+    if drop:
+        Attached(store).drop(drop)
+    return AttachReport(columns=Attached(store).types())
+
+
+def _attach_file(store: Store, path: str, key: str | None) -> AttachReport:
     snapshot = store.snapshot()
     locator = Locator.of(snapshot, path)
     sheet = read_sheet(path, lambda rows: _find_header(path, rows, key))
@@ -57,7 +69,7 @@ def _is_key_name(name: str) -> bool:
 
 
 def _find_header(path: str, rows: Sequence[list[str]], key: str | None) -> int:
-    """Titles and notes may come before it. It is the fullest row before the first file name."""
+    """The place of the header: the fullest row before the first file name. Titles may precede."""
     body = next((at for at, row in enumerate(rows) if any(map(has_image_suffix, row))), len(rows))
     if not body:
         raise CbirError(f"{path} has no header; add a first line that names the columns")

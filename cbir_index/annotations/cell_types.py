@@ -21,22 +21,22 @@ _FRACTION = re.compile(r"[-+$€£¥₹]?\d+([.,])(?:\d\d?|\d{4,})(?: ?[$€£¥
 _MOST_DIGITS = 18  # A longer whole number is a code.
 
 
-class Typed(NamedTuple):
+class TypedCells(NamedTuple):
     type: str  # DuckDB's
     values: list[Any]
     doubt: tuple[int, str] | None = None  # the cell that kept the column text, and why
 
 
-def truth(cell: str) -> bool:
+def parse_boolean(cell: str) -> bool:
     if cell.lower() not in _TRUTHS:
         raise ValueError(cell)
     return _TRUTHS[cell.lower()]
 
 
-def number(cell: str, point: str = ".") -> int | float:
-    """A leading zero marks a code, such as 007, and so is no number.
+def parse_number(cell: str, point: str = ".") -> int | float:
+    """The number in a cell. A leading zero marks a code, such as 007, and so is no number.
 
-    >>> number("$1,234.50"), number("1.234,5 €", ","), number("-3")
+    >>> parse_number("$1,234.50"), parse_number("1.234,5 €", ","), parse_number("-3")
     (1234.5, 1234.5, -3)
     """
     text = _CURRENCY.sub("", unicodedata.normalize("NFKC", cell), count=1).replace("−", "-")
@@ -57,7 +57,7 @@ def number(cell: str, point: str = ".") -> int | float:
     )
 
 
-def moment(cell: str, *, day_first: bool) -> date:
+def parse_moment(cell: str, *, day_first: bool) -> date:
     """A date, with its time if it has one. A time with a zone becomes UTC."""
     for layout in _WITH_MONTH_NAMES if re.search("[A-Za-z]{3}", cell) else ():
         with suppress(ValueError):
@@ -80,25 +80,29 @@ def moment(cell: str, *, day_first: bool) -> date:
 
 
 _Reader = Callable[[str], Any]
-_NUMBERS: list[_Reader] = [number, partial(number, point=",")]
-_DATES: list[_Reader] = [partial(moment, day_first=each) for each in (True, False)]
+_NUMBERS: list[_Reader] = [parse_number, partial(parse_number, point=",")]
+_DATES: list[_Reader] = [partial(parse_moment, day_first=each) for each in (True, False)]
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
-    """The one that a file's unmistakable fractions have; else a point, unless it may be a comma."""
+    """The decimal mark of a file's clear fractions; else a point, unless it may be a comma."""
     marks = {match[1] for match in map(_FRACTION.fullmatch, cells) if match}
     if not marks and separator != ";":
         return "."
     return marks.pop() if len(marks) == 1 else None
 
 
-def typed(cells: Sequence[str], mark: str | None) -> Typed:
-    """`mark` is from `decimal_mark`, and tells what 1,234 and 1.234 are."""
+def typed(cells: Sequence[str], mark: str | None) -> TypedCells:
+    """A column's type and values. The decimal `mark` tells what 1,234 and 1.234 are."""
     as_text = [cell or None for cell in cells]
     distinct = dict.fromkeys(cell for cell in cells if cell.lower() not in _MISSING)
     if len({sign.strip() for cell in distinct for sign in _CURRENCY.findall(cell)}) > 1:
-        return Typed("VARCHAR", as_text)
-    for readers, kind in (([truth], "true or false"), (_NUMBERS, "a number"), (_DATES, "a date")):
+        return TypedCells("VARCHAR", as_text)
+    for readers, kind in (
+        ([parse_boolean], "true or false"),
+        (_NUMBERS, "a number"),
+        (_DATES, "a date"),
+    ):
         readings = [_read(reader, list(distinct)) for reader in readers]
         whole = [each for each in readings if distinct and len(each) == len(distinct)]
         if whole:
@@ -106,14 +110,16 @@ def typed(cells: Sequence[str], mark: str | None) -> Typed:
             if unclear is None or (readers is _NUMBERS and mark):
                 return _as_column([whole[-(mark == ",")].get(cell) for cell in cells])
             fix = "write dates as 2024-01-31" if readers is _DATES else "write 1234 or 1.2340"
-            return Typed("VARCHAR", as_text, (cells.index(unclear), f"has two readings; {fix}"))
+            return TypedCells(
+                "VARCHAR", as_text, (cells.index(unclear), f"has two readings; {fix}")
+            )
         most = max(readings, key=len)
         if len(most) > len(distinct) / 2:
             odd = next(cell for cell in distinct if cell not in most)
             is_code = odd.isdecimal()
             doubt = None if is_code else (cells.index(odd), f"is not {kind}, as the others are")
-            return Typed("VARCHAR", as_text, doubt)
-    return Typed("VARCHAR", as_text)
+            return TypedCells("VARCHAR", as_text, doubt)
+    return TypedCells("VARCHAR", as_text)
 
 
 def _read(reader: _Reader, cells: list[str]) -> dict[str, Any]:
@@ -127,11 +133,11 @@ def _read(reader: _Reader, cells: list[str]) -> dict[str, Any]:
     return values
 
 
-def _as_column(values: list[Any]) -> Typed:
+def _as_column(values: list[Any]) -> TypedCells:
     kinds = {type(value) for value in values}
     if datetime in kinds or date in kinds:
         kind = "TIMESTAMP" if datetime in kinds else "DATE"
-        return Typed(kind, [value and value.isoformat() for value in values])
+        return TypedCells(kind, [value and value.isoformat() for value in values])
     if float in kinds:
-        return Typed("DOUBLE", [None if value is None else float(value) for value in values])
-    return Typed("BOOLEAN" if bool in kinds else "BIGINT", values)
+        return TypedCells("DOUBLE", [None if value is None else float(value) for value in values])
+    return TypedCells("BOOLEAN" if bool in kinds else "BIGINT", values)

@@ -13,8 +13,9 @@ from cbir_index.text import composed
 
 
 class Locator:
+    """Finds the names in the file `table` among `paths`, the indexed files below `folders`."""
+
     def __init__(self, paths: Iterable[str], table: str, folders: Sequence[str] = ()) -> None:
-        """`paths` are the indexed files below `folders`, and `table` holds the names."""
         self._home, self._folders = os.path.dirname(table), folders
         self._real_folder = cache(os.path.realpath)
         self._by_path: dict[str, list[str]] = defaultdict(list)
@@ -31,7 +32,7 @@ class Locator:
         return self.exactly(name, relative=relative) or self.ending_in(name)
 
     def exactly(self, name: str, *, relative: bool = True) -> list[str]:
-        """From the table's folder; else, if `relative`, from the current one or an indexed one."""
+        """The paths that a name leads to from the table; or, if `relative`, from other folders."""
         if name in self._by_path.get(composed(name), ()):
             return [name]
         for starts in [[self._home], *([[""], self._folders] if relative else [])]:
@@ -45,7 +46,7 @@ class Locator:
         return next(filter(os.path.isfile, meant), None)
 
     def ending_in(self, name: str) -> list[str]:
-        """The suffix may be left out. Letter case counts only where it tells files apart."""
+        """The paths that end in a name. Suffix and case count only where they tell files apart."""
         end = composed(name).replace("\\", "/").removeprefix("./")
         named = self._by_end.get("/".join(end.split("/")[-2:]).casefold(), [])
         whole = [(path, composed(path).replace(os.sep, "/")) for path in named]

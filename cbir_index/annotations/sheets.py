@@ -13,7 +13,7 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 class Sheet(NamedTuple):
-    """The columns of a CSV file are all text, and it has a `separator`."""
+    """A table as it was read. That of a CSV file has a `separator`, and only text."""
 
     path: str
     lines: Sequence[int]  # of each row; in Parquet, its number
@@ -64,7 +64,7 @@ def is_parquet(path: str) -> bool:
 
 
 def read_sheet(path: str, find_header: Callable[[Sequence[list[str]]], int]) -> Sheet:
-    """`find_header` picks one of the first rows of a CSV file. Those above it are titles."""
+    """Read a table. `find_header` picks one of the first rows of a CSV file."""
     if path.lower().endswith(_WORKBOOKS):
         raise CbirError(f"{path} is a workbook; save it as CSV UTF-8")
     sheet = _from_parquet(path) if is_parquet(path) else _from_csv(path, find_header)

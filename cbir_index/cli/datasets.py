@@ -8,6 +8,8 @@ import typer
 from cbir_index.cli.options import CollectionOption, FormatOption, HtmlOption, open_collection
 from cbir_index.cli.output import notify, print_records
 
+_ABOUT_VECTORS = "space", "rows", "dimensions"
+
 UnderOption = Annotated[
     list[str] | None, typer.Option(metavar="FOLDER", help="Only images in this folder.")
 ]
@@ -34,7 +36,8 @@ def vectors(
     """
     with open_collection(collection) as images:
         written = images.vectors(space, output=output, under=under)
-    print_records([written], ["space", "rows", "dimensions", "path"], kind, document=written)
+    about = {name: vars(written)[name] for name in ("path", *_ABOUT_VECTORS, "notices")}
+    print_records([about], [*_ABOUT_VECTORS, "path"], kind, document=about)
     notify(*written.notices)
 
 

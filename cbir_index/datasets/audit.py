@@ -2,20 +2,20 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cbir_index.annotations.attached import Attached
+from cbir_index.arguments import Folders
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.datasets import outliers
-from cbir_index.datasets.galleries import flags_html
+from cbir_index.datasets.galleries import AUDIT_GALLERY
 from cbir_index.datasets.measuring import qualities
 from cbir_index.datasets.quality import BLANK_BELOW, BLURRED_FROM
 from cbir_index.datasets.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag
 from cbir_index.datasets.vectors import files_under, select
-from cbir_index.export import cell_text
+from cbir_index.export import cell_text, check_page
 from cbir_index.extractors.classic import FEATURES
 from cbir_index.media.source import PathLike
 from cbir_index.records import Results
@@ -27,23 +27,23 @@ from cbir_index.text import composed
 FOLDER, NONE = "folder", "none"
 _LABEL = "label"
 _FLAGGED = 0.5
-# With fewer labels, the space is so centred between them that a stray may land anywhere.
+# With fewer labels, the space is so centred between them that an outlier may land anywhere.
 _FEWEST_LABELS_FOR_OUTLIERS = 4
 _ROWS_AT_ONCE = 4096
 
 
-class _Strays(NamedTuple):
-    """For each image. The first two are in deviations."""
+class _Anomalies(NamedTuple):
+    """For each image, two robust z-scores and the label that fits it best after its own."""
 
     mislabelling: Floats
-    strangeness: Floats
+    outlyingness: Floats
     suggestions: Array
     notices: list[str]
 
 
-def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Results[Flag]:
+def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -> Results[Flag]:
     """The flags by problem, and the surest first."""
-    snapshot = store.snapshot()
+    page, snapshot = check_page(html), store.snapshot()
     selection, rows = select(snapshot, None, under), np.flatnonzero(files_under(snapshot, under))
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
     by = by or (_LABEL if _LABEL in map(str.lower, Attached(store).types()) else FOLDER)
@@ -59,11 +59,11 @@ def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Results[Fl
     found = _among_distinct(snapshot, selection.space, rows[sound], labels[sound])
     scores = {name: np.zeros(len(rows)) for name in (MISLABELLED, OUTLIER)}
     scores[MISLABELLED][sound] = _as_score(found.mislabelling)
-    scores[OUTLIER][sound] = _as_score(found.strangeness)
+    scores[OUTLIER][sound] = _as_score(found.outlyingness)
     suggestions = np.full(len(rows), None)
     suggestions[sound] = found.suggestions
 
-    flags = Results([], selection.notices + found.notices * (by != NONE), flags_html)
+    flags, notices = [], selection.notices + found.notices * (by != NONE)
     for problem, score in (scores | {BLURRED: blurred, BLANK: blank}).items():
         flagged = np.flatnonzero(score > _FLAGGED)
         flags += [
@@ -78,11 +78,11 @@ def audit(store: Store, by: str | None, under: Sequence[PathLike]) -> Results[Fl
             for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]
         ]
     if len(unread := np.flatnonzero(still & np.isnan(contrast))):
-        flags.notices.append(
+        notices.append(
             f"{len(unread):,} of the files, such as {paths[unread[0]]}, are missing or changed "
             "since `cbir index`, and were not checked for blur and blankness"
         )
-    return flags
+    return AUDIT_GALLERY.show(flags, notices, page)
 
 
 def _as_score(deviations: Floats) -> Floats:
@@ -91,7 +91,7 @@ def _as_score(deviations: Floats) -> Floats:
 
 
 def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> Array:
-    """An empty label is none."""
+    """Each image's label, or "" if it has none."""
     if by == NONE:
         labels = [""] * len(paths)
     elif by == FOLDER:
@@ -102,16 +102,16 @@ def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> Array:
     return np.array(labels, object)
 
 
-def _among_distinct(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
-    """Copies under one label count once, so that they do not vouch for each other."""
+def _among_distinct(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Anomalies:
+    """Find anomalies. Copies under one label count once, so as not to vouch for each other."""
     pairs = np.c_[snapshot.entries(rows)["key"], np.unique(labels, return_inverse=True)[1]]
     _, first, places = np.unique(pairs, return_index=True, return_inverse=True, axis=0)
-    *values, notices = _find_strays(snapshot, space, rows[first], labels[first])
-    return _Strays._make([*(np.asarray(each)[places.ravel()] for each in values), notices])
+    *values, notices = _find_anomalies(snapshot, space, rows[first], labels[first])
+    return _Anomalies._make([*(np.asarray(each)[places.ravel()] for each in values), notices])
 
 
-def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Strays:
-    found = _Strays(np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), None), [])
+def _find_anomalies(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Anomalies:
+    found = _Anomalies(np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), None), [])
     sizes = Counter(filter(None, labels))
     names = sorted(name for name, size in sizes.items() if size >= outliers.FEWEST_A_LABEL)
     codes = {name: code for code, name in enumerate(names)}
@@ -125,9 +125,9 @@ def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _
     else:
         vectors = snapshot.take(snapshot.spaces[space].column, rows[labelled])
         fits = outliers.label_fits(vectors, np.array([codes[labels[each]] for each in labelled]))
-        if fits.follow_the_pictures(len(names)):
+        if fits.are_separable(len(names)):
             found.mislabelling[labelled] = fits.mislabelling()
-            found.strangeness[labelled] = fits.strangeness()
+            found.outlyingness[labelled] = fits.outlyingness()
             judged_by_label[labelled] = len(names) >= _FEWEST_LABELS_FOR_OUTLIERS
             found.suggestions[labelled] = np.array(names, object)[fits.rival_label]
         else:
@@ -139,18 +139,19 @@ def _find_strays(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _
             )
     if len(rows) >= outliers.FEWEST_UNLABELLED and not judged_by_label.all():
         asked = np.flatnonzero(~judged_by_label)
-        found.strangeness[asked] = _isolation(snapshot, space, rows, asked)
+        found.outlyingness[asked] = _isolation(snapshot, space, rows, asked)
     if space == CLASSIC and len(names) > 1:
         found.notices.append("a model checks labels far better: `cbir index --model fast`")
     return found
 
 
 def _isolation(snapshot: Snapshot, space: str, rows: Ints, asked: Ints) -> Floats:
-    """In raw vectors: a space is centred, which removes what all the images have in common."""
+    """How far each of `rows[asked]` lies from its neighbours, as a robust z-score."""
+    # In raw vectors: a space is centred, which removes what all the images have in common.
     column = FEATURES if space == CLASSIC else snapshot.spaces[space].sources[0]
     sample = snapshot.take(column, rows[: outliers.SAMPLE]).astype(np.float32)
     distances = [
         outliers.isolation(snapshot.take(column, part).astype(np.float32), sample)
         for part in np.array_split(rows[asked], 1 + len(asked) // _ROWS_AT_ONCE)
     ]
-    return outliers.deviations(np.concatenate(distances), outliers.isolation(sample, sample))
+    return outliers.z_scores(np.concatenate(distances), outliers.isolation(sample, sample))

@@ -26,7 +26,7 @@ _WORDS_AT_ONCE = 32
 def name_clusters(
     snapshot: Snapshot, clusters: Sequence[Ints], progress: Progress
 ) -> list[str | None]:
-    """Each image spreads one vote over the words, so a mixed cluster is named for its parts."""
+    """A name for each cluster, or None. Its images vote, so a mixed one is named for its parts."""
     if WORDS not in snapshot.spaces:
         return [None] * len(clusters)
     column, vectors = snapshot.spaces[WORDS].column, _word_vectors(progress)

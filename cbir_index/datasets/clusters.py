@@ -4,17 +4,19 @@ from numbers import Integral
 
 import numpy as np
 
+from cbir_index.arguments import Folders
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.datasets.cluster_names import name_clusters
-from cbir_index.datasets.galleries import clusters_html
+from cbir_index.datasets.galleries import CLUSTER_GALLERY
 from cbir_index.datasets.k_means import centres_of, group
 from cbir_index.datasets.records import Member
-from cbir_index.datasets.vectors import Selection
+from cbir_index.datasets.vectors import select
 from cbir_index.errors import UsageError
-from cbir_index.progress import Progress
+from cbir_index.export import check_page
+from cbir_index.media.source import PathLike
 from cbir_index.records import Results
 from cbir_index.store.neighbours import nearest_among
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.store import Store
 
 _SAMPLE, _SAMPLE_A_CLUSTER = 20_000, 30
 _MOST_BY_DEFAULT = 100
@@ -22,9 +24,11 @@ _ROWS_AT_ONCE = 16_384
 
 
 def find_clusters(
-    snapshot: Snapshot, selection: Selection, count: int | None, progress: Progress
+    store: Store, count: int | None, under: Folders, html: PathLike | None
 ) -> Results[Member]:
     """The largest cluster first, and in each its most typical images."""
+    page, snapshot, progress = check_page(html), store.snapshot(), store.progress
+    selection = select(snapshot, None, under)
 
     def vectors(some: Ints) -> Floats:
         return unit_length(snapshot.take(selection.column, some).astype(np.float32))
@@ -59,7 +63,7 @@ def find_clusters(
         entries["image_id"][order].tolist(),
     )
     fewer = [f"the images differ only enough for {len(centres)} clusters"] * (len(centres) < count)
-    return Results(members, selection.notices + fewer, clusters_html)
+    return CLUSTER_GALLERY.show(members, selection.notices + fewer, page)
 
 
 def _check_count(count: int | None, distinct: int, images: int) -> int:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from cbir_index.datasets.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag, Member
-from cbir_index.pages.gallery import Section, notebook_html
+from cbir_index.pages.gallery import Gallery, Section
 from cbir_index.pages.page import Card
 
-MEANINGS = {
+_MEANINGS = {
     MISLABELLED: "These look more like the images under another label.",
     OUTLIER: "These look like little else around them.",
     BLURRED: "No part of these is sharp.",
@@ -19,9 +19,9 @@ _MOST_MEMBERS = 1500  # of all clusters together
 _FEWEST_A_CLUSTER, _MOST_A_CLUSTER = 5, 30
 
 
-def flag_sections(flags: Sequence[Flag]) -> list[Section]:
+def _flag_sections(flags: Sequence[Flag]) -> list[Section]:
     sections = []
-    for problem, meaning in MEANINGS.items():
+    for problem, meaning in _MEANINGS.items():
         if found := [flag for flag in flags if flag.problem == problem]:
             cards = [_flag_card(flag) for flag in found[:_MOST_FLAGS]]
             title = f"{problem.capitalize()}: {len(found):,}"
@@ -29,7 +29,7 @@ def flag_sections(flags: Sequence[Flag]) -> list[Section]:
     return sections
 
 
-def cluster_sections(members: Sequence[Member]) -> list[Section]:
+def _cluster_sections(members: Sequence[Member]) -> list[Section]:
     clusters = [list(some) for _, some in groupby(members, lambda member: member.cluster)]
     room = min(_MOST_A_CLUSTER, max(_FEWEST_A_CLUSTER, _MOST_MEMBERS // max(1, len(clusters))))
     return [
@@ -42,14 +42,6 @@ def cluster_sections(members: Sequence[Member]) -> list[Section]:
     ]
 
 
-def flags_html(flags: Sequence[Flag]) -> str:
-    return notebook_html(flag_sections(flags))
-
-
-def clusters_html(members: Sequence[Member]) -> str:
-    return notebook_html(cluster_sections(members))
-
-
 def _flag_card(flag: Flag) -> Card:
     labels = " → ".join(filter(None, [flag.label, flag.suggestion]))
     return _card(flag.path, labels, f"score {flag.score:.2f}")
@@ -58,3 +50,7 @@ def _flag_card(flag: Flag) -> Card:
 def _card(path: str, *lines: str) -> Card:
     folder, name = os.path.split(path)
     return Card(path, name, [*filter(None, lines), folder])
+
+
+AUDIT_GALLERY = Gallery("Audit", _flag_sections)
+CLUSTER_GALLERY = Gallery("Clusters", _cluster_sections)

@@ -26,11 +26,11 @@ _RIVAL_WEIGHT = 0.6
 _AT_HOME = 0.85
 _LEAST_SKILL = 0.25  # of the way from chance to naming every label rightly
 _MEDIAN_TO_DEVIATION = 1.4826
-_NEIGHBOUR = 15  # far enough that a few strays of one kind do not vouch for each other
+_NEIGHBOUR = 15  # far enough that a few outliers of one kind do not vouch for each other
 _ROWS_AT_ONCE = 4096
 
 
-class Fits(NamedTuple):
+class LabelFits(NamedTuple):
     """How well each image fits its own label and the best other one. A typical member has 1."""
 
     own: Floats
@@ -38,30 +38,31 @@ class Fits(NamedTuple):
     rival_label: Ints
 
     def mislabelling(self) -> Floats:
-        """In deviations. It is 0 where no other label fits better."""
-        return np.where(self.rival > self.own, deviations(self.rival - self.own), 0)
+        """How much better another label fits, as a z-score; 0 where none does."""
+        return np.where(self.rival > self.own, z_scores(self.rival - self.own), 0)
 
-    def strangeness(self) -> Floats:
-        """In deviations. An image that is at home under another label is no stranger."""
-        strangeness = deviations(-self.own - _RIVAL_WEIGHT * np.maximum(self.own, self.rival))
-        return np.where((self.mislabelling() > UNUSUAL) & (self.rival > _AT_HOME), 0, strangeness)
+    def outlyingness(self) -> Floats:
+        """How badly all labels fit, as a z-score. It is 0 for a mislabelled image."""
+        outlyingness = z_scores(-self.own - _RIVAL_WEIGHT * np.maximum(self.own, self.rival))
+        return np.where((self.mislabelling() > UNUSUAL) & (self.rival > _AT_HOME), 0, outlyingness)
 
-    def follow_the_pictures(self, labels: int) -> bool:
+    def are_separable(self, labels: int) -> bool:
         """Whether the labels can be told from the vectors at all. Folders by month cannot."""
         return float(np.mean(self.own > self.rival)) > 1 / labels + _LEAST_SKILL * (1 - 1 / labels)
 
 
-def deviations(values: Floats, usual: Floats | None = None) -> Floats:
-    """Robust z-scores: the strays themselves move neither the median nor the spread."""
+def z_scores(values: Floats, usual: Floats | None = None) -> Floats:
+    """Robust z-scores: the outliers themselves move neither the median nor the spread."""
     usual = values if usual is None else usual
     spread = _MEDIAN_TO_DEVIATION * np.median(abs(usual - np.median(usual)))
     return (values - np.median(usual)) / max(spread, 1e-3)
 
 
-def label_fits(vectors: Floats, labels: Ints) -> Fits:
-    """`labels` counts from 0: two or more, each with `FEWEST_A_LABEL` images.
+def label_fits(vectors: Floats, labels: Ints) -> LabelFits:
+    """How well each image fits its own label, and the best other one.
 
-    An image is always left out of its own label, so that it cannot vouch for itself.
+    `labels` counts from 0: two or more, each with `FEWEST_A_LABEL` images. An image is always
+    left out of its own label, so that it cannot vouch for itself.
     """
     members = _groups(labels)
     vectors = _discriminant(vectors, members)
@@ -82,7 +83,7 @@ def label_fits(vectors: Floats, labels: Ints) -> Fits:
     typical = np.array([np.median(fits[rows, 0]) for rows in members]).clip(min=0.05)
     fits /= np.sqrt(typical * np.median(typical))[candidates]
     best = np.arange(len(fits)), 1 + fits[:, 1:].argmax(axis=1)
-    return Fits(fits[:, 0], fits[best], candidates[best])
+    return LabelFits(fits[:, 0], fits[best], candidates[best])
 
 
 def isolation(vectors: Floats, sample: Floats) -> Floats:
@@ -101,7 +102,7 @@ def _discriminant(vectors: Floats, members: list[Ints]) -> Floats:
     count, width = vectors.shape
     scatter = np.zeros((width, width))
     for rows in members:
-        # At its full length, a stray's offset would shrink the very direction that gives it away.
+        # At full length, an outlier's offset would shrink the very direction that gives it away.
         offsets = unit_length(vectors[rows] - vectors[rows].mean(axis=0))
         scatter += offsets.T @ offsets
     variances, directions = np.linalg.eigh(scatter / count)

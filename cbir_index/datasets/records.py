@@ -9,30 +9,25 @@ MISLABELLED, OUTLIER, BLURRED, BLANK = "mislabelled", "outlier", "blurred", "bla
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """A row for each image, and for each indexed frame of a video, whose time is `at`."""
+    """A row for each image, and for each indexed frame of a video, whose time is `at`.
 
-    space: str
-    image_ids: Ints
-    paths: list[str] = field(repr=False)
-    vectors: Array
-    at: Floats
-    notices: list[str]
+    If the `rows` were written to the file `path`, the last four fields hold none of them.
+    """
 
-
-@dataclass(frozen=True)
-class VectorFile:
-    """What `vectors` wrote to `path`."""
-
-    path: str
+    path: str | None
     space: str
     rows: int
     dimensions: int
     notices: list[str]
+    image_ids: Ints
+    paths: list[str] = field(repr=False)
+    vectors: Array
+    at: Floats
 
 
 @dataclass(frozen=True)
 class Flag:
-    """`score` is 0.5 for a barely flagged image, and nears 1 for a sure one."""
+    """An image with a problem. `score` is 0.5 if it is barely flagged, and nears 1 if surely."""
 
     path: str
     problem: str

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from cbir_index.annotations.cell_types import truth
+from cbir_index.annotations.cell_types import parse_boolean
 from cbir_index.annotations.locator import Locator
 from cbir_index.annotations.sheets import is_parquet, read_sheet
 from cbir_index.errors import CbirError
@@ -82,7 +82,7 @@ def read_qrels(path: str, locator: Locator) -> Qrels:
 def _grade(text: str) -> float:
     """As in trec_eval, a negative grade counts as 0."""
     with suppress(ValueError):
-        return float(truth(text))
+        return float(parse_boolean(text))
     with suppress(ValueError):
         if math.isfinite(grade := float(text.replace(",", "."))):
             return max(0.0, grade)

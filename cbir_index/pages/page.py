@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jinja2
@@ -15,6 +14,7 @@ from cbir_index.images.encode import encode_jpeg
 from cbir_index.media.source import ImageSource, PathLike
 from cbir_index.records import Box
 from cbir_index.text import printable
+from cbir_index.workers.pools import thread_map
 
 THUMBNAIL_SIDE = 320
 
@@ -35,7 +35,7 @@ class _Thumbnail(NamedTuple):
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path inside the package, such as "copies/page.html"."""
+    """Fill a template, which is named by its path in the package, such as "pages/notebook.html"."""
     return _TEMPLATES.get_template(template).render(values)
 
 
@@ -45,9 +45,7 @@ def write_page(path: PathLike, template: str, **values: object) -> None:
 
 
 def _with_thumbnails(cards: Sequence[Card], side: int) -> list[tuple[Card, _Thumbnail]]:
-    with ThreadPoolExecutor() as threads:
-        thumbnails = threads.map(lambda card: _thumbnail(card, side), cards)
-        return list(zip(cards, thumbnails, strict=True))
+    return list(zip(cards, thread_map(lambda card: _thumbnail(card, side), cards), strict=True))
 
 
 def _thumbnail(card: Card, side: int) -> _Thumbnail:
@@ -60,7 +58,7 @@ def _thumbnail(card: Card, side: int) -> _Thumbnail:
 
 
 def _shown(value: object) -> object:
-    """A file's name may hold control characters, and bytes that are not UTF-8."""
+    """A value as text. A file's name may hold control characters and bytes that are not UTF-8."""
     return value if isinstance(value, Markup) else printable(str(value))
 
 

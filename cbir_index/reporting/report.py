@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from cbir_index.store.catalog import Connection, fetch_dicts
+from cbir_index.errors import UsageError
+from cbir_index.reporting.replay import replay
+from cbir_index.search.service import Searching
+from cbir_index.store.catalog import fetch_dicts
+from cbir_index.store.store import Store
 
 Table: TypeAlias = list[dict[str, Any]]
 
@@ -95,5 +99,10 @@ _QUERIES = {
 }
 
 
-def log_tables(connection: Connection) -> dict[str, Table]:
-    return {name: fetch_dicts(connection, query) for name, query in _QUERIES.items()}
+def feedback_report(store: Store, searching: Searching, replayed: int) -> Report:
+    """The tables over the log, and a replay of its latest `replayed` searches."""
+    if replayed < 0:
+        raise UsageError(f"the number of searches to replay cannot be {replayed}")
+    with store.reading() as connection:
+        tables = {name: fetch_dicts(connection, query) for name, query in _QUERIES.items()}
+    return Report(**tables, replay=replay(store, searching, replayed))

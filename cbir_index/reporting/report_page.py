@@ -1,14 +1,12 @@
 """The feedback report as a page with plots."""
 
-from typing import TypeAlias
+from typing import Any
 
 from markupsafe import Markup
 
 from cbir_index.media.source import PathLike
 from cbir_index.pages.page import Card, render, write_page
 from cbir_index.reporting.report import TITLES, Report, Table
-
-Bars: TypeAlias = list[tuple[str, float]]
 
 # For each plotted table: the column that names a bar, and those that give bars.
 _PLOTS = {
@@ -17,36 +15,43 @@ _PLOTS = {
     "latency": ("method", ["median_ms", "p95_ms"]),
     "replay": ("method", ["without_feedback", "with_feedback"]),
 }
-NOTES = {
+_NOTES = {
     "most_ignored": "Returned most often, and never selected.",
     "replay": "The latest searches with a selection, run again without feedback and with only the "
     "feedback that came before each. Scores are the mean reciprocal rank of the selected hits.",
 }
-_WIDTH, _LETTER_WIDTH, _VALUE_WIDTH = 440, 7, 60
 
 
 def write_report_page(path: PathLike, report: Report) -> None:
-    sections = [_section(name, getattr(report, name)) for name in TITLES]
-    write_page(path, "reporting/report_page.html", sections=sections, verdict=report.verdict)
+    shown = [each | {"cards": _cards(each["rows"])} for each in sections(report)]
+    write_page(path, "reporting/report_page.html", sections=shown, verdict=report.verdict)
 
 
-def _section(name: str, table: Table) -> dict[str, object]:
-    cards = [
+def sections(report: Report) -> list[dict[str, Any]]:
+    """Each table with its title and its plot, for this page and for the web page."""
+    return [
+        {
+            "name": name,
+            "title": TITLES[name],
+            "note": _NOTES.get(name),
+            "rows": rows,
+            "verdict": report.verdict if name == "replay" else None,
+            "bars": (bars := _bars(name, rows)),
+            "plot": Markup(render("reporting/bar_chart.html", bars=bars)) if bars else None,
+        }
+        for name, rows in vars(report).items()
+    ]
+
+
+def _cards(table: Table) -> list[Card]:
+    return [
         Card(row["path"], f"selected {row['selected']} of {row['retrieved']} times", [row["path"]])
         for row in table
         if "path" in row
     ]
-    plot = Markup(bar_chart(bars) if (bars := bars_of(name, table)) else "")
-    return {
-        "title": TITLES[name],
-        "note": NOTES.get(name),
-        "rows": table,
-        "cards": cards,
-        "plot": plot,
-    }
 
 
-def bars_of(name: str, table: Table) -> Bars:
+def _bars(name: str, table: Table) -> list[tuple[str, float]]:
     """The plot of the table with this name; empty if it has none."""
     label, columns = _PLOTS.get(name, ("", []))
     return [
@@ -57,9 +62,3 @@ def bars_of(name: str, table: Table) -> Bars:
         for row in table
         for column in columns
     ]
-
-
-def bar_chart(bars: Bars) -> str:
-    indent = 10 + _LETTER_WIDTH * max(len(name) for name, _ in bars)
-    scale = (_WIDTH - indent - _VALUE_WIDTH) / (max(value for _, value in bars) or 1)
-    return render("reporting/bar_chart.html", bars=bars, width=_WIDTH, indent=indent, scale=scale)

@@ -43,7 +43,7 @@ def _private(path: str, flags: int) -> int:
 
 
 class Access:
-    """Programs show the token. A browser trades it for two halves: a cookie and a key.
+    """Checks the token, or the two halves that a browser trades it for: a cookie and a key.
 
     Browsers send a cookie to every port of a host, so the cookie opens only the page's own code.
     The key stays in the page's storage, which belongs to one port. It also stands in the addresses
@@ -62,7 +62,7 @@ class Access:
         self._tickets: dict[str, float] = {}
 
     def ticket(self) -> str:
-        """Stands in for the token once, on a command line that other users could read."""
+        """A stand-in for the token that works once, since others can read a command line."""
         ticket = secrets.token_urlsafe(24)
         self._tickets[ticket] = time.monotonic() + _TICKET_SECONDS
         return ticket

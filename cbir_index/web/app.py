@@ -38,7 +38,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         if folders:
-            service.upkeep.follow(folders)
+            service.indexing.follow(folders)
         yield
         _close(service)
 
@@ -69,7 +69,7 @@ def create_app(
 
 
 def _close(service: Service) -> None:
-    service.upkeep.stop()
+    service.indexing.stop()
     service.jobs.stop()
     service.searching.shutdown()
     with service.collection as collection:

@@ -38,7 +38,7 @@ _HEADERS = [
 
 
 def is_loopback(host: str) -> bool:
-    """Judged by spelling alone, since a name that resolves to this machine may be anyone's."""
+    """Whether a host is spelled as this machine. A name that resolves to it may be anyone's."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -78,7 +78,7 @@ class Guard:
 
 
 def _check_site(request: Request) -> Response | None:
-    """Another website may link to the page, and nothing more."""
+    """Refuse other websites all but a link to the page."""
     headers = request.headers
     host = headers.get("host", "")
     own_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
@@ -90,7 +90,7 @@ def _check_site(request: Request) -> Response | None:
 
 
 def _check_local(request: Request) -> Response | None:
-    """The Host check stops a website whose name has been pointed at this machine."""
+    """Refuse other machines, and a website whose name has been pointed at this one."""
     proxied = "x-forwarded-for" in request.headers or "forwarded" in request.headers
     if proxied or (request.client and not is_loopback(request.client.host)):
         return failure(403, "this server has no token, so it answers only its own machine")

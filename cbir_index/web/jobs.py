@@ -32,7 +32,7 @@ class Job:
 
 
 class Jobs:
-    """Jobs of one kind do the same work, in turn. Only the event loop's thread starts them."""
+    """Runs the jobs of each kind in turn. Only the event loop's thread starts them."""
 
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
@@ -42,9 +42,9 @@ class Jobs:
         self._stopping = False
 
     def start(self, kind: str, work: Callable[[], Any], *, variant: Hashable = None) -> Job:
-        """A job that has not begun will see every change so far, so it stands in for a new one.
+        """Queue work, unless a job of this kind and `variant` of options has yet to begin.
 
-        `variant` tells apart those of one kind whose options differ.
+        That one will see every change so far, so it stands in for a new one.
         """
         known, job = self._latest.get(kind, (None, None))
         if job and job.state == "waiting" and known == variant:
@@ -71,9 +71,8 @@ class Jobs:
             if own and job.kind == own.kind and not job.ended:
                 job.step, job.done, job.total = step, done, total
 
-    def tell(self, notices: Sequence[str]) -> None:
-        """Gives the job of this thread notices beside its result."""
-        self._of_thread.job.notices = notices
+    def latest(self, kind: str) -> Job | None:
+        return self._latest[kind][1] if kind in self._latest else None
 
     def stop(self) -> None:
         self._stopping = True
@@ -84,7 +83,7 @@ class Jobs:
         self._of_thread.job, job.state = job, "running"
         try:
             job.result = work()
-            job.state = "done"
+            job.notices, job.state = getattr(job.result, "notices", ()), "done"
         except Exception as error:
             if not isinstance(error, CbirError):
                 logging.getLogger(__name__).exception("The %s job failed", job.kind)

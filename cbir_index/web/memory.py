@@ -7,7 +7,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def tune_allocator() -> None:
-    """Affects the whole process, so only the `serve` command calls it."""
+    """Set the allocator of the whole process, which only the `serve` command may do."""
     if platform.libc_ver()[0] != "glibc":
         return
     mallopt = ctypes.CDLL(None).mallopt

@@ -28,7 +28,7 @@ _STATUSES = {
 
 
 class Json(Response):
-    """Bytes of a file name that are not UTF-8 are spelled out, since strict parsers refuse them."""
+    """A reply in strict JSON, which spells out the bytes of a file name that are not UTF-8."""
 
     media_type = "application/json"
 

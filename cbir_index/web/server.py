@@ -21,7 +21,7 @@ _CLOSING_SECONDS = 3
 
 
 class Server:
-    """Listens from the moment it is made, so `link` works even before `run`."""
+    """The app on a socket. It listens once it is made, so `link` works even before `run`."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Server:
 
 
 def _create(collection: Collection, folders: Sequence[PathLike]) -> None:
-    """A mistyped folder fails now, and not in the background. One that is known may be away."""
+    """Make the collection. A mistyped folder fails now, but one that is known may be away."""
     known: list[str] = []
     with suppress(NotFoundError):
         known = collection.info().folders

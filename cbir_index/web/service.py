@@ -17,8 +17,8 @@ from cbir_index.images.decode import load_picture
 from cbir_index.media.overlap import overlapped
 from cbir_index.media.source import PathLike, content_hash
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
+from cbir_index.web.indexing import BackgroundIndexing
 from cbir_index.web.jobs import Jobs
-from cbir_index.web.upkeep import Upkeep
 from cbir_index.workers.pools import core_count
 
 UPLOAD = "upload-"
@@ -37,12 +37,12 @@ class Upload:
 
 
 class Service:
-    """A request names an image by a reference: the id of an indexed image, or that of an upload."""
+    """One app's state. A request names an image by a reference: its id, or that of an upload."""
 
     def __init__(self, path: PathLike | None) -> None:
         self.jobs = Jobs()
         self.collection = Collection(path, progress=self.jobs.progress, source="http")
-        self.upkeep = Upkeep(self.collection, self.jobs)
+        self.indexing = BackgroundIndexing(self.collection, self.jobs)
         self._uploads: LRUCache[str, bytes] = LRUCache(4 * MAX_UPLOAD_BYTES, getsizeof=len)
         self._uploads_lock = threading.Lock()
         # Separate queues, so that a screenful of thumbnails does not delay a search.

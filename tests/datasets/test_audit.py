@@ -94,9 +94,9 @@ def test_swapped_labels_are_the_surest_flags(count):
     labels[swapped] = (labels[swapped] + 1) % count
     fits = outliers.label_fits(vectors, labels)
     assert np.flatnonzero(fits.mislabelling() > outliers.UNUSUAL).tolist() == swapped.tolist()
-    assert (fits.rival_label[swapped] == truth[swapped]).all() and fits.follow_the_pictures(count)
+    assert (fits.rival_label[swapped] == truth[swapped]).all() and fits.are_separable(count)
     shuffled = np.random.default_rng(0).permutation(labels)
-    assert not outliers.label_fits(vectors, shuffled).follow_the_pictures(count)
+    assert not outliers.label_fits(vectors, shuffled).are_separable(count)
 
 
 def test_grouping_finds_the_blobs():

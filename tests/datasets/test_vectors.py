@@ -34,6 +34,13 @@ def test_files_hold_what_python_gets(indexed, library, cbir, tmp_path, monkeypat
     assert np.array_equal(np.stack(columns["vector"]), found.vectors)
 
 
+def test_writing_a_file_gives_the_same_type_without_the_rows(indexed, tmp_path):
+    held, written = indexed.vectors(), indexed.vectors(output=tmp_path / "a.npz")
+    assert (type(written), written.path, held.path) == (type(held), str(tmp_path / "a.npz"), None)
+    assert (written.rows, written.dimensions) == (held.rows, held.dimensions) == held.vectors.shape
+    assert (written.paths, len(written.image_ids), len(written.vectors)) == ([], 0, 0)
+
+
 def test_an_exported_vector_finds_its_image_at_the_plain_cosine(indexed):
     found = indexed.vectors()
     hits = indexed.search(vector=found.vectors[7]).hits

@@ -6,11 +6,10 @@ from cbir_index.web.routes import (
     images,
     jobs,
     overviews,
-    report,
     searches,
     teaching,
 )
 
 # Each request tries the routes in turn, so the busiest come first.
-_TOPICS = (searches, images, collection, teaching, duplicates, overviews, report, jobs)
+_TOPICS = (searches, images, collection, teaching, duplicates, overviews, jobs)
 ROUTERS = [topic.router for topic in _TOPICS]

@@ -23,7 +23,7 @@ def collection(service: Shared) -> Json:
 def changes(service: Shared) -> Json:
     """A number for each topic that rises with its every change, and the work in the background."""
     # In this order, so that work is never seen to have ended before its changes are.
-    return Json({"work": service.upkeep.work(), "revisions": service.collection.revisions()})
+    return Json({"work": service.indexing.work(), "revisions": service.collection.revisions()})
 
 
 @router.get("/words")
@@ -35,4 +35,4 @@ def words() -> Json:
 @router.post("/words", response_model=Job, status_code=202)
 async def add_words(service: Shared, size: Literal["fast", "best"] = "fast") -> Json:
     """Start adding search by words, as `cbir index --words` does."""
-    return Json(service.upkeep.add_words(size), 202)
+    return Json(service.indexing.add_words(size), 202)

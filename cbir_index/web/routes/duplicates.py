@@ -8,6 +8,7 @@ from fastapi import APIRouter, Response
 from cbir_index.copies.listing import COLUMNS, rows_of
 from cbir_index.copies.records import Comparison, DuplicateGroup
 from cbir_index.export import write_csv
+from cbir_index.records import Results
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import Options
@@ -63,10 +64,9 @@ def compare(service: Shared, first: str, second: str) -> Json:
 def _groups(service: Service) -> list[dict[str, Any]]:
     groups = service.collection.duplicates()
     images = service.collection.images_at([path for group in groups for path in group.paths])
-    service.jobs.tell(groups.notices)
 
     def with_images(group: DuplicateGroup) -> dict[str, Any]:
         files = [each for each in group.files if each.path in images]
         return vars(group) | {"images": [vars(each) | vars(images[each.path]) for each in files]}
 
-    return [with_images(group) for group in groups]
+    return Results(map(with_images, groups), groups.notices)

@@ -1,13 +1,18 @@
-"""The audit and the clusters."""
+"""The audit, the clusters and the feedback report."""
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from fastapi import APIRouter
 
+from cbir_index.datasets.records import Flag, Member
+from cbir_index.records import Results
+from cbir_index.reporting.report import Report
+from cbir_index.reporting.report_page import sections
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.service import Service, Shared, with_missing
+from cbir_index.web.service import Shared, with_missing
 
 router = APIRouter()
 
@@ -15,32 +20,38 @@ router = APIRouter()
 @router.post("/audit", response_model=Job, status_code=202)
 async def audit(service: Shared) -> Json:
     """Start the audit. Its result is a list of flags."""
-    return Json(service.jobs.start("audit", lambda: _flags(service)), 202)
+    return Json(service.jobs.start("audit", lambda: _flags(service.collection.audit())), 202)
 
 
 @router.post("/clusters", response_model=Job, status_code=202)
 async def clusters(service: Shared, n: int | None = None) -> Json:
     """Start grouping the images. Its result is a list of groups, each with its images."""
-    job = service.jobs.start("clusters", lambda: _groups(service, n), variant=n)
+    job = service.jobs.start("clusters", lambda: _groups(service.collection.clusters(n)), variant=n)
     return Json(job, 202)
 
 
-def _flags(service: Service) -> list[Any]:
-    flags = service.collection.audit()
-    service.jobs.tell(flags.notices)
-    return with_missing([vars(each) for each in flags])
+@router.post("/report", response_model=Job, status_code=202)
+async def report(service: Shared) -> Json:
+    """Start the report. Its result is a list of sections, each with rows and perhaps a plot."""
+    return Json(service.jobs.start("report", lambda: _sections(service.collection.report())), 202)
 
 
-def _groups(service: Service, n: int | None) -> list[dict[str, Any]]:
-    members = service.collection.clusters(n)
-    service.jobs.tell(members.notices)
-    return [
+def _flags(flags: Results[Flag]) -> Results[dict[str, Any]]:
+    return Results(with_missing([vars(each) for each in flags]), flags.notices)
+
+
+def _sections(report: Report) -> list[dict[str, Any]]:
+    pictured = ("most_selected", "most_ignored")
+    return sections(replace(report, **{x: with_missing(vars(report)[x]) for x in pictured}))
+
+
+def _groups(members: Results[Member]) -> Results[dict[str, Any]]:
+    groups = (
         {
             "cluster": cluster,
             "name": name,
-            "images": with_missing(
-                [{"image_id": one.image_id, "path": one.path} for one in own]
-            ),
+            "images": with_missing([{"image_id": one.image_id, "path": one.path} for one in own]),
         }
         for (cluster, name), own in groupby(members, lambda each: (each.cluster, each.name))
-    ]
+    )
+    return Results(groups, members.notices)

@@ -17,10 +17,9 @@ INDEX, WORDS = "index", "words"  # kinds of job
 _LOG = logging.getLogger(__name__)
 
 
-class Upkeep:
+class BackgroundIndexing:
     def __init__(self, collection: Collection, jobs: Jobs) -> None:
         self._collection, self._jobs = collection, jobs
-        self._latest: dict[str, Job] = {}
         self._stop = threading.Event()
         self._watching = False
 
@@ -40,7 +39,7 @@ class Upkeep:
                 _LOG.warning(printable(f"indexing stopped: {error}"))
                 raise
 
-        self._latest[INDEX] = self._jobs.start(INDEX, work)
+        self._jobs.start(INDEX, work)
 
     def add_words(self, size: str) -> Job:
         def work() -> None:
@@ -50,19 +49,19 @@ class Upkeep:
                     _announce(self._collection.index(words=size))
                     break
 
-        if WORDS not in self._latest or self._latest[WORDS].ended:
-            self._latest[WORDS] = self._jobs.start(WORDS, work)
-        return self._latest[WORDS]
+        job = self._jobs.latest(WORDS)
+        return job if job and not job.ended else self._jobs.start(WORDS, work)
 
     def work(self) -> list[Job]:
         """The jobs that are at work now, or have failed."""
-        return [job for job in self._latest.values() if job.error or not self._is_idle(job)]
+        latest = filter(None, map(self._jobs.latest, (INDEX, WORDS)))
+        return [job for job in latest if job.error or not self._is_idle(job)]
 
     def stop(self) -> None:
         self._stop.set()
 
     def _is_idle(self, job: Job) -> bool:
-        """A watch never ends, and says nothing after a run that changed nothing."""
+        # A watch never ends, and says nothing after a run that changed nothing.
         return job.ended or (job.kind == INDEX and self._watching and job.done == job.total)
 
 
