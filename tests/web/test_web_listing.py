@@ -6,7 +6,6 @@ import shutil
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -18,7 +17,7 @@ from cbir_index.browsing.listing import natural_key
 from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import ImageError
 from cbir_index.media import paths
-from cbir_index.web.routes import overviews, report
+from cbir_index.web.routes import overviews
 from tools.samples.drawing import draw
 
 
@@ -129,8 +128,8 @@ def test_kept_images_are_missing_in_every_view(own):
     result = collection.search(draw("city", 77), 99)
     assert {each.path for each in result.hits if each.missing} == away
     assert result._repr_html_().count("<span>missing</span>") == len(away)
-    groups = overviews._groups(SimpleNamespace(collection=collection, jobs=Mock()), 2)
+    groups = overviews._groups(collection.clusters(2))
     assert {each["path"] for one in groups for each in one["images"] if each["missing"]} == away
-    sections = report._sections(collection.report())
+    sections = overviews._sections(collection.report())
     shown = [row for each in sections for row in each["rows"] if "image_id" in row]
     assert shown and all(row["missing"] == (row["path"] in away) for row in shown)
