@@ -1,12 +1,14 @@
 """Arguments as callers give them."""
 
+import os
 from collections.abc import Iterable, Sequence
 from io import IOBase
 from typing import TypeVar
 
 import numpy as np
 
-from cbir_index.media.source import ImageSource, PathLike
+from cbir_index.errors import NotFoundError
+from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.records import Hit
 
 Folders = PathLike | Sequence[PathLike] | None
@@ -23,3 +25,9 @@ def as_list(values: One | Sequence[One] | None) -> list[One]:
         values, str | bytes | bytearray | IOBase
     )
     return list(values) if several else [values]  # type: ignore[arg-type, list-item]
+
+
+def existing_folder(path: PathLike) -> str:
+    if not os.path.exists(folder := absolute(path)):
+        raise NotFoundError(f"there is no folder {folder}; check its spelling")
+    return folder

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from cbir_index.annotations import schema as annotations_schema
 from cbir_index.annotations.attached import Attached
-from cbir_index.arguments import Folders, as_list
+from cbir_index.arguments import Folders, as_list, existing_folder
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
-from cbir_index.copies.service import Consent, Copies
+from cbir_index.copies.service import Copies
 from cbir_index.errors import UsageError
 from cbir_index.evaluation.service import Evaluating
 from cbir_index.media.source import ImageSource, PathLike, absolute
@@ -41,7 +41,15 @@ if TYPE_CHECKING:
     from cbir_index.annotations.records import AttachReport
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
-    from cbir_index.copies.records import Comparison, Listed
+    from cbir_index.copies.records import (
+        Checked,
+        Comparison,
+        Consent,
+        DismissedPair,
+        DuplicateGroup,
+        Move,
+        OutsideFile,
+    )
     from cbir_index.datasets.records import Flag, Member, Vectors
     from cbir_index.errors import ImageError
     from cbir_index.extractors.extractor import Extractor
@@ -81,7 +89,7 @@ class Collection:
         self._store = store = Store(self.path, _TABLES, Additions(extractors, spaces), progress)
         self._progress = progress
         self._teaching = Teaching(store)
-        self._copies = Copies(store, self.index)
+        self._copies = Copies(store)
         self._browsing = Browsing(store)
         self._attached = Attached(store)
         self._searching = Searching(
@@ -417,35 +425,90 @@ class Collection:
 
     # Copies
 
+    @overload
+    def duplicates(self, *, prefer: Folders = None) -> Checked[DuplicateGroup]: ...
+    @overload
+    def duplicates(self, *, against: PathLike) -> Checked[OutsideFile]: ...
+    @overload
+    def duplicates(self, *, dismissed: Literal[True]) -> Results[DismissedPair]: ...
+    @overload
     def duplicates(
         self,
         *,
-        prefer: PathLike | Sequence[PathLike] | None = None,
+        prefer: Folders = None,
+        move_to: PathLike | None = None,
+        trash: bool = False,
+        yes: Consent = False,
+        restore: PathLike | None = None,
+    ) -> Checked[Move]: ...
+    def duplicates(
+        self,
+        *,
+        prefer: Folders = None,
         against: PathLike | None = None,
         dismissed: bool = False,
         move_to: PathLike | None = None,
         trash: bool = False,
         yes: Consent = False,
         restore: PathLike | None = None,
-    ) -> Listed[Any]:
+    ) -> Results[Any]:
         """Groups of copies, those that would free the most first. Only a spare is not `best`.
 
-        `against` lists the files of an outside folder instead, and `dismissed` the dismissals.
-        `move_to` and `trash` list the moves that they plan, and make them only if `yes` is true, or
-        is a function that agrees to that plan. `restore` undoes `move_to`.
+        As in the command, each keyword but `prefer` and `yes` stands for one of the next methods.
         """
-        found = self._copies.duplicates(
-            prefer=prefer,
-            against=against,
-            dismissed=dismissed,
-            move_to=move_to,
-            trash=trash,
-            yes=yes,
-            restore=restore,
-        )
-        if yes and (trash or move_to is not None):
+        from cbir_index.copies.duplicates import Duplicates
+
+        given = {"against": against, "move_to": move_to, "restore": restore}
+        verbs = [name for name, value in given.items() if value is not None]
+        verbs += ["dismissed"] * bool(dismissed) + ["trash"] * bool(trash)
+        verbs += ["prefer"] * bool(as_list(prefer) and move_to is None and not trash)
+        if len(verbs) > 1:
+            raise UsageError(f"`{verbs[0]}=` and `{verbs[1]}=` do not go together")
+        if against is not None:
+            return self.check_folder(against)
+        if move_to is not None:
+            return self.move_spares(move_to, prefer=prefer, yes=yes)
+        if trash:
+            return self.trash_spares(prefer=prefer, yes=yes)
+        if restore is not None:
+            return self.restore_spares(restore)
+        if dismissed:
+            return self.dismissed_pairs()
+        return Duplicates(self._store, [*map(existing_folder, as_list(prefer))]).find()
+
+    def check_folder(self, folder: PathLike) -> Checked[OutsideFile]:
+        """For every file in a folder, whether the collection holds it. Nothing is indexed."""
+        from cbir_index.copies.against import check_against
+
+        return check_against(self._store, existing_folder(folder))
+
+    def move_spares(
+        self, folder: PathLike, *, prefer: Folders = None, yes: Consent = False
+    ) -> Checked[Move]:
+        """Plan to move the spares to a folder, and do so if `yes` is true or agrees to the plan."""
+        return self._clear(absolute(folder), prefer, yes)
+
+    def trash_spares(self, *, prefer: Folders = None, yes: Consent = False) -> Checked[Move]:
+        """As `move_spares`, to the system's trash."""
+        return self._clear(None, prefer, yes)
+
+    def _clear(self, folder: str | None, prefer: Folders, yes: Consent) -> Checked[Move]:
+        from cbir_index.copies.cleanup.actions import clear
+
+        moves = clear(self._store, [*map(existing_folder, as_list(prefer))], folder, yes)
+        if yes:
             self._browsing.drop_stale_thumbnails()
-        return found
+        return moves
+
+    def restore_spares(self, folder: PathLike) -> Checked[Move]:
+        """Put back what `move_spares` moved to a folder, and index it again."""
+        from cbir_index.copies.cleanup.actions import restore
+
+        return restore(self._store, existing_folder(folder), self.index)
+
+    def dismissed_pairs(self) -> Results[DismissedPair]:
+        """The dismissals whose two files are in the collection, oldest first."""
+        return self._copies.dismissed_pairs()
 
     def dismiss(self, first: PathLike, second: PathLike, *, undo: bool = False) -> None:
         """Keep two indexed files out of each other's group, also after they move."""

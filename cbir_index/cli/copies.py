@@ -16,8 +16,9 @@ from cbir_index.cli.options import (
 )
 from cbir_index.cli.output import notify, print_records, print_rows
 from cbir_index.copies import records
-from cbir_index.copies.records import DuplicateGroup, Listed, Move, counted
+from cbir_index.copies.records import DuplicateGroup, Move, counted
 from cbir_index.errors import CbirError, UsageError
+from cbir_index.records import Results
 
 _GROUP_COLUMNS = "group", "best", "relation", "pixels", "bytes", "taken_at", "path", "reason"
 
@@ -28,14 +29,15 @@ def _folder(help: str) -> Any:
 
 def duplicates(
     prefer: Annotated[
-        list[str] | None, _folder("Among equal files, keep the one in this folder.")
+        list[str] | None, _folder("Keep all in this folder; its copies elsewhere are spares.")
     ] = None,
     move_to: Annotated[str | None, _folder("Move the spares to this folder.")] = None,
     trash: Annotated[bool, typer.Option("--trash", help="Move the spares to the trash.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Move them without asking.")] = False,
     restore: Annotated[str | None, _folder("Put back what --move-to moved there.")] = None,
     against: Annotated[
-        str | None, _folder("Tell which files there are new, held or better. Indexes nothing.")
+        str | None,
+        _folder("Tell which files there are new, held or better. Indexes nothing."),
     ] = None,
     html: HtmlOption = None,
     dismiss: Annotated[
@@ -64,20 +66,20 @@ def duplicates(
     with open_collection(collection) as images:
         if dismiss:
             images.dismiss(*dismiss, undo=undo)
-        found: Listed[Any] = images.duplicates(**options, yes=yes or _ask)
+        found: Results[Any] = images.duplicates(**options, yes=_announce if yes else _ask)
     if listing:
         _show_groups(found, html, kind)
     elif dismissed:
         _show(found, records.DismissedPair, kind, f"{counted(len(found), 'dismissal')}.")
     elif against is not None:
-        _show(found, records.OutsideFile, kind, _tally(found, "No picture was found there."))
+        _show(found, records.OutsideFile, kind, _tally(found, "No file was found there."))
     else:
         _show_moves(
             found, kind, "There are no spares." if moving else "Nothing is left to restore."
         )
 
 
-def _show_groups(groups: Listed[DuplicateGroup], html: str | None, kind: Format) -> None:
+def _show_groups(groups: Results[DuplicateGroup], html: str | None, kind: Format) -> None:
     from cbir_index.copies.listing import COLUMNS, rows_of, summary
 
     if html:
@@ -90,23 +92,25 @@ def _show_groups(groups: Listed[DuplicateGroup], html: str | None, kind: Format)
     notify(*groups.notices, summary(groups))
 
 
-def _show(rows: Listed[Any], record: Any, kind: Format, summary: str) -> None:
+def _show(rows: Results[Any], record: Any, kind: Format, summary: str) -> None:
     if rows or kind != "table":
         print_records(rows, [field.name for field in fields(record)], kind)
     notify(*rows.notices, summary)
 
 
-def _tally(rows: Listed[Any], nothing: str) -> str:
+def _tally(rows: Results[Any], nothing: str) -> str:
     counts = Counter(row.status for row in rows)
     parts = [f"{count:,} {status}" for status, count in counts.items()]
     return f"{counted(len(rows), 'file')}: {', '.join(parts)}." if rows else nothing
 
 
-def _show_moves(moves: Listed[Move], kind: Format, nothing: str) -> None:
+def _show_moves(moves: Results[Move], kind: Format, nothing: str) -> None:
     if moves and moves[0].status == records.PLANNED:
         if kind != "table":  # The table was shown with the question.
             print_records(moves, [field.name for field in fields(Move)], kind)
         raise CbirError("nothing was moved; answer y, or add --yes")
+    if moves:
+        moves.notices.clear()  # They came with the plan.
     _show(moves, Move, kind, _tally(moves, nothing))
     if left := [move for move in moves if move.status == records.LEFT]:
         raise CbirError(
@@ -114,8 +118,13 @@ def _show_moves(moves: Listed[Move], kind: Format, nothing: str) -> None:
         )
 
 
-def _ask(plan: Listed[Move]) -> bool:
-    """On stderr, which leaves stdout to the results. No answer is a no."""
+def _announce(plan: Results[Move]) -> bool:
+    notify(*plan.notices)
+    return True
+
+
+def _ask(plan: Results[Move]) -> bool:
+    """Show the plan on stderr, which leaves stdout to the results. No answer is a no."""
     lines = [f"{x.path} → {x.to or 'the trash'} (keeping {x.spare_of}: {x.reason})" for x in plan]
     size = counted(sum(move.bytes for move in plan), "byte")
     notify(*lines, *plan.notices, f"Move {counted(len(plan), 'spare')}, {size}? [y/N]")

@@ -3,7 +3,6 @@
 import time
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -14,16 +13,17 @@ from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.matching.pair_verification import Verified, verify
 from cbir_index.copies.matching.shortlist import partners
 from cbir_index.copies.matching.signature_cache import forget_other_signatures
-from cbir_index.copies.records import DIFFERENT, DuplicateGroup, Listed
+from cbir_index.copies.records import DIFFERENT, Checked, DuplicateGroup
 from cbir_index.copies.spares.advice import advise
 from cbir_index.copies.spares.derived_copy import MOST_AT_ONCE
 from cbir_index.copies.spares.groups import Grouping
+from cbir_index.copies.spares.protection import Protection
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.extractors.paper import COLOR
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.store import Store
-from cbir_index.workers.pools import core_count
+from cbir_index.workers.pools import thread_map
 
 _SAVE_SECONDS = 10
 
@@ -33,10 +33,11 @@ class Duplicates:
 
     def __init__(self, store: Store, prefer: Sequence[str]) -> None:
         self._store, self._progress, self._snapshot = store, store.progress, store.snapshot()
-        self._prefer, self._survey = prefer, Survey(store.progress)
+        self._survey, manifest = Survey(store.progress), self._snapshot.manifest
         self._memory = tables.recall(store)
         self._saved_objections = tables.recall_objections(store)
-        self.rule = Rule(self._saved_objections)
+        protection = Protection(manifest.reach(prefer), manifest.reach(manifest.folders))
+        self.rule = Rule(self._saved_objections, protection)
         live = np.flatnonzero(self._snapshot.covered(COLOR, CLASSIC))
         self._files = by_content(self._survey.unchanged(self._snapshot, live))
         self._check_bytes(content for content, files in self._files.items() if len(files) > 1)
@@ -44,7 +45,7 @@ class Duplicates:
         self._contents = sorted(x for x, files in self._files.items() if files[0].at is None)
         self._images = [self._files[content][0] for content in self._contents]
 
-    def find(self) -> Listed[DuplicateGroup]:
+    def find(self) -> Checked[DuplicateGroup]:
         indexed = self._snapshot.field("hash")[self._snapshot.live].astype(str)
         forget_other_signatures(self._store.cache, set(indexed.tolist()))
         self._check_new_images()
@@ -63,13 +64,13 @@ class Duplicates:
                 break
             groups, before = self._advise(members), now
         groups.sort(key=lambda group: (-group.freeable_bytes, group.paths))
-        return Listed(groups, self._survey.unreadable, self._survey.changed)
+        return Checked(groups, self._survey.unreadable, self._survey.changed)
 
     def files(self) -> dict[str, File]:
         return {file.path: file for files in self._files.values() for file in files}
 
     def _grouping(self) -> Grouping:
-        return Grouping(self._files, self._memory.findings, self.rule, self._prefer)
+        return Grouping(self._files, self._memory.findings, self.rule)
 
     def _check_bytes(self, contents: Iterable[str]) -> None:
         """Of these contents, keep only the files that really hold them, each under one path."""
@@ -80,13 +81,11 @@ class Duplicates:
     def _advise(self, groups: Sequence[Sequence[File]]) -> list[DuplicateGroup]:
         advised = []
         work = partial(advise, findings=self._memory.findings, rule=self.rule)
-        threads = ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
         try:
-            for group in threads.map(work, groups):
+            for group in thread_map(work, groups, most=MOST_AT_ONCE):
                 advised.append(group)
                 self._progress("Choosing spares", len(advised), len(groups))
         finally:
-            threads.shutdown(cancel_futures=True)
             news = dict(self.rule.objections.items() - self._saved_objections.items())
             tables.remember_objections(self._store, news)
             self._saved_objections |= news

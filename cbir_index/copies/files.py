@@ -4,7 +4,6 @@ import math
 import os
 import stat
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.text import composed
-from cbir_index.workers.pools import core_count
+from cbir_index.workers.pools import thread_map
 
 
 class File(NamedTuple):
@@ -34,6 +33,11 @@ class File(NamedTuple):
     @property
     def inode(self) -> tuple[int, int]:
         return self.status.st_dev, self.status.st_ino
+
+    @property
+    def drive(self) -> tuple[int, str]:
+        """On Windows, a clone has its source's number under another letter."""
+        return self.status.st_dev, os.path.splitdrive(self.path)[0]
 
     @property
     def pixels(self) -> int:
@@ -90,10 +94,9 @@ class Survey:
 
     def intact(self, files: Sequence[File]) -> list[File]:
         sound = []
-        with ThreadPoolExecutor(core_count()) as threads:
-            for done, is_intact in enumerate(threads.map(self.is_intact, files)):
-                sound += [files[done]] * is_intact
-                self._progress("Checking bytes", done + 1, len(files))
+        for done, is_intact in enumerate(thread_map(self.is_intact, files)):
+            sound += [files[done]] * is_intact
+            self._progress("Checking bytes", done + 1, len(files))
         return sound
 
 
@@ -153,7 +156,7 @@ def once_each(files: Sequence[File]) -> list[File]:
 
 
 def may_be_one_file(one: File, other: File) -> bool:
-    """Also a hard link, and a share that is mounted twice, which has two device numbers."""
+    """Whether they are hard links, or look like one file on a share that is mounted twice."""
 
     def marks(file: File) -> tuple[int, int, str]:
         return file.status.st_mtime_ns, file.status.st_ctime_ns, folded(os.path.basename(file.path))
@@ -163,7 +166,7 @@ def may_be_one_file(one: File, other: File) -> bool:
 
 
 def freeable_bytes(spares: Sequence[File]) -> int:
-    """Deleting a name frees its bytes only once no hard link to them is left."""
+    """The bytes that deleting these would free: none, while a hard link to them is left."""
     names: dict[tuple[int, int], list[File]] = {}
     for file in spares:
         names.setdefault(file.inode, []).append(file)

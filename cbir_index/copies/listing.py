@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cbir_index.copies.records import DuplicateGroup, Listed, counted
+from cbir_index.copies.records import DuplicateGroup, counted
+from cbir_index.records import Results
 
 COLUMNS = (
     *("group", "kind", "best", "freeable_bytes", "path"),
@@ -22,14 +23,11 @@ def rows_of(groups: Sequence[DuplicateGroup]) -> list[dict[str, Any]]:
     ]
 
 
-def summary(groups: Sequence[DuplicateGroup]) -> str:
+def summary(groups: Results[DuplicateGroup]) -> str:
+    if not groups and groups.notices:
+        return "The files that could be checked have no copies."
     if not groups:
-        partly = isinstance(groups, Listed) and groups.notices
-        return (
-            "The files that could be checked have no copies."
-            if partly
-            else "No duplicates were found."
-        )
+        return "No duplicates were found."
     spares = sum(not file.best for group in groups for file in group.files)
     if not spares:
         return f"{counted(len(groups), 'group')}, and every file in them is worth keeping."

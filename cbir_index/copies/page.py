@@ -1,16 +1,16 @@
 """Groups of duplicates as one page."""
 
 import os
-from collections.abc import Sequence
 
 from cbir_index.copies.listing import summary
-from cbir_index.copies.records import DuplicateFile, DuplicateGroup, Listed
+from cbir_index.copies.records import DuplicateFile, DuplicateGroup
 from cbir_index.media.source import PathLike
 from cbir_index.pages.page import Card, write_page
+from cbir_index.records import Results
 
 
-def write_duplicates_page(path: PathLike, groups: Sequence[DuplicateGroup]) -> None:
-    lines = [summary(groups), *(groups.notices if isinstance(groups, Listed) else ())]
+def write_duplicates_page(path: PathLike, groups: Results[DuplicateGroup]) -> None:
+    lines = [summary(groups), *groups.notices]
     cards = [(group, [_card(file) for file in group.files]) for group in groups]
     write_page(path, "copies/page.html", lines=lines, groups=cards)
 

@@ -1,18 +1,18 @@
 """What `duplicates` and `compare` return."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import TypeAlias
 
-from cbir_index.records import Box
+from cbir_index.records import Box, Results, Row
 
 SAME_FILE, EDITED_COPY, CROP, DIFFERENT = "same file", "edited copy", "crop", "different"
 EXACT, EDITED = "exact", "edited"
 # A file's relation to another is one of these, `EDITED_COPY` or `CROP`.
 ORIGINAL, EXACT_COPY, LINK, LESSER_COPY = "original", "exact copy", "link", "lesser copy"
 UNCROPPED, COLLAGE = "original of this crop", "collage"
-NEW, HELD, BETTER = "new", "held", "better"
+NEW, HELD, BETTER, UNREAD = "new", "held", "better", "unread"
 
 
 @dataclass(frozen=True)
@@ -43,29 +43,20 @@ class DuplicateGroup:
     files: list[DuplicateFile]
 
 
-Row = TypeVar("Row")
-
-
-class Listed(list[Row]):
-    """Results, with the files that had to be left out of them."""
+class Checked(Results[Row]):
+    """Results, with the files that could not be checked, which its notices count."""
 
     def __init__(
         self, rows: Iterable[Row] = (), unreadable: Iterable[str] = (), changed: Iterable[str] = ()
     ) -> None:
         super().__init__(rows)
         self.unreadable, self.changed = sorted(unreadable), sorted(changed)
-
-    @property
-    def notices(self) -> list[str]:
-        troubles = (
-            (self.unreadable, "could not be read", "check that the drive is there"),
-            (self.changed, "changed since `cbir index`", "edited, overwritten or damaged"),
-        )
-        return [
-            f"{counted(len(paths), 'file')} {trouble} ({hint}), such as {paths[0]}"
-            for paths, trouble, hint in troubles
-            if paths
-        ]
+        for paths, trouble in (
+            (self.unreadable, "could not be read (damaged, or the drive is away)"),
+            (self.changed, "changed since `cbir index` (edited, overwritten or damaged)"),
+        ):
+            if paths:
+                self.notices.append(f"{counted(len(paths), 'file')} {trouble}, such as {paths[0]}")
 
 
 def counted(count: int, noun: str) -> str:
@@ -74,7 +65,7 @@ def counted(count: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class OutsideFile:
-    """A file is "held" if it would be a spare, and "better" if it would make `match` one."""
+    """A file beside the collection: "held", "better" than `match`, "new", or "unread"."""
 
     path: str
     status: str
@@ -102,6 +93,8 @@ class Move:
 
 
 PLANNED, MOVED, TRASHED, RESTORED, LEFT = "planned", "moved", "trashed", "restored", "left"
+# Whether to carry out a plan, or a function that is shown the plan and says so.
+Consent: TypeAlias = bool | Callable[[Checked[Move]], bool]
 
 
 @dataclass(frozen=True)

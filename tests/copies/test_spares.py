@@ -257,7 +257,10 @@ def test_among_equals_the_preferred_then_the_longest_known_then_the_plainest(she
     shelf.put("album/small.jpg", saved(scaled(Image.open(shelf.folder / "album/IMG.jpg"), 0.5)))
     assert next(iter(shelf.files())) == "inbox/IMG_1.jpg"
     files = shelf.files(prefer=shelf.folder / "album")
-    assert [name for name, file in files.items() if file.best] == ["album/IMG.jpg"]
+    assert [name for name, file in files.items() if file.best] == [
+        "album/IMG.jpg",
+        "album/small.jpg",
+    ]
 
 
 def test_one_file_that_is_reached_twice_is_one_file(shelf):

@@ -12,7 +12,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 import duckdb
 import pytest
 
-from cbir_index.copies.records import Listed
+from cbir_index.copies.records import Checked
 from cbir_index.errors import BusyError, ModelError
 from cbir_index.web.jobs import Jobs
 from tools.samples.drawing import draw
@@ -79,7 +79,7 @@ def test_long_work_shows_progress_and_lets_searches_through(api, finish, monkeyp
         service.jobs.progress("Verifying", 3, 10)
         begun.set()
         release.wait(60)
-        return Listed()
+        return Checked()
 
     monkeypatch.setattr(service.collection, "duplicates", slow_duplicates)
     first = api.post("/api/duplicates")

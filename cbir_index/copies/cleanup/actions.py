@@ -1,26 +1,23 @@
-"""`--move-to`, `--trash`, `--restore` and `--dismissed`, with what they mean for the index."""
+"""`--move-to`, `--trash` and `--restore`, with what they mean for the index."""
 
 import os
 from collections.abc import Callable, Sequence
 
-from cbir_index.copies.cleanup.clearing import carry_out, plan_moves
-from cbir_index.copies.cleanup.quarantine import Quarantine
+import numpy as np
+
+from cbir_index.copies.cleanup.clearing import carry_out, emptied_folders, plan_moves
+from cbir_index.copies.cleanup.quarantine import Library, Quarantine
 from cbir_index.copies.duplicates import Duplicates
-from cbir_index.copies.records import LEFT, RESTORED, DismissedPair, Listed, Move
-from cbir_index.copies.tables import dismissals
+from cbir_index.copies.records import LEFT, RESTORED, Checked, Consent, Move
 from cbir_index.errors import UsageError
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.media.paths import is_under
-from cbir_index.store.entries import content_key
 from cbir_index.store.store import Store
 
 
 def clear(
-    store: Store,
-    prefer: Sequence[str],
-    folder: str | None,
-    consent: bool | Callable[[Listed[Move]], bool],
-) -> Listed[Move]:
+    store: Store, prefer: Sequence[str], folder: str | None, consent: Consent
+) -> Checked[Move]:
     """Move the spares to `folder`, or without one to the trash. Unless agreed to, only plan it."""
     quarantine = None if folder is None else Quarantine(folder)
     if folder is not None:
@@ -29,12 +26,15 @@ def clear(
         _drop(store, quarantine.vacated())  # A run that was killed could not.
     run = Duplicates(store, prefer)
     groups, files = run.find(), run.files()
-    plan = Listed(plan_moves(groups, quarantine), groups.unreadable, groups.changed)
+    plan = Checked(plan_moves(groups, quarantine), groups.unreadable, groups.changed)
     if folder is not None:
         _check_places(store, folder, [move.to for move in plan if move.to])
+    snapshot = store.snapshot()
+    indexed, manifest = snapshot.paths(np.flatnonzero(snapshot.live)), snapshot.manifest
+    plan.notices += emptied_folders(plan, indexed, manifest.reach(manifest.folders))
     if not plan or not (consent(plan) if callable(consent) else consent):
         return plan
-    done = Listed[Move]((), groups.unreadable, groups.changed)
+    done = Checked[Move]((), groups.unreadable, groups.changed)
     try:
         # With the lock, two runs that prefer other folders cannot each take what the other keeps.
         with store.writer_lock():
@@ -68,34 +68,19 @@ def _check_places(store: Store, folder: str, places: Sequence[str]) -> None:
             )
 
 
-def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> Listed[Move]:
-    """The files come back even if the collection is gone."""
-    moves = Listed(Quarantine(folder).restore())
-    back = [move.to for move in moves if move.status == RESTORED and move.to]
-    if back and store.exists():
-        manifest = store.manifest()
-        if roots := [
-            root
-            for root in manifest.folders
-            if any(is_under(path, each) for each in manifest.reach([root]) for path in back)
-        ]:
-            index(roots)
-    return moves
-
-
-def dismissed_pairs(store: Store) -> Listed[DismissedPair]:
-    """Those whose two files are in the collection, oldest first."""
+def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> Checked[Move]:
+    """Put a quarantine's files back and index them. They return even if the collection is gone."""
+    if not store.exists():
+        return Checked(Quarantine(folder).restore(Library()))
     snapshot = store.snapshot()
-
-    def paths(content: str, image_id: int, *, by_id: bool) -> list[str]:
-        rows = snapshot.find([content_key(content)])[1]
-        own = rows[snapshot.entries(rows)["image_id"] == image_id]
-        return snapshot.paths(own if len(own) or by_id else rows)[:1]
-
-    pairs = Listed[DismissedPair]()
-    for first, second, first_id, second_id in dismissals(store):
-        sides = (first, first_id), (second, second_id)
-        found = [path for side in sides for path in paths(*side, by_id=first == second)]
-        if len(found) == 2:
-            pairs.append(DismissedPair(*found))
-    return pairs
+    manifest, rows = snapshot.manifest, np.flatnonzero(snapshot.live)
+    paths = dict(zip(snapshot.field("image_id")[rows].tolist(), snapshot.paths(rows), strict=True))
+    moves = Checked(Quarantine(folder).restore(Library(manifest.reach(manifest.folders), paths)))
+    back = [move.to for move in moves if move.status == RESTORED and move.to]
+    if roots := [
+        root
+        for root in manifest.folders
+        if any(is_under(path, each) for each in manifest.reach([root]) for path in back)
+    ]:
+        index(roots)
+    return moves

@@ -1,20 +1,27 @@
 """Taking spares out of the library. Only this folder moves a user's file."""
 
+import ctypes
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from cbir_index.copies.cleanup.quarantine import Quarantine, trouble
+from cbir_index.copies.cleanup.quarantine import Quarantine, mount_point, trouble
 from cbir_index.copies.cleanup.safe_move import is_same_place, move
 from cbir_index.copies.files import File, folded, look_at
-from cbir_index.copies.records import LEFT, MOVED, PLANNED, TRASHED, DuplicateGroup, Move
+from cbir_index.copies.records import LEFT, MOVED, PLANNED, TRASHED, DuplicateGroup, Move, counted
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.errors import ImageError
-from cbir_index.media.source import content_hash
+from cbir_index.media.paths import folder_of, is_under, lineage
+from cbir_index.media.source import absolute, content_hash
+
+_DRIVE_FIXED = 3  # as GetDriveType names a disk that is neither removable nor a share
+_NO_TRASH = "its drive has no trash, and Windows would delete it for good; use --move-to"
 
 
 def plan_moves(groups: Sequence[DuplicateGroup], quarantine: Quarantine | None) -> list[Move]:
-    """Each spare keeps its path from the folder that all grouped files share."""
+    """A move for each spare, which keeps its path from the folder that all groups share."""
     folders: dict[str, list[str]] = {}
     for path in (path for group in groups for path in group.paths):
         folders.setdefault(os.path.splitdrive(path)[0], []).append(os.path.dirname(path))
@@ -28,10 +35,28 @@ def plan_moves(groups: Sequence[DuplicateGroup], quarantine: Quarantine | None) 
     return moves
 
 
+def emptied_folders(
+    plan: Sequence[Move], indexed: Iterable[str], roots: Sequence[str]
+) -> list[str]:
+    """A notice for each uppermost folder that the plan would leave without a picture."""
+    leaving = {step.path for step in plan}
+    staying = {folder_of(path) for path in indexed if path not in leaving}
+    staying = {above for folder in staying for above in lineage(folder)}
+    counts = Counter[str]()
+    for path in leaving:
+        emptied = (x for x in lineage(folder_of(path)) if x not in staying)
+        counts.update([x for x in emptied if any(is_under(x, root) for root in roots)][-1:])
+    return [
+        f"the plan empties the whole folder {folder} of its {counted(count, 'picture')}"
+        for folder, count in sorted(counts.items())
+    ]
+
+
 def carry_out(
     plan: Sequence[Move], files: Mapping[str, File], rule: Rule, quarantine: Quarantine | None
 ) -> Iterator[Move]:
-    """Without a quarantine, spares go to the trash. One that cannot go stops no other."""
+    """Move each spare to the quarantine, or else the trash. One that cannot go stops no other."""
+    rule.protection.forget_links()  # The plan may have waited long for its answer.
     for step in plan:
         spare, kept = files[step.path], files[step.spare_of or ""]
         try:
@@ -39,12 +64,14 @@ def carry_out(
                 yield replace(step, status=LEFT, reason=obstacle)
             elif quarantine and step.to:
                 place = quarantine.free_place(step.to)
-                quarantine.take(spare.path, place)
+                quarantine.take(spare.path, place, kept.path, kept.image_id)
                 if os.path.exists(kept.path):
                     yield replace(step, status=MOVED, to=place)
                 else:
                     move(place, spare.path)
                     yield replace(step, status=LEFT, reason=f"{kept.path} went away just now")
+            elif not _has_trash(spare.path):
+                yield replace(step, status=LEFT, reason=_NO_TRASH)
             else:
                 from send2trash import send2trash
 
@@ -54,15 +81,23 @@ def carry_out(
             yield replace(step, status=LEFT, reason=trouble(error))
 
 
+def _has_trash(path: str) -> bool:
+    """Whether trashing can be undone. Only Windows deletes silently where it cannot."""
+    if sys.platform == "win32":
+        root = os.path.join(mount_point(path), "")
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(root) == _DRIVE_FIXED)
+    return True
+
+
 def _obstacle(spare: File, kept: File, rule: Rule) -> str | None:
-    """Anything may have happened since the plan was made, so both files are read again."""
+    """Why the spare must stay after all. Both files are read again, and the rule applied."""
     now = []
     for file in (kept, spare):
         if content_hash(file.path) != file.content:
             return f"{file.path} has changed"
         status, symbolic = look_at(file.path)
-        now.append(file._replace(status=status, symbolic=symbolic))
+        now.append(file._replace(path=absolute(file.path), status=status, symbolic=symbolic))
+        rule.sidecars.refresh(now[-1].path)
     if is_same_place(spare.path, kept.path):
         return f"it is the same file as {kept.path}"
-    rule.look_again(spare, kept)
     return rule.objection(now[1], now[0])

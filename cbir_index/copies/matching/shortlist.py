@@ -51,12 +51,6 @@ def candidates(scope: Scope, pixels: Pixels) -> Ints:
     return np.unique(np.concatenate(found))
 
 
-def outside_candidates(snapshot: Snapshot, pixels: Pixels) -> Ints:
-    """As `candidates`, among all stills."""
-    rows = candidates(Scope(snapshot, k=0), pixels)
-    return rows[np.isnan(snapshot.entries(rows)["at"])]
-
-
 def _variants(pixels: Pixels) -> list[Pixels]:
     """What edits of the query look like: nine crops, a grey one, and a sideways one."""
     height, width = pixels.shape[:2]

@@ -32,7 +32,7 @@ _REASONS = {
 
 
 def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule) -> DuplicateGroup:
-    """`members` has the original first, and equal files in the order of keeping."""
+    """Keep or offer each of `members`, which are in the order of `Grouping.groups`."""
     first, *rest = members
     kind = EXACT if all(file.content == first.content for file in rest) else EDITED
     if kind == EDITED:  # A file can only be the spare of one that comes before it.
@@ -41,7 +41,8 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
     kept, spares = [first], []
     for file in rest:
         objections = []
-        for other in _rivals(file, kept, findings, rule):
+        near = [x for x in kept if rule.protection.may_rely_on(file, x) or may_be_one_file(file, x)]
+        for other in _rivals(file, near, findings, rule) or _rivals(file, kept, findings, rule):
             if (objection := rule.objection(file, other)) is None:
                 advice[file.path] = _row(file, *describe_spare(file, other), spare_of=other.path)
                 spares.append(file)
@@ -49,6 +50,9 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
             objections.append(objection)
         else:
             relation = relation_of(file, first, findings.get(pair_of(file.content, first.content)))
+            protected = relation == EDITED_COPY and rule.protection.reason(file, first)
+            if protected and rule.surplus(file, first) is None:
+                relation = LESSER_COPY  # It is kept only for where it lies.
             advice[file.path] = _row(file, relation, objections[0] if objections else why(relation))
             kept.append(file)
     for other in _rivals(first, [x for x in kept if x.bytes > first.bytes], findings, rule):
@@ -67,7 +71,7 @@ def _rivals(
     pairs = ((other, findings.get(pair_of(file.content, other.content))) for other in kept)
     whole = [x for x, found in pairs if found and found.verdict == EDITED_COPY]
     large = [x for x in whole if x.pixels >= file.pixels] or whole[:1]
-    if len(large) < 2:
+    if len(large) < 2 or file.at is not None:
         return large
     # A comparison at full size is slow, so only the first is tried, and one that looks nearer.
     distances = {other: rule.rough_distance(file, other) for other in large}

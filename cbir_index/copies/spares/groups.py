@@ -5,21 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cbir_index.copies.files import File
 from cbir_index.copies.records import COLLAGE, DIFFERENT
-from cbir_index.copies.spares.keeping_order import in_keeping_order, is_preferred
+from cbir_index.copies.spares.keeping_order import in_keeping_order
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Dismissal, Finding, Pair, pair_of
 
 
 class Grouping:
     def __init__(
-        self,
-        files: Mapping[str, Sequence[File]],
-        findings: Mapping[Pair, Finding],
-        rule: Rule,
-        prefer: Sequence[str],
+        self, files: Mapping[str, Sequence[File]], findings: Mapping[Pair, Finding], rule: Rule
     ) -> None:
         """`files` has the files of each content."""
-        self._files, self._findings, self._rule, self._prefer = files, findings, rule, prefer
+        self._files, self._findings, self._rule = files, findings, rule
         self._copies: dict[str, set[str]] = defaultdict(set)
         self._sources: dict[str, set[str]] = defaultdict(set)  # that each was made from
         self._collages: set[str] = set()
@@ -46,7 +42,7 @@ class Grouping:
         return pairs - self._findings.keys()
 
     def groups(self, dismissals: Iterable[Dismissal]) -> list[list[File]]:
-        """Each has its original first, and equal files in the order of keeping."""
+        """The groups, each with its original first, and equal files in the order of keeping."""
         # By the content of one file, or its id among files with equal content.
         apart: dict[str | int, set[str | int]] = defaultdict(set)
         for each in dismissals:
@@ -54,7 +50,7 @@ class Grouping:
             apart[one].add(other)
             apart[other].add(one)
         left = {
-            content: in_keeping_order(files, self._prefer)
+            content: in_keeping_order(files, self._rule.protection)
             for content, files in self._files.items()
             if len(files) > 1 or content in self._copies
         }
@@ -77,7 +73,7 @@ class Grouping:
             -self._rule.inventory(files[0]).provenance if content in self._copies else 0,
             len(self._sources.get(content, ())),
             -files[0].pixels,
-            not any(is_preferred(file, self._prefer) for file in files),
+            not any(map(self._rule.protection.is_preferred, files)),
             min(file.added for file in files),
             -files[0].bytes,
             content,

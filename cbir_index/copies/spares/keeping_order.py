@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from cbir_index.copies.files import File, folded
-from cbir_index.media.paths import is_under
+from cbir_index.copies.spares.protection import Protection
 
 # What file managers, browsers and people add to the name of a second file.
 _COPY_MARKS = re.compile(
@@ -15,12 +15,8 @@ _COPY_MARKS = re.compile(
 _MOST_COMPARED = 50
 
 
-def is_preferred(file: File, prefer: Sequence[str]) -> bool:
-    return any(is_under(file.path, folder) for folder in prefer)
-
-
-def in_keeping_order(files: Sequence[File], prefer: Sequence[str]) -> list[File]:
-    """The preferred folder's first, then the longest known, the plainest name and the oldest."""
+def in_keeping_order(files: Sequence[File], protection: Protection) -> list[File]:
+    """Those that stay anyway first, then the longest known, the plainest name and the oldest."""
     stems = {file.path: folded(os.path.splitext(os.path.basename(file.path))[0]) for file in files}
     shortest = sorted(set(stems.values()), key=lambda stem: (len(stem), stem))[:_MOST_COMPARED]
 
@@ -29,7 +25,8 @@ def in_keeping_order(files: Sequence[File], prefer: Sequence[str]) -> list[File]
         extended = sum(other in stem for other in shortest if len(stem) > len(other) > 2)
         return (
             file.symbolic,
-            not is_preferred(file, prefer),
+            not protection.is_preferred(file),
+            file.inode not in protection.links,
             file.added,
             len(_COPY_MARKS.findall(stem)) + extended,
             file.status.st_mtime_ns,

@@ -7,6 +7,7 @@ from cbir_index.arrays import Array
 from cbir_index.copies.files import File, may_be_one_file
 from cbir_index.copies.spares.derived_copy import LONGEST_SIDE, SOURCE, pixel_objection
 from cbir_index.copies.spares.inventory import NO_CAMERA, Inventory, take_inventory
+from cbir_index.copies.spares.protection import Protection
 from cbir_index.copies.spares.reencoding import distance
 from cbir_index.copies.spares.sidecars import SidecarFinder
 from cbir_index.errors import ImageError
@@ -18,14 +19,21 @@ _MINIATURE = 24, 24
 
 
 class Rule:
-    """It trusts each `File.content`, so check the bytes first. Threads may share one."""
+    """Judges whether one file may go for another. Threads may share one.
 
-    def __init__(self, objections: Mapping[tuple[str, str], str] | None = None) -> None:
+    It trusts each `File.content`, so check the bytes first.
+    """
+
+    def __init__(
+        self,
+        objections: Mapping[tuple[str, str], str] | None = None,
+        protection: Protection | None = None,
+    ) -> None:
         """`objections` are those to pixels that are known, by the contents of copy and kept."""
         self.objections = dict(objections or {})
         self._inventories: dict[str, Inventory] = {}
         self._miniatures: dict[str, Array] = {}
-        self._sidecars = SidecarFinder()
+        self.sidecars, self.protection = SidecarFinder(), protection or Protection()
 
     def objection(self, file: File, kept: File) -> str | None:
         """Why `file` must be kept as well as `kept`. None if it is a spare."""
@@ -35,17 +43,18 @@ class Rule:
             return "a video is always kept"
         if kept.symbolic:
             return "the other is only a link"
-        return self._sidecars.companions(file.path).bond or self.surplus(file, kept)
+        bound = self.protection.reason(file, kept) or self.sidecars.companions(file.path).bond
+        return bound or self.surplus(file, kept)
 
     def surplus(self, file: File, other: File) -> str | None:
         """What `file` holds, or may hold, that the other lacks."""
-        own, others = (self._sidecars.companions(x.path).facts for x in (file, other))
+        own, others = (self.sidecars.companions(x.path).facts for x in (file, other))
         if own - others:
             return _of_its_own(sorted({name for name, _ in own - others}))
         return None if file.content == other.content else self._surplus_inside(file, other)
 
     def rough_distance(self, one: File, other: File) -> float:
-        """Between their miniatures."""
+        """The distance between their miniatures."""
         try:
             for file in (one, other):
                 if file.content not in self._miniatures:
@@ -57,14 +66,9 @@ class Rule:
         return distance(self._miniatures[one.content], self._miniatures[other.content])
 
     def was_made_from(self, content: str, other: str) -> bool:
-        """By the pixels that have been compared so far."""
+        """Whether one was made from the other, by the pixels that have been compared so far."""
         is_lesser = self.objections.get((content, other)) == ""
         return is_lesser or self.objections.get((other, content)) == SOURCE
-
-    def look_again(self, *files: File) -> None:
-        """See the sidecars that these files have gained or lost."""
-        for file in files:
-            self._sidecars.refresh(file.path)
 
     def inventory(self, file: File) -> Inventory:
         if file.content not in self._inventories:

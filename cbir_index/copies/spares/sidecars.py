@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ _SERVICE_ATTRIBUTES = "user.com.dropbox.", "user.DOSATTRIB"
 class Companions(NamedTuple):
     facts: frozenset[Fact]
     bond: str | None  # why the file must stay where it is, whatever else holds the same
+    sidecars: Sequence[str] = ()
 
 
 class _Listing:
@@ -45,7 +47,7 @@ class _Listing:
 
 
 class SidecarFinder:
-    """Lists each folder once, until `refresh`."""
+    """Finds what goes with each file. It lists each folder once, until `refresh`."""
 
     def __init__(self) -> None:
         self._listings: dict[str, _Listing] = {}
@@ -56,11 +58,12 @@ class SidecarFinder:
             sidecars = [x for x in beside if not has_image_suffix(x)]
             facts = frozenset([*map(_sidecar, sidecars), *_attributes(path)])
         except OSError:
-            return Companions(frozenset(), "its folder or a sidecar could not be read")
-        return Companions(facts, _bond(path, beside))
+            unknown = frozenset([("a sidecar that could not be read", os.fsencode(path))])
+            return Companions(unknown, "its folder or a sidecar could not be read")
+        return Companions(facts, _bond(path, beside), sidecars)
 
     def refresh(self, path: str) -> None:
-        """Names that have gone need no new listing, which is slow in a large folder."""
+        """List the file's folder again if it has gained names. That is slow in a large one."""
         folder = os.path.dirname(path)
         if folder in self._listings and not self._listings[folder].names >= set(os.listdir(folder)):
             del self._listings[folder]

@@ -27,13 +27,13 @@ def seek_byte(container: InputContainer, position: int) -> None:
 
 def is_joined(container: InputContainer, track: av.VideoStream) -> bool:
     """Whether time runs back or leaps between probes, which read little of a large file."""
-    probes, position = [], 0
-    while position < container.size:
+    probes, position, size = [], 0, container.size or 0
+    while position < size:
         seek_byte(container, position)
         stamps = (each.dts for each in video_packets(container, track) if each.dts is not None)
         if (stamp := next(stamps, None)) is not None:
             probes.append((position, float(stamp * (track.time_base or 0))))
-        ahead = min(position * (_PROBE_RATIO - 1), (container.size - position) / 2)
+        ahead = min(position * (_PROBE_RATIO - 1), (size - position) / 2)
         position += max(_FIRST_PROBE, int(ahead))
     seek_byte(container, 0)
     if len(probes) < 2:

@@ -41,7 +41,7 @@ def spares(service: Shared) -> Response:
 @router.get("/duplicates/dismissed")
 def dismissed(service: Shared) -> Json:
     """The pairs of images that were dismissed."""
-    pairs = service.collection.duplicates(dismissed=True)
+    pairs = service.collection.dismissed_pairs()
     images = service.collection.images_at([path for each in pairs for path in vars(each).values()])
     known = [each for each in pairs if each.first in images and each.second in images]
     return Json([{"first": images[each.first], "second": images[each.second]} for each in known])
