@@ -9,10 +9,9 @@ import numpy as np
 
 from cbir_index.errors import NotFoundError
 from cbir_index.media.source import ImageSource, PathLike, absolute
-from cbir_index.records import Hit
 
 Folders = PathLike | Sequence[PathLike] | None
-One = TypeVar("One", bound=ImageSource | int | Hit)
+One = TypeVar("One", bound=ImageSource | int)
 
 
 def as_list(values: One | Sequence[One] | None) -> list[One]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from cbir_index.annotations import schema as annotations_schema
 from cbir_index.annotations.attached import Attached
@@ -19,14 +19,13 @@ from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
 from cbir_index.recognition.service import Teaching
-from cbir_index.records import Box, Judgment, Results, SearchResult
-from cbir_index.search import marking
-from cbir_index.search.filters import Filters, Place, When, parse_date, parse_place
-from cbir_index.search.marking import Hits, Mark, OneHit
+from cbir_index.records import Box, Judgment, Results
+from cbir_index.search.feedback import marking
+from cbir_index.search.feedback.marking import Hits, Mark, OneHit
 from cbir_index.search.methods import Methods
-from cbir_index.search.request import Request
+from cbir_index.search.request import Options, QuerySource, parse_request
+from cbir_index.search.results import SearchResult
 from cbir_index.search.service import Searching
-from cbir_index.search.terms import Wording
 from cbir_index.store.layout import nearest_collection
 from cbir_index.store.snapshot import Additions
 from cbir_index.store.store import Store
@@ -35,8 +34,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from contextlib import AbstractContextManager
     from threading import Event
-
-    from numpy.typing import ArrayLike
 
     from cbir_index.annotations.records import AttachReport
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
@@ -57,7 +54,6 @@ if TYPE_CHECKING:
     from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
     from cbir_index.reporting.report import Report
     from cbir_index.reports import CheckReport, IndexReport, Info, Measurements
-    from cbir_index.search.query import QuerySource
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space
     from cbir_index.store.user_sql import Parameters
@@ -99,6 +95,7 @@ class Collection:
             self._teaching.label_scores,
             self._copies.search,
             self._attached.of_images,
+            self._index_to_search,
         )
         self._evaluating = Evaluating(store, self._searching)
 
@@ -212,47 +209,13 @@ class Collection:
 
     # Searching and marking
 
-    @overload
     def search(
-        self, images: Any, k: int = 20, *, each: Literal[True], **options: Any
-    ) -> Results[SearchResult]: ...
-
-    @overload
-    def search(
-        self, images: Any = None, k: int = 20, *, each: Literal[False] = False, **options: Any
-    ) -> SearchResult: ...
-
-    def search(  # type: ignore[misc]
         self,
         images: QuerySource | Sequence[QuerySource] | None = None,
         k: int = 20,
-        *,
-        text: str | Sequence[str] | None = None,
-        not_text: str | Sequence[str] | None = None,
-        sketch: ImageSource | None = None,
-        only_likely: bool = False,
-        vector: ArrayLike | None = None,
-        method: str | None = None,
-        box: Box | None = None,
-        in_folder: PathLike | None = None,
-        under: PathLike | Sequence[PathLike] | None = None,
-        where: str | None = None,
-        has: str | Sequence[str] | None = None,
-        after: When | None = None,
-        before: When | None = None,
-        near: Place | None = None,
-        min_similarity: float | None = None,
-        companions: bool = False,
-        shape: str | None = None,
-        min_shape: float | None = None,
-        exhaustive: bool = False,
-        copies: bool = False,
-        refine: str | None = None,
-        feedback: bool = True,
-        record: bool = True,
-        each: bool = False,
-    ) -> SearchResult | Results[SearchResult]:
-        """The k images most like one image or several, or like a `vector`.
+        **options: Unpack[Options],
+    ) -> SearchResult:
+        """The k images most like one image or several, a `box` in one, or a `vector`.
 
         In a collection with words, `text`, `not_text` and `sketch` are queries too, alone or with
         images. `only_likely` leaves out the hits that probably do not show what `text` says.
@@ -260,55 +223,24 @@ class Collection:
         `in_folder` indexes what is new in a folder, and searches it alone. `under`, `where`, `has`,
         `after`, `before` and `near` narrow the search, and also work without a query. `refine`
         repeats an earlier search with what was marked on it. `feedback=False` ranks as if nothing
-        had been clicked, and `record=False` leaves no trace. `each` is `search_many`.
+        had been clicked, and `record=False` leaves no trace. `Options` lists all keywords.
         """
-        if in_folder is not None and under:
-            raise UsageError("--in already limits the search to its folder; leave out --under")
-        filters = Filters(
-            under=[absolute(each) for each in as_list(under or in_folder)] or (),
-            where=where,
-            has=as_list(has) or (),
-            after=parse_date(after, "--after"),
-            before=parse_date(before, "--before"),
-            near=parse_place(near) or (),
-            min_similarity=None if min_similarity is None else float(min_similarity),
-            only_likely=bool(only_likely) or None,
-            companions=bool(companions) or None,
-        )
-        request = Request(
-            images=as_list(images),
-            wording=Wording(as_list(text), as_list(not_text), sketch),
-            box=box,
-            vector=vector,
-            k=k,
-            method=method,
-            shape=shape,
-            min_shape=min_shape,
-            filters=filters,
-            exhaustive=exhaustive,
-            copies=copies,
-            refine=refine,
-            feedback=feedback,
-            record=record,
-        )
-        self._searching.check(request, each=each, before_indexing=in_folder is not None)
-        notices = [] if in_folder is None else self._index_to_search(in_folder)
-        if not each:
-            return self._searching.search(request, notices)
-        from cbir_index.search.batch import search_each
-
-        return search_each(self._searching, request, notices, partial(getattr, self, "_searching"))
+        return self._searching.search(parse_request(images=images, k=k, **options))
 
     def search_many(
-        self, queries: Iterable[Any], k: int = 20, **options: Any
+        self, queries: Iterable[Any] = (), k: int = 20, **options: Unpack[Options]
     ) -> Results[SearchResult]:
         """One result for each query, in order, on all cores. The options are those of `search`.
 
         A query is an image, a list of images or a vector, and a folder gives one for each image
-        under it. One that cannot be read gets an `error`, and the others go on.
+        under it. Without any, each phrase of `text` is one. A query that cannot be read gets an
+        `error`, and the others go on.
         """
+        from cbir_index.search.batch import search_each
+
         several = isinstance(queries, Iterable) and not isinstance(queries, str | bytes)
-        return self.search(list(queries) if several else [queries], k, each=True, **options)
+        request = parse_request(images=list(queries) if several else [queries], k=k, **options)
+        return search_each(self._searching, request, partial(getattr, self, "_searching"))
 
     def select(self, search_id: str | None, *hits: Hits, undo: bool = False) -> list[Judgment]:
         """Mark hits of a search, given by path or rank, as relevant. Doing it twice counts once."""

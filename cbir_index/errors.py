@@ -1,4 +1,22 @@
-"""Every failure is one line that names its cause and the fix."""
+"""Every failure is one line that names its cause and the fix.
+
+A message names an option as Python does, as in `min_similarity=` or `model="fast"`.
+"""
+
+import re
+
+_KEYWORD = re.compile(r'`([a-z_]+)=(?:"([\w-]+)")?`|`search_many`')
+_OTHER_FLAGS = {"in_folder": "--in", "not_text": "--not", "k": "-k", None: "--each"}
+
+
+def with_flags(message: str) -> str:
+    """A message as the command words it: `model="fast"` becomes --model fast."""
+
+    def flag(found: re.Match[str]) -> str:
+        name = _OTHER_FLAGS.get(found[1]) or "--" + found[1].replace("_", "-")
+        return f"{name} {found[2]}" if found[2] else name
+
+    return _KEYWORD.sub(flag, message)
 
 
 class CbirError(Exception):

@@ -11,12 +11,14 @@ from cbir_index.arrays import Array
 from cbir_index.errors import NotFoundError
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import unpack_edges
-from cbir_index.records import Box, Hit
+from cbir_index.records import Box
+from cbir_index.search.feedback.marking import Mark, current_rows
 from cbir_index.search.hits import make_hits
-from cbir_index.search.marking import Mark, current_rows
 from cbir_index.search.query import Query, image_of_row, load_query
+from cbir_index.search.request import logged_options, parse_request
+from cbir_index.search.results import Hit
 from cbir_index.search.scope import Ranking
-from cbir_index.search.stage import Search, ShapeRule
+from cbir_index.search.stage import Search
 from cbir_index.search.terms import load_terms
 from cbir_index.store.entries import content_key
 from cbir_index.store.log import LoggedSearch
@@ -66,6 +68,7 @@ class RecordedSearch:
     hits: list[RecordedHit]
     marks: list[Mark]
     query: RecordedQuery
+    options: dict[str, Any]  # the keywords that it was given, but for its query
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,7 @@ def read_search(store: Store, search_id: str) -> RecordedSearch:
         hits=_hits(snapshot, search),
         marks=list(marks.values()),
         query=_query(snapshot, search),
+        options=logged_options(search),
     )
 
 
@@ -166,7 +170,7 @@ def explain(store: Store, search_id: str, rank: int) -> Explanation:
     if (rows := current_rows(snapshot, logged)[[rank - 1]])[0] < 0:
         raise NotFoundError("that hit has changed or left the collection; search again")
     query = load_query(snapshot, logged.details, COLOR)
-    search = Search(snapshot, 1, query=query, rule=ShapeRule(*logged.details["rule"]))
+    search = Search(snapshot, 1, query=query, request=parse_request(**logged_options(logged)))
     (hit,) = make_hits(search, Ranking(rows, logged.hits["score"][[rank - 1]]), store.feedback())
     both = Query([image_of_row(snapshot, rows[0]), *query.images])
     own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))

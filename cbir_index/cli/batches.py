@@ -5,13 +5,14 @@ import typer
 from cbir_index.cli.hits import print_hits
 from cbir_index.cli.options import RunFormat
 from cbir_index.cli.output import notify, print_json_list
-from cbir_index.records import Results, SearchResult
+from cbir_index.records import Results
+from cbir_index.search.results import SearchResult
 
 
 def print_batch(results: Results[SearchResult], kind: RunFormat, html: str | None) -> None:
     """A failed query is named on stderr. The command fails only if every query has."""
     if html:
-        from cbir_index.pages.hits import write_batch_sheet
+        from cbir_index.cli.sheets import write_batch_sheet
 
         write_batch_sheet(html, results)
     if kind == "json":

@@ -7,7 +7,7 @@ from cbir_index.cli.options import RunFormat
 from cbir_index.cli.output import print_json, print_lines, print_records, table_lines
 
 if TYPE_CHECKING:
-    from cbir_index.records import Hit, SearchResult
+    from cbir_index.search.results import Hit, SearchResult
 
 _PAPER_COLUMNS = ["shape_agreement", "color_distance", "selection_rate"]
 _PAPER_METHODS = ("paper", "color", "shape")

@@ -10,7 +10,7 @@ from numbers import Number
 from typing import Any
 
 from cbir_index.cli.options import Format
-from cbir_index.errors import UsageError
+from cbir_index.errors import UsageError, with_flags
 from cbir_index.export import cell_text, plain, short_text, write_csv
 from cbir_index.text import printable
 
@@ -19,7 +19,7 @@ _MEASURED_ROWS = 10_000  # The first rows of a table decide its columns' widths.
 
 def notify(*notices: str) -> None:
     for notice in notices:
-        print(printable(notice), file=sys.stderr)
+        print(printable(with_flags(notice)), file=sys.stderr)
 
 
 def print_json(document: Any) -> None:

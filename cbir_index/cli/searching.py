@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,6 +25,7 @@ from cbir_index.limits import MAX_FILE_BYTES
 
 
 def search(
+    context: typer.Context,
     images: Annotated[
         list[str] | None,
         typer.Argument(metavar="[IMAGE|WORDS]...", help="Query images, or words; - is stdin."),
@@ -52,7 +52,7 @@ def search(
             autocompletion=lambda: ["classic", "learned", "words", "paper", "color", "shape"],
         ),
     ] = None,
-    folder: Annotated[
+    in_folder: Annotated[
         str | None,
         typer.Option("--in", metavar="FOLDER", help="Index what is new here, and search only it."),
     ] = None,
@@ -132,41 +132,19 @@ def search(
 
         read_ahead([*phrases, *(not_text or ())])
     with open_collection(collection) as pictures:
-        search: Callable[..., Any] = pictures.search  # Its result depends on `each`.
-        result = search(
-            queries,
-            k,
-            text=phrases,
-            not_text=not_text,
-            sketch=drawing,
-            only_likely=only_likely,
-            method=method,
-            box=region,
-            in_folder=folder,
-            under=under,
-            where=where,
-            has=has,
-            after=after,
-            before=before,
-            near=near,
-            min_similarity=min_similarity,
-            companions=companions,
-            shape=shape,
-            min_shape=min_shape,
-            exhaustive=exhaustive,
-            copies=copies,
-            refine=refine,
-            feedback=feedback,
-            record=record,
-            each=each,
-        )
-    if each:
-        from cbir_index.cli.batches import print_batch
+        from cbir_index.search.request import OPTIONS
 
-        print_batch(result, kind, html)
-        return
+        options = {name: value for name, value in context.params.items() if name in OPTIONS}
+        options |= {"text": phrases, "sketch": drawing, "box": region}
+        del options["images"]
+        if each:
+            from cbir_index.cli.batches import print_batch
+
+            print_batch(pictures.search_many(queries, **options), kind, html)
+            return
+        result = pictures.search(queries, **options)
     if html:
-        from cbir_index.pages.hits import write_contact_sheet
+        from cbir_index.cli.sheets import write_contact_sheet
 
         drawn = [] if drawing is None or region else [drawing]
         write_contact_sheet(html, result, [*queries, *drawn], region)

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 
-from cbir_index.records import Hit
+from cbir_index.search.results import Hit
 
 _TILE = 160  # pixels
 _TILE_COLUMNS = 20  # characters

@@ -13,8 +13,9 @@ from cbir_index.evaluation.topics import Topic
 from cbir_index.progress import Progress
 from cbir_index.reports import Measurement
 from cbir_index.search.query import Query, describe_query, image_of_row
-from cbir_index.search.stage import Method, Search, ShapeRule
-from cbir_index.search.terms import Wording, describe_terms
+from cbir_index.search.request import Request
+from cbir_index.search.stage import Method, Search
+from cbir_index.search.terms import encoded, phrases
 from cbir_index.store.snapshot import Additions, Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
@@ -33,9 +34,8 @@ class Trial(NamedTuple):
     generation: int
     method: Method
     by_words: Method  # for the topics that have text
-    rule: ShapeRule
+    request: Request
     cutoffs: list[int]
-    exhaustive: bool
     feedback: bool
     keeps_rankings: bool
 
@@ -59,13 +59,13 @@ class Trial(NamedTuple):
         if snapshot.manifest.generation != self.generation:
             raise BusyError("the index changed during the evaluation; run it again after indexing")
         depth, clicks = max(*self.cutoffs, DEPTH), store.feedback() if self.feedback else None
-        outcomes = {}
+        outcomes, exhaustive = {}, self.request["exhaustive"]
         for number, topic in topics:
             method = self.by_words if topic.text else self.method
             query = _query(snapshot, topic, method)
             own = query.own_rows(snapshot)
             search = Search(
-                snapshot, depth, None, own, self.exhaustive, clicks, query=query, rule=self.rule
+                snapshot, depth, None, own, exhaustive, clicks, query=query, request=self.request
             )
             ranking = method.rank(search)
             rows = snapshot.file_rows(ranking.rows)
@@ -82,8 +82,8 @@ def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
     if topic.row is not None and snapshot.has(column, np.array([topic.row]))[0]:
         query = Query([image_of_row(snapshot, topic.row)])
     else:
-        query = describe_query(snapshot, as_list(topic.path), method.space)
-    return query._replace(terms=describe_terms(snapshot, Wording(as_list(topic.text))))
+        query = describe_query(snapshot, as_list(topic.path), *method.spaces)
+    return query._replace(terms=encoded(snapshot, phrases(topic.text), method.name, method.spaces))
 
 
 def means(outcomes: dict[str, list[Outcome]]) -> list[Measurement]:

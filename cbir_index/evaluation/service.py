@@ -7,7 +7,7 @@ from cbir_index.arguments import as_list
 from cbir_index.errors import UsageError
 from cbir_index.export import check_output, output_file
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.search.request import check_k, shape_rule
+from cbir_index.search.request import parse_request
 from cbir_index.search.service import Searching
 from cbir_index.search.stage import Method
 from cbir_index.spaces.words import WORDS
@@ -44,8 +44,9 @@ class Evaluating:
         from cbir_index.evaluation.topics import topics_from_folders, topics_from_qrels
         from cbir_index.reports import Measurements
 
-        cutoffs = sorted({check_k(each) for each in as_list(k) or (20, 100)})
-        store, rule, snapshot = self._store, shape_rule(shape, min_shape), self._store.snapshot()
+        cutoffs = sorted({parse_request(k=each)["k"] for each in as_list(k) or (20, 100)})
+        request = parse_request(shape=shape, min_shape=min_shape, exhaustive=exhaustive)
+        store, snapshot = self._store, self._store.snapshot()
         ready = (self._searching.methods.ready(snapshot, each) for each in as_list(method or ""))
         methods = {each.name: each for each in ready}
         if queries is not None and queries < 1:
@@ -62,7 +63,7 @@ class Evaluating:
             judged = topics_from_qrels(snapshot, absolute(qrels))
         judged = judged._replace(topics=judged.topics[:queries])
         index = store.folder, store.additions, snapshot.manifest.generation
-        options = rule, cutoffs, exhaustive, feedback, trec
+        options = request, cutoffs, feedback, trec
         outcomes = {}
         for each in methods.values():
             both = self._for_topics(snapshot, each, judged.topics, chosen=bool(method))
@@ -90,6 +91,6 @@ class Evaluating:
         if method.space == WORDS or not any(worded):
             return method, method
         if chosen:
-            raise UsageError(f"`{method.name}` takes no queries by words; leave out --method")
+            raise UsageError(f"`{method.name}` takes no queries by words; leave out `method=`")
         by_words = self._searching.methods.ready(snapshot, WORDS)
         return by_words if all(worded) else method, by_words

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cbir_index.errors import CbirError
 from cbir_index.recognition.options import parse_wanted
-from cbir_index.search.listing import MEANING
+from cbir_index.search.stages.listing import MEANING
 from cbir_index.store.store import Store
 
 # With a query image, a mark says that the hit is like the query or not, and nothing of a label.

@@ -14,10 +14,13 @@ from cbir_index.arrays import Mask
 from cbir_index.errors import CbirError, ImageError, NotFoundError, UsageError
 from cbir_index.media.find import scan_folders
 from cbir_index.media.source import absolute
-from cbir_index.records import Results, SearchResult, searches_html
-from cbir_index.search.request import Request
-from cbir_index.search.service import Plan, Searching
+from cbir_index.records import Results
+from cbir_index.search.methods import require_described
+from cbir_index.search.request import Request, check_request
+from cbir_index.search.results import SearchResult, results_html
+from cbir_index.search.service import PreparedSearch, Searching
 from cbir_index.search.similarity import look_up_together, nearest
+from cbir_index.search.stage import Search
 from cbir_index.store.log import LoggedSearch
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, core_count, local_pool, map_batches
@@ -38,7 +41,7 @@ class _Phrase:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Batch:
     request: Request
     method: str
     allowed: Mask | None
@@ -60,27 +63,25 @@ class _Job:
         snapshot, marks = searching.store.snapshot(), searching.store.feedback()
         narrowed = (self.allowed, None) if snapshot.manifest.generation == self.generation else None
 
-        def planned(query: Any) -> Plan | CbirError:
+        def prepare(query: Any) -> PreparedSearch | CbirError:
             try:
-                request = _asking(self.request, query)
-                request.check()
-                return searching.plan(snapshot, request, marks, narrowed=narrowed)
+                check_request(request := _asking(self.request, query))
+                return searching.prepare(snapshot, request, marks, narrowed=narrowed)
             except _OWN_FAULTS as error:
                 return error
 
-        answers, plans = {}, {}
-        outcomes = mapper(planned, [query for _, query in queries])
-        for (number, query), plan in zip(queries, outcomes, strict=True):
-            if isinstance(plan, CbirError):
-                answers[number] = self.failure(query, str(plan))
+        answers, ready, ranked = {}, {}, {}
+        outcomes = mapper(prepare, [query for _, query in queries])
+        for (number, query), outcome in zip(queries, outcomes, strict=True):
+            if isinstance(outcome, CbirError):
+                answers[number] = self.failure(query, str(outcome))
             else:
-                plans[number] = plan
-        _scan_together(list(plans.values()))
-        ranked = {}
+                ready[number] = outcome
+        searches = _scanned_together(ready)
         for number, query in queries:
             try:
-                if plan := plans.get(number):
-                    ranked[number] = plan, plan.method.rank(plan.search)
+                if one := ready.get(number):
+                    ranked[number] = one, one.method.rank(searches.get(number, one.search))
             except ImageError as error:  # `copies` reads the query's pixels only now.
                 answers[number] = self.failure(query, str(error))
         results = searching.results(list(ranked.values()), marks)
@@ -88,7 +89,7 @@ class _Job:
         for (number, each), result in zip(ranked.items(), results, strict=True):
             answers[number] = (
                 result,
-                searching.logged(*each, seconds) if self.request.record else None,
+                searching.logged(*each, seconds) if self.request["record"] else None,
             )
         return answers
 
@@ -99,19 +100,22 @@ class _Job:
 
 
 def search_each(
-    searching: Searching, request: Request, notices: list[str], reopen: Callable[[], Searching]
+    searching: Searching, request: Request, reopen: Callable[[], Searching]
 ) -> Results[SearchResult]:
-    """Each image is a query, or without any, each phrase. `reopen` goes to other processes."""
-    store = searching.store
-    phrases = () if request.images else map(_Phrase, request.wording.texts)
-    queries = list(enumerate([*_expanded(store, request.images, notices), *phrases]))
-    snapshot = store.snapshot()
-    method, allowed = searching.prepare(snapshot, request)
-    request = request._replace(images=())
-    job = _Job(request, method, allowed, snapshot.manifest.generation, reopen, os.urandom(8))
-    results = Results([], notices, searches_html)
+    """Search for each image, or without any, for each phrase. `reopen` goes to other processes."""
+    if request["refine"] is not None or request["vector"] is not None:
+        raise UsageError("`search_many` is given its queries; leave out `refine=` or the vector")
+    check_request(request | {"images": [b""]})  # The options must suit one image.
+    store, notices = searching.store, searching.begin(request)
+    phrases = () if request["images"] else map(_Phrase, as_list(request["text"]))
+    queries = list(enumerate([*_expanded(store, request["images"], notices), *phrases]))
+    snapshot, request = store.snapshot(), request | {"images": ()}
+    require_described(snapshot, method := searching.method(snapshot, request))
+    allowed, generation = searching.narrow(snapshot, request)[0], snapshot.manifest.generation
+    batch = _Batch(request, method.name, allowed, generation, reopen, os.urandom(8))
+    results = Results[SearchResult]([], notices, results_html)
     waiting: dict[int, _Answer] = {}
-    for answers in _answers(job, searching, queries):
+    for answers in _answers(batch, searching, queries):
         waiting |= answers
         store.progress("Searching", len(results) + len(waiting), len(queries))
         if len(waiting) >= _LOGGED_AT_ONCE:
@@ -134,31 +138,30 @@ def _expanded(store: Store, queries: Sequence[Any], notices: list[str]) -> Itera
 
 
 def _answers(
-    job: _Job, searching: Searching, queries: list[_Numbered]
+    batch: _Batch, searching: Searching, queries: list[_Numbered]
 ) -> Iterator[dict[int, _Answer]]:
     if len(queries) < PROCESSES_FROM or core_count() == 1:
         # Threads speed up decoding and models, but not ranking.
         with ThreadPoolExecutor(core_count()) as threads:
             for start in range(0, len(queries), _AT_ONCE):
-                yield job.answer(searching, queries[start : start + _AT_ONCE], threads.map)
+                yield batch.answer(searching, queries[start : start + _AT_ONCE], threads.map)
         return
     crashed: list[_Numbered] = []
     with local_pool(len(queries)) as pool:
-        for _, answers in map_batches(pool, job.in_worker, queries, crashed=crashed.append):
+        for _, answers in map_batches(pool, batch.in_worker, queries, crashed=crashed.append):
             yield answers
-    yield {number: job.failure(query, "it crashed the decoder") for number, query in crashed}
+    yield {number: batch.failure(query, "it crashed the decoder") for number, query in crashed}
 
 
-def _scan_together(plans: list[Plan]) -> None:
-    plain = [
-        plan
-        for plan in plans
-        if plan.method.stages[0] is nearest
-        and len(plan.query.images) == 1
-        and not plan.search.exhaustive
-    ]
-    if len(plain) >= _SCANNED_TOGETHER_FROM:
-        look_up_together([plan.search for plan in plain], plain[0].method.space)
+def _scanned_together(ready: dict[int, PreparedSearch]) -> dict[int, Search]:
+    plain = {
+        number: search
+        for number, (method, search, *_) in ready.items()
+        if method.stages[0] is nearest and len(search.query.images) == 1 and not search.exhaustive
+    }
+    if len(plain) < _SCANNED_TOGETHER_FROM:
+        return {}
+    return dict(zip(plain, look_up_together([*plain.values()]), strict=True))
 
 
 def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> list[SearchResult]:
@@ -173,12 +176,12 @@ def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> l
 
 def _asking(request: Request, query: Any) -> Request:
     if isinstance(query, _Phrase):
-        return request._replace(wording=request.wording._replace(texts=[query.text]))
+        return request | {"text": query.text}
     if isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind == "f":
-        return request._replace(vector=query)
+        return request | {"vector": query}
     if not (images := as_list(query)):
         raise UsageError("the query is empty; give an image")
-    return request._replace(images=images)
+    return request | {"images": images}
 
 
 def _path_name(path: str | os.PathLike[str]) -> str:

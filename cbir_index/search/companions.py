@@ -1,31 +1,37 @@
 """One hit for one shot: a RAW, or a Live Photo's clip, gives way to the still beside it."""
 
 import os
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.media.pairs import Shot, accompanies, may_accompany, still_paths
-from cbir_index.search.scope import Ranking
+from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from cbir_index.search.stage import Search
+
+def best_shots(scope: Scope, ranking: Ranking) -> Ranking:
+    """The first k shots of a sorted ranking, or more. Only as many files are looked at."""
+    count = scope.k
+    while True:
+        shots = _one_for_each_shot(scope, ranking.take(slice(count)))
+        if len(shots.rows) >= scope.k or count >= len(ranking.rows):
+            return shots
+        count *= 2
 
 
-def one_for_each_shot(search: "Search", ranking: Ranking) -> Ranking:
+def _one_for_each_shot(scope: Scope, ranking: Ranking) -> Ranking:
     """The still takes the better place of the two. If it is the query, neither is a hit."""
-    snapshot, rows = search.snapshot, ranking.rows.copy()
+    snapshot, rows = scope.snapshot, ranking.rows.copy()
     stills = _stills(snapshot, snapshot.file_rows(rows))
     replaced = stills >= 0
     if not replaced.any():
         return ranking
-    if search.allowed is not None:  # A filter may ask for just the RAW files, or the videos.
-        replaced &= search.allowed[stills]
+    if scope.allowed is not None:  # A filter may ask for just the RAW files, or the videos.
+        replaced &= scope.allowed[stills]
     rows[replaced] = stills[replaced]
     firsts = np.sort(np.unique(rows, return_index=True)[1])
-    return Ranking(rows, ranking.scores, ranking.fields).take(firsts[search.admits(rows[firsts])])
+    return ranking._replace(rows=rows).take(firsts[scope.admits(rows[firsts])])
 
 
 def _stills(snapshot: Snapshot, files: Ints) -> Ints:

@@ -3,20 +3,18 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.extractors.paper import COLOR
-from cbir_index.records import Hit
-from cbir_index.search.paper import color_distances, shape_agreements
+from cbir_index.search.results import HIT_FIELDS, Hit
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
+from cbir_index.search.stages.paper import color_distances, shape_agreements
 from cbir_index.store.feedback import Feedback
 
-HIT_FIELDS = frozenset(each.name for each in fields(Hit))
 # The user's own columns for each of some image ids.
 AttachedTo: TypeAlias = Callable[[list[int]], list[dict[str, Any]]]
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors.paper import COLOR
 from cbir_index.formulas.retrieval import RESULTS_PER_SEARCH
-from cbir_index.search import paper
-from cbir_index.search.marks import recall_marks, weigh_marks
 from cbir_index.search.similarity import nearest, same_bytes_first, through_graph, with_copies
 from cbir_index.search.stage import Method
+from cbir_index.search.stages import paper
+from cbir_index.search.stages.marks import recall_marks, weigh_marks
+from cbir_index.search.stages.words import beyond_the_sketch, likely_first, near_words, with_marks
 from cbir_index.search.terms import no_words
-from cbir_index.search.words import beyond_the_sketch, likely_first, near_words, with_marks
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.learned import LEARNED
 from cbir_index.spaces.words import WORDS
@@ -45,7 +45,7 @@ class Methods:
             raise UsageError(f"unknown method {name!r}; choose from {', '.join(self.by_name)}")
 
     def available(self, snapshot: Snapshot) -> list[str]:
-        return [each.name for each in self.by_name.values() if _can_rank(snapshot, each.space)]
+        return [each.name for each in self.by_name.values() if _can_rank(snapshot, *each.spaces)]
 
     def choose(self, snapshot: Snapshot, name: str | None) -> Method:
         """Check a method, or pick the best."""
@@ -66,13 +66,16 @@ class Methods:
 
 
 def require_described(snapshot: Snapshot, method: Method) -> None:
-    if not _can_rank(snapshot, method.space):
+    if not _can_rank(snapshot, *method.spaces):
         raise CbirError(
             f"no image is described for the method `{method.name}` yet; run `cbir index` "
             "once their files can be read"
         )
 
 
-def _can_rank(snapshot: Snapshot, name: str) -> bool:
-    space = snapshot.spaces.get(name)
-    return bool(space and space.sources and (snapshot.holding(space.column) or not snapshot.count))
+def _can_rank(snapshot: Snapshot, *names: str) -> bool:
+    spaces = map(snapshot.spaces.get, names)
+    return all(
+        each and each.sources and snapshot.lacking(each.column) < max(snapshot.count, 1)
+        for each in spaces
+    )

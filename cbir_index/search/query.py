@@ -4,9 +4,9 @@ import base64
 import hashlib
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,12 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.classic import FEATURES
 from cbir_index.extractors.extractor import Columns, Item, describe_items
 from cbir_index.extractors.paper import COLOR, PAPER
-from cbir_index.media.source import ImageSource, content_hash, path_of, whole_box
+from cbir_index.media.source import content_hash, path_of
 from cbir_index.records import Box
+from cbir_index.search.request import QuerySource
 from cbir_index.search.terms import Term, load_terms, save_terms
 from cbir_index.store.entries import content_key, path_key
 from cbir_index.store.snapshot import Snapshot
-
-QuerySource: TypeAlias = ImageSource | int  # An integer is the id of an indexed image.
 
 
 class QueryImage(NamedTuple):
@@ -106,13 +105,11 @@ class Query(NamedTuple):
 
 
 def describe_query(
-    snapshot: Snapshot, sources: Sequence[QuerySource], space: str, box: Box | None = None
+    snapshot: Snapshot, sources: Sequence[QuerySource], *spaces: str, box: Box | None = None
 ) -> Query:
-    """An indexed image is not decoded, and may be away: its stored description is the same."""
-    column = snapshot.spaces[space].column
-    return Query(
-        [_described(snapshot, source, column, box and whole_box(box)) for source in sources]
-    )
+    """Images as a query in some spaces. An indexed one is not decoded, and may be away."""
+    columns = [snapshot.spaces[each].column for each in spaces]
+    return Query([_described(snapshot, source, columns, box) for source in sources])
 
 
 def image_of_row(snapshot: Snapshot, row: int) -> QueryImage:
@@ -157,7 +154,10 @@ def _hash_text(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]
 
 
-def _described(snapshot: Snapshot, source: QuerySource, column: str, box: Box | None) -> QueryImage:
+def _described(
+    snapshot: Snapshot, source: QuerySource, columns: list[str], box: Box | None
+) -> QueryImage:
+    column = columns[0]
     if isinstance(source, int | np.integer):
         rows = np.flatnonzero(snapshot.with_ids(np.array([source])))
         if not len(rows):
@@ -175,25 +175,24 @@ def _described(snapshot: Snapshot, source: QuerySource, column: str, box: Box | 
     # Those of the paper and `classic` too, since hits show the first and a refinement may switch.
     wanted = {
         name
-        for name in (COLOR, FEATURES, *_origins(snapshot, column))
+        for name in (COLOR, FEATURES, *_origins(snapshot, columns))
         if image.column(snapshot, name) is None
     }
     if extractors := [each for each in snapshot.extractors if wanted.intersection(each.columns)]:
         from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
 
-        columns = describe_items(
+        made = describe_items(
             [Item(load_picture(source, box=box, previews=True), path)], extractors
         )
-        image.description.update({name: rows[0] for name, rows in columns.items()})
+        image.description.update({name: rows[0] for name, rows in made.items()})
     return image
 
 
-def _origins(snapshot: Snapshot, column: str) -> list[str]:
-    """The extractors' columns that a space's vectors come from."""
-    fit = snapshot.manifest.fits.get(column)
-    return (
-        [each for source in fit.sources for each in _origins(snapshot, source)] if fit else [column]
-    )
+def _origins(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[str]:
+    """The extractors' columns that some spaces' vectors come from."""
+    for column in columns:
+        fit = snapshot.manifest.fits.get(column)
+        yield from _origins(snapshot, fit.sources) if fit else [column]
 
 
 def _row_of(snapshot: Snapshot, digest: str, column: str) -> int | None:

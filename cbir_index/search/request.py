@@ -1,87 +1,147 @@
-"""A search's options, checked once."""
+"""A search's options, declared once for the library, the command, HTTP, the log and the replay."""
 
-from collections.abc import Sequence
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from operator import index
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, cast
 
+from cbir_index.arguments import as_list
+from cbir_index.arrays import Array
 from cbir_index.errors import UsageError
+from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.limits import MAX_K
+from cbir_index.media.source import ImageSource, PathLike, absolute, whole_box
 from cbir_index.records import Box
-from cbir_index.search.filters import Filters
-from cbir_index.search.paper import SHAPE_READINGS
-from cbir_index.search.query import QuerySource
-from cbir_index.search.stage import ShapeRule
-from cbir_index.search.terms import Wording
+from cbir_index.search.filters import Place, When, parse_date, parse_place
 from cbir_index.store.log import LoggedSearch
 
+COPIES = "copies"
+QuerySource: TypeAlias = ImageSource | int  # An integer is the id of an indexed image.
+Texts: TypeAlias = str | Sequence[str] | None
+# The log keeps a "query" as it was described, and nothing of a "call". A refinement inherits each
+# "filter" and "ranking" option that it does not set, and no "setting".
+Role: TypeAlias = Literal["query", "filter", "ranking", "setting", "call"]
 
-class Request(NamedTuple):
-    """None leaves an option to the search that is refined, or else to its default."""
 
-    images: Sequence[QuerySource] = ()
-    wording: Wording = Wording()
-    box: Box | None = None
-    vector: Any = None
-    k: int = 20
-    method: str | None = None
-    shape: str | None = None
-    min_shape: float | None = None
-    filters: Filters = Filters()
-    exhaustive: bool = False
-    copies: bool = False
-    refine: str | int | None = None
-    feedback: bool = True
-    record: bool = True
+class Option(NamedTuple):
+    """How an option is treated. If `parse` fails, the user is told what it `takes`."""
 
-    def continuing(self, earlier: LoggedSearch, methods: Sequence[str]) -> "Request":
-        reading, minimum = earlier.details.get("rule", ShapeRule())
-        return self._replace(
-            method=self.method or (earlier.method if earlier.method in methods else None),
-            shape=self.shape or reading,
-            min_shape=minimum if self.min_shape is None else self.min_shape,
-            filters=Filters(**earlier.filters | self.filters.given()),
+    role: Role
+    parse: Callable[[Any], Any] = lambda value: value
+    default: Any = None
+    takes: str = ""
+
+
+def _number(role: Role, low: int, high: int, kind: Callable[[Any], float] = float) -> Option:
+    def parse(value: Any) -> float:
+        if not low <= (number := kind(value)) <= high:
+            raise ValueError
+        return number
+
+    return Option(role, parse, takes=f"a {'whole ' * (kind is index)}number from {low} to {high:,}")
+
+
+_SHAPES = {"matched": "matched", "aligned": "aligned"}
+_DATE = Option("filter", parse_date, takes="a date such as 2021, 2021-06 or 2021-06-05")
+_PLACE = Option("filter", parse_place, takes="LAT,LON[,KM] in degrees, such as 48.86,2.35,10")
+_FOLDERS = Option("filter", lambda folders: [*map(absolute, as_list(folders))])
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `search` and `search_many`."""
+
+    text: Annotated[Texts, Option("query", as_list)]
+    not_text: Annotated[Texts, Option("query", as_list)]
+    sketch: Annotated[ImageSource | None, Option("query")]
+    vector: Annotated[Array | Sequence[float] | None, Option("query")]
+    box: Annotated[Box | None, Option("query", whole_box)]
+    under: Annotated[PathLike | Sequence[PathLike] | None, _FOLDERS]
+    where: Annotated[str | None, Option("filter")]
+    has: Annotated[Texts, Option("filter", as_list)]
+    after: Annotated[When | None, _DATE]  # from the start of this year, month or day
+    before: Annotated[When | None, _DATE]  # up to its start
+    near: Annotated[Place | None, _PLACE]
+    min_similarity: Annotated[float | None, _number("filter", -1, 1)]
+    only_likely: Annotated[bool, Option("filter", bool, False)]
+    companions: Annotated[bool, Option("filter", bool, False)]  # a RAW or a clip beside its still
+    method: Annotated[str | None, Option("ranking")]
+    shape: Annotated[str | None, Option("ranking", _SHAPES.__getitem__, takes=" or ".join(_SHAPES))]
+    min_shape: Annotated[float | None, _number("ranking", 0, 1)]
+    exhaustive: Annotated[bool, Option("setting", bool, False)]
+    copies: Annotated[bool, Option("setting", bool, False)]
+    feedback: Annotated[bool, Option("setting", bool, True)]
+    in_folder: Annotated[PathLike | None, Option("call", absolute)]
+    refine: Annotated[str | int | None, Option("call")]
+    record: Annotated[bool, Option("call", bool, True)]
+
+
+class Request(Options):
+    """All of a search's arguments, as `parse_request` gives them: checked, and none left out."""
+
+    images: Annotated[Sequence[QuerySource], Option("query", as_list, ())]
+    k: Annotated[int, _number("setting", 1, MAX_K, index)._replace(default=20)]
+
+
+OPTIONS: dict[str, Option] = {
+    name: hint.__metadata__[0] for name, hint in Request.__annotations__.items()
+}
+
+
+def parse_request(**arguments: Any) -> Request:
+    """Check each argument, and give its default to each that is None or left out."""
+    request = {name: option.default for name, option in OPTIONS.items()}
+    for name, value in arguments.items():
+        if not (option := OPTIONS.get(name)):
+            raise TypeError(f"a search got an unexpected keyword argument {name!r}")
+        try:
+            request[name] = option.default if value is None else option.parse(value)
+        except (ValueError, TypeError, KeyError):
+            if not option.takes:
+                raise
+            raise UsageError(f"`{name}=` must be {option.takes}, not {value!r}") from None
+    if request["in_folder"]:
+        if request["under"]:
+            raise UsageError("`in_folder=` already limits the search; leave out `under=`")
+        request["under"] = [request["in_folder"]]
+    return cast(Request, request)
+
+
+def given(request: Mapping[str, Any], *roles: Role) -> dict[str, Any]:
+    """The options in these roles that are set, as JSON can hold them."""
+    return {
+        name: value
+        for name, value in request.items()
+        if OPTIONS[name].role in roles and value not in (OPTIONS[name].default, "", [])
+    }
+
+
+def logged_options(search: LoggedSearch) -> dict[str, Any]:
+    """The options that a search ran with, but for its query."""
+    # Formats 1 and 2 have a "rule" in place of "options".
+    rule = search.details.get("rule", ())
+    older = zip(("shape", "min_shape"), rule, ("matched", MIN_SHAPE), strict=False)
+    options = {name: value for name, value, usual in older if value != usual}
+    options |= search.details.get("options", {}) | search.filters
+    options |= {"k": search.k, "method": search.method, "copies": search.method == COPIES}
+    return given(options | {"feedback": search.feedback != 0}, "filter", "ranking", "setting")
+
+
+def has_terms(request: Request) -> bool:
+    """Whether the query has words or a sketch."""
+    return bool(request["text"] or request["not_text"]) or request["sketch"] is not None
+
+
+def check_request(request: Request) -> None:
+    """Raise `UsageError` if the options contradict each other."""
+    asks = bool(request["images"] or has_terms(request)) + (request["vector"] is not None)
+    if request["refine"] is not None and asks:
+        raise UsageError("a refined search reuses its query; give no image or words with it")
+    if asks > 1:
+        raise UsageError("search for images or words, or for a vector, not both")
+    if request["refine"] is None and not asks and not given(request, "filter"):
+        raise UsageError(
+            "give an image or words to search for, a filter such as `has=`, or `refine=`"
         )
-
-    def check_batch(self) -> None:
-        """Each of the images is to be a query, so the options must suit one."""
-        if self.refine is not None or self.vector is not None:
-            raise UsageError("--each takes its queries as images; leave out --refine or the vector")
-        self._replace(images=[b""]).check()
-
-    def check(self) -> None:
-        check_k(self.k)
-        shape_rule(self.shape, self.min_shape)
-        self.wording.check()
-        asks = bool(self.images or self.wording) + (self.vector is not None)
-        if self.refine is not None and asks:
-            raise UsageError("a refined search reuses its query; give no image or words with it")
-        if asks > 1:
-            raise UsageError("search for images or words, or for a vector, not both")
-        if self.refine is None and not asks and not self.filters.given():
-            raise UsageError(
-                "give an image or words to search for, a filter such as --has, or --refine"
-            )
-        if (self.box is not None or self.copies) and len(self.images) != 1:
-            raise UsageError("--box and --copies need exactly one query image")
-        if self.copies and self.wording:
-            raise UsageError("--copies looks for one image, and takes no words or sketch")
-        if self.copies and self.method:
-            raise UsageError("--copies verifies geometrically and takes no --method")
-        if (least := self.filters.min_similarity) is not None and not -1 <= least <= 1:
-            raise UsageError(f"the least similarity must be from -1 to 1, not {least}")
-
-
-def check_k(k: int) -> int:
-    if not isinstance(k, Integral) or not 1 <= k <= MAX_K:
-        raise UsageError(f"k must be from 1 to {MAX_K:,}, not {k!r}")
-    return int(k)
-
-
-def shape_rule(reading: str | None, minimum: float | None) -> ShapeRule:
-    usual = ShapeRule()
-    rule = ShapeRule(reading or usual.reading, usual.minimum if minimum is None else float(minimum))
-    if rule.reading not in SHAPE_READINGS:
-        raise UsageError(f"unknown shape reading {reading!r}; choose {' or '.join(SHAPE_READINGS)}")
-    if not 0 <= rule.minimum <= 1:
-        raise UsageError(f"the least shape agreement must be from 0 to 1, not {minimum}")
-    return rule
+    if (request["box"] or request["copies"]) and len(request["images"]) != 1:
+        raise UsageError("`box=` and `copies=` need exactly one query image")
+    if request["copies"] and (has_terms(request) or request["method"]):
+        raise UsageError("`copies=` verifies one image, and takes no words, sketch or `method=`")

@@ -2,33 +2,50 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
+from cbir_index.search.feedback.evidence import Evidence, Examples, Profile
 from cbir_index.store.feedback import Feedback
 from cbir_index.store.snapshot import Snapshot
 
 _SCORED_AT_ONCE = 2048
+NO_ROWS, _NO_NUMBERS = np.empty(0, np.int64), np.empty(0)
 
 
-@dataclass(frozen=True)
-class Ranking:
+class ExpandedQuery(NamedTuple):
+    """The query in one space, with what earlier marks add to it."""
+
+    original: Floats = _NO_NUMBERS
+    vectors: Floats = _NO_NUMBERS  # where marks have moved the original ones
+    profile: Profile = ()  # under which marks on the hits are kept
+    evidence: Evidence | None = None
+    examples: Examples | None = None
+
+
+class Ranking(NamedTuple):
     """Rows of a snapshot with their scores, higher being better.
 
     `fields` holds other values for each row. Those named like a field of `Hit` reach the hits.
+    A stage that looked at only so many candidates, though there are more, says so in `depth`.
     """
 
-    rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    scores: Floats = field(default_factory=lambda: np.empty(0))
-    fields: dict[str, Array] = field(default_factory=dict)
+    rows: Ints = NO_ROWS
+    scores: Floats = _NO_NUMBERS
+    fields: dict[str, Array] = {}  # noqa: RUF012
+    depth: int = 0
+    query: ExpandedQuery = ExpandedQuery()
 
     def take(self, places: Ints | Mask | slice) -> "Ranking":
+        """The rows at these places, or under this mask."""
         fields = {name: values[places] for name, values in self.fields.items()}
-        return Ranking(self.rows[places], self.scores[places], fields)
+        return self._replace(rows=self.rows[places], scores=self.scores[places], fields=fields)
 
     def scored(self, scores: Floats, **fields: Array) -> "Ranking":
-        return Ranking(self.rows, scores, self.fields | fields)
+        """The same rows with other scores, and more fields."""
+        return self._replace(scores=scores, fields=self.fields | fields)
 
     def best_first(self, snapshot: Snapshot) -> "Ranking":
         """One item of each file. Ties break by content, so that no name or order matters."""
@@ -37,12 +54,14 @@ class Ranking:
         return self.take(order[np.sort(np.unique(entries["image_id"][order], True)[1])])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scope:
+    """Where to look, and for how many files at least."""
+
     snapshot: Snapshot
     k: int
     allowed: Mask | None = None  # the files that pass the filters; None for all
-    left_out: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    left_out: Ints = field(default_factory=NO_ROWS.copy)
     exhaustive: bool = False
     feedback: Feedback | None = None
 

@@ -1,19 +1,19 @@
-"""From a request to a result. Searches and the replay both plan and rank here."""
+"""From a request to a result. Searches and the replay both prepare and rank here."""
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Mask, distinct
+from cbir_index.arguments import as_list
+from cbir_index.arrays import distinct
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
-from cbir_index.records import Box, SearchResult
-from cbir_index.search.filters import Filters, LabelScores
-from cbir_index.search.hits import HIT_FIELDS, AttachedTo, hits_of_all
-from cbir_index.search.listing import BY_DATE, by_labels
+from cbir_index.records import Box
+from cbir_index.search.filters import LabelScores, Narrowed, narrow
+from cbir_index.search.hits import AttachedTo, hits_of_all
 from cbir_index.search.methods import Methods, require_described
 from cbir_index.search.query import (
     Query,
@@ -23,10 +23,20 @@ from cbir_index.search.query import (
     save_query,
     vector_query,
 )
-from cbir_index.search.request import Request, shape_rule
+from cbir_index.search.request import (
+    COPIES,
+    Request,
+    check_request,
+    given,
+    has_terms,
+    logged_options,
+    parse_request,
+)
+from cbir_index.search.results import HIT_FIELDS, SearchResult
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.search.stage import Method, Search
-from cbir_index.search.terms import describe_terms, no_words
+from cbir_index.search.stages.listing import BY_DATE, by_labels
+from cbir_index.search.terms import describe_terms, encoded, no_words, phrases
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.feedback import Feedback
@@ -35,206 +45,198 @@ from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.text import encodable
 
-COPIES = "copies"
 HTTP = "http"  # the source of the web page, where several images always mean one query
-_ONE_QUERY = "the {} images are one query; --each, or `search_many`, makes a query of each"
+_ONE_QUERY = "the {} images are one query; `search_many` makes a query of each"
 
 
-class Plan(NamedTuple):
-    request: Request  # with all that it takes from the search that it refines
+class PreparedSearch(NamedTuple):
     method: Method
+    search: Search  # Its request has all that it takes from the search that it refines.
     query: Query  # as it was asked; that of `search` may have gained examples
-    search: Search
     refined: LoggedSearch | None
 
 
+@dataclass
 class Searching:
-    def __init__(
-        self,
-        store: Store,
-        methods: Methods,
-        source: str,
-        label_scores: LabelScores,
-        find_copies: Callable[[Scope, ImageSource, Box | None], Ranking],
-        attached: AttachedTo,
-    ) -> None:
-        self.methods, self.store, self._source = methods, store, source
-        self._label_scores, self._find_copies = label_scores, find_copies
-        self._attached = attached
+    store: Store
+    methods: Methods
+    source: str
+    label_scores: LabelScores
+    find_copies: Callable[[Scope, ImageSource, Box | None], Ranking]
+    attached: AttachedTo
+    index_folder: Callable[[str], list[str]]  # It returns notices.
 
-    def check(self, request: Request, *, each: bool, before_indexing: bool) -> None:
-        request.check_batch() if each else request.check()
-        if request.method:
-            self.methods.check(request.method)
-        worded = before_indexing and request.wording
-        if worded and not (self.store.exists() and self.store.manifest().words):
-            raise no_words(request.filters.under[0])
-        for source in request.images if before_indexing and not each else ():
-            if not isinstance(source, int):  # A mistyped query should fail before a long run.
-                content_hash(source)
-
-    def search(self, request: Request, notices: list[str]) -> SearchResult:
+    def search(self, request: Request) -> SearchResult:
+        check_request(request)
+        notices = self.begin(request, request["images"])
         started = time.perf_counter()
         snapshot, marks = self.store.snapshot(), self.store.feedback()
-        plan = self.plan(snapshot, request, marks)
-        ranking = plan.method.rank(plan.search)
-        [result], search_id = self.results([(plan, ranking)], marks), None
-        if request.record:
-            logged = self.logged(plan, ranking, time.perf_counter() - started)
+        prepared = self.prepare(snapshot, request, marks)
+        ranking = prepared.method.rank(prepared.search)
+        [result], search_id = self.results([(prepared, ranking)], marks), None
+        if request["record"]:
+            logged = self.logged(prepared, ranking, time.perf_counter() - started)
             search_id = str(self.store.log.record(logged))
-        if len(request.images) > 1 and self._source != HTTP:
-            notices = [*notices, _ONE_QUERY.format(len(request.images))]
+        if len(request["images"]) > 1 and self.source != HTTP:
+            notices.append(_ONE_QUERY.format(len(request["images"])))
         return replace(result, search_id=search_id, notices=notices + result.notices)
 
-    def results(
-        self, ranked: Sequence[tuple[Plan, Ranking]], marks: Feedback
-    ) -> list[SearchResult]:
-        hits = hits_of_all([(plan.search, each) for plan, each in ranked], marks, self._attached)
-        return [
-            SearchResult(None, plan.method.name, next(hits), _notices(plan, each), _name(plan))
-            for plan, each in ranked
-        ]
+    def begin(self, request: Request, images: Sequence[Any] = ()) -> list[str]:
+        """Index `in_folder`, and return notices. A mistyped query fails before that long run."""
+        phrases(request["text"], request["not_text"])
+        if request["method"]:
+            self.methods.check(request["method"])
+        if request["in_folder"] is None:
+            return []
+        folder, store = str(request["in_folder"]), self.store
+        by_words = has_terms(request) and request["method"] in (None, WORDS)
+        if by_words and not (store.exists() and WORDS in store.snapshot().spaces):
+            raise no_words(folder)
+        for source in images:
+            if not isinstance(source, int):
+                content_hash(source)
+        return self.index_folder(folder)
 
-    def prepare(self, snapshot: Snapshot, request: Request) -> tuple[str, Mask | None]:
-        """What the queries of a batch share: the method's name, and the files that may be hits."""
-        method = self.methods.ready(snapshot, _method_name(request))
-        allowed = request.filters.narrow(self.store, snapshot, self._label_scores)[0]
-        return COPIES if request.copies else method.name, allowed
+    def method(self, snapshot: Snapshot, request: Request) -> Method:
+        if request["copies"]:
+            return Method(COPIES, CLASSIC, [self._verified_copies])
+        name = request["method"] or (WORDS if has_terms(request) else None)
+        return self.methods.choose(snapshot, name)
 
-    def plan(
+    def narrow(self, snapshot: Snapshot, request: Request) -> Narrowed:
+        return narrow(given(request, "filter"), self.store, snapshot, self.label_scores)
+
+    def prepare(
         self,
         snapshot: Snapshot,
         request: Request,
         marks: Feedback,
         query: Query | None = None,
-        narrowed: tuple[Mask | None, Floats | None] | None = None,
-    ) -> Plan:
-        lineage = [] if request.refine is None else list(self.store.log.lineage(request.refine))
+        narrowed: Narrowed | None = None,
+    ) -> PreparedSearch:
+        """Choose the method, describe the query and apply the filters, unless those are given."""
+        refine = request["refine"]
+        lineage = [] if refine is None else list(self.store.log.lineage(refine))
         if lineage:
-            request = request.continuing(lineage[0], list(self.methods.by_name))
-        method = self.methods.choose(snapshot, _method_name(request))
-        if request.images or request.wording or request.vector is not None:
+            request = self._inheriting(request, lineage[0])
+        method = self.method(snapshot, request)
+        if request["images"] or has_terms(request) or request["vector"] is not None:
             require_described(snapshot, method)
-        if query is None:
-            query = _query(snapshot, request, lineage, method.space)
-        _check_words(request, query, method)
+        query = query or _query(snapshot, request, lineage, method)
+        query = query._replace(terms=encoded(snapshot, query.terms, method.name, method.spaces))
+        if request["only_likely"] and not query.text:
+            raise UsageError("`only_likely=` needs words to judge by; give some with `text=`")
         if query.is_empty:
-            query = query._replace(labels=request.filters.has)
-        allowed, label_scores = narrowed or request.filters.narrow(
-            self.store, snapshot, self._label_scores
-        )
+            query = query._replace(labels=as_list(request["has"]))
+        allowed, label_scores = narrowed or self.narrow(snapshot, request)
         search = Search(
             snapshot,
-            int(request.k),
+            request["k"],
             allowed,
             query.own_rows(snapshot),
-            request.exhaustive,
-            marks if request.feedback else None,
+            request["exhaustive"],
+            marks if request["feedback"] else None,
             query=query,
-            rule=shape_rule(request.shape, request.min_shape),
-            min_similarity=request.filters.min_similarity,
-            only_likely=bool(request.filters.only_likely),
-            companions=bool(request.filters.companions or request.copies),
+            request=request,
+            space=method.space,
         )
         if lineage:
-            _refine(search, method, marks, lineage)
-        if request.copies:
-            method = self._copies(request, query)
-        elif search.query.is_empty:
+            search = _refined(search, marks, lineage)
+        if search.query.is_empty:
             method = BY_DATE if label_scores is None else by_labels(label_scores)
-        else:
-            require_described(snapshot, method)
-        return Plan(request, method, query, search, lineage[0] if lineage else None)
+        require_described(snapshot, method)
+        return PreparedSearch(method, search, query, lineage[0] if lineage else None)
 
     def again(self, snapshot: Snapshot, logged: LoggedSearch, k: int) -> tuple[Ranking, Ranking]:
         """A logged search on today's images: without marks, and with those that came before it."""
-        request = Request(k=k, refine=logged.refines).continuing(logged, list(self.methods.by_name))
+        request = self._inheriting(parse_request(k=k, refine=logged.refines), logged)
         query = load_query(snapshot, logged.details, self.methods.by_name[logged.method].space)
-        marks = self.store.feedback(before=logged)
-        narrowed = request.filters.narrow(self.store, snapshot, self._label_scores)
+        marks, narrowed = self.store.feedback(before=logged), self.narrow(snapshot, request)
+        method, search, *_ = self.prepare(snapshot, request, marks, query, narrowed)
+        return method.rank(replace(search, feedback=None)), method.rank(search)
 
-        def ranked(feedback: bool) -> Ranking:
-            plan = self.plan(snapshot, request._replace(feedback=feedback), marks, query, narrowed)
-            return plan.method.rank(plan.search)
+    def results(
+        self, ranked: Sequence[tuple[PreparedSearch, Ranking]], marks: Feedback
+    ) -> list[SearchResult]:
+        hits = hits_of_all([(one.search, each) for one, each in ranked], marks, self.attached)
+        return [
+            SearchResult(None, one.method.name, next(hits), _notices(one, each), _name(one))
+            for one, each in ranked
+        ]
 
-        return ranked(False), ranked(True)
-
-    def _copies(self, request: Request, query: Query) -> Method:
-        [given] = request.images
-        source = query.images[0].path or "" if isinstance(given, int | np.integer) else given
-        return Method(
-            COPIES, "", [lambda search, _: self._find_copies(search, source, request.box)]
-        )
-
-    def logged(self, plan: Plan, ranking: Ranking, seconds: float) -> LoggedSearch:
-        request, method, query, search, refined = plan
+    def logged(self, prepared: PreparedSearch, ranking: Ranking, seconds: float) -> LoggedSearch:
+        method, search, query, refined = prepared
         entries, hits = search.snapshot.entries(ranking.rows), np.empty(len(ranking.rows), HIT)
         hits["image_id"], hits["hash"] = entries["image_id"], entries["hash"]
-        hits["score"], hits["at"] = ranking.scores, entries["at"]
+        hits["score"], hits["at"] = ranking.scores, ranking.fields.get("at", entries["at"])
         # Where the query's neighbours are not known, its marks serve it alone.
-        profile = (search.query is query and search.profile) or [(query.key, 1.0)]
+        profile = (search.query is query and ranking.query.profile) or [(query.key, 1.0)]
         shown = {name: ranking.fields[name].tolist() for name in HIT_FIELDS & ranking.fields.keys()}
+        options = given(search.request, "ranking", "setting")
         return LoggedSearch(
             search_id=None,
             visit=refined and (refined.visit or refined.search_id),
             refines=refined and refined.search_id,
             at=time.time(),
-            source=self._source,
+            source=self.source,
             method=method.name,
-            query=encodable(_name(plan)),
+            query=encodable(_name(prepared)),
             query_hash=query.content_hash,
             text=query.text,
             k=search.k,
             latency_ms=round(1000 * seconds, 3),
-            feedback=request.feedback,
-            filters=request.filters.given(),
+            feedback=search.request["feedback"],
+            filters=given(search.request, "filter"),
             hits=hits,
-            details=save_query(query) | {"rule": search.rule, "profile": profile, "fields": shown},
+            details=save_query(query) | {"options": options, "profile": profile, "fields": shown},
         )
 
+    def _inheriting(self, request: Request, earlier: LoggedSearch) -> Request:
+        kept = given(logged_options(earlier), "filter", "ranking")
+        if earlier.method not in self.methods.by_name:
+            kept["method"] = None
+        return request | kept | given(request, "filter", "ranking")  # type: ignore[return-value]
 
-def _name(plan: Plan) -> str:
-    return " + ".join(plan.query.names + [f"has:{each}" for each in plan.request.filters.has])
+    def _verified_copies(self, search: Search, _: Ranking) -> Ranking:
+        [source], [image] = search.request["images"], search.query.images
+        picture = image.path or "" if isinstance(source, int | np.integer) else source
+        return self.find_copies(search, picture, image.box)
 
 
-def _query(snapshot: Snapshot, request: Request, lineage: list[LoggedSearch], space: str) -> Query:
+def _name(prepared: PreparedSearch) -> str:
+    labels = as_list(prepared.search.request["has"])
+    return " + ".join(prepared.query.names + [f"has:{each}" for each in labels])
+
+
+def _query(
+    snapshot: Snapshot, request: Request, lineage: list[LoggedSearch], method: Method
+) -> Query:
     if lineage:
-        return load_query(snapshot, lineage[0].details, space)
-    if request.vector is not None and snapshot.count:
-        return vector_query(snapshot, request.vector, space)
-    query = describe_query(snapshot, request.images, space, request.box)
-    return query._replace(terms=describe_terms(snapshot, request.wording))
+        return load_query(snapshot, lineage[0].details, method.space)
+    if request["vector"] is not None and snapshot.count:
+        return vector_query(snapshot, request["vector"], method.space)
+    query = describe_query(snapshot, request["images"], *method.spaces, box=request["box"])
+    return query._replace(terms=describe_terms(snapshot, request))
 
 
-def _method_name(request: Request) -> str | None:
-    return CLASSIC if request.copies else request.method or (WORDS if request.wording else None)
-
-
-def _check_words(request: Request, query: Query, method: Method) -> None:
-    if query.terms and method.space != WORDS:
-        raise UsageError(f"`{method.name}` takes no words or sketch; leave out --method")
-    if request.filters.only_likely and not query.text:
-        raise UsageError("--only-likely needs words to judge by; give some with --text")
-
-
-def _refine(search: Search, method: Method, marks: Feedback, lineage: list[LoggedSearch]) -> None:
-    """Rejected hits leave. Selected ones join the query where the method would not use them."""
-    snapshot, space = search.snapshot, search.snapshot.spaces[method.space]
+def _refined(search: Search, marks: Feedback, lineage: list[LoggedSearch]) -> Search:
+    """Leave out the rejected hits. Selected ones join the query where marks would not sway it."""
+    snapshot, query = search.snapshot, search.query
     members = marks.of_searches(np.array([each.search_id for each in lineage]))
     members = members[members["image_id"] > 0]
     members = members[np.argsort(-members["search"], kind="stable")]
     latest = members[np.unique(members["key"], return_index=True)[1]]
     rejected = snapshot.find(latest["key"][latest["weight"] < 0])[1]
-    search.left_out = distinct(search.left_out, rejected)
-    if space.metric != "cosine" or search.query.is_empty:
-        selected = snapshot.find_in(space.column, latest["key"][latest["weight"] > 0])[1]
+    if snapshot.spaces[search.space].metric != "cosine" or query.is_empty:
+        selected = snapshot.find_in(search.column, latest["key"][latest["weight"] > 0])[1]
         if examples := [image_of_row(snapshot, row) for row in selected]:
-            search.query = search.query._replace(images=[*search.query.images, *examples])
+            query = query._replace(images=[*query.images, *examples])
+    return replace(search, query=query, left_out=distinct(search.left_out, rejected))
 
 
-def _notices(plan: Plan, ranking: Ranking) -> list[str]:
-    snapshot, filters, method = plan.search.snapshot, plan.request.filters, plan.method
-    notices = []
+def _notices(prepared: PreparedSearch, ranking: Ranking) -> list[str]:
+    method, search, query, _ = prepared
+    snapshot, filters, notices = search.snapshot, given(search.request, "filter"), []
     if waiting := snapshot.manifest.waiting:
         notices.append(
             f"searched the {snapshot.count} of {snapshot.count + waiting} images that are indexed "
@@ -242,16 +244,15 @@ def _notices(plan: Plan, ranking: Ranking) -> list[str]:
         )
     elif not snapshot.count:
         return ["the collection holds no images; add some with `cbir index FOLDER`"]
-    if filters == Filters(filters.under) and filters.under and not np.any(plan.search.allowed):
-        notices.append(
-            f"no indexed image lies under {', '.join(filters.under)}; check it, or use --in"
-        )
-    if method.space and (lacking := snapshot.lacking(plan.search.column)):
+    if list(filters) == ["under"] and not np.any(search.allowed):
+        folders = ", ".join(filters["under"])
+        notices.append(f"no indexed image lies under {folders}; check it, or use `in_folder=`")
+    if method.space and (lacking := snapshot.lacking(search.column)):
         notices.append(
             f"{lacking} of {snapshot.count} images are left out, since they are not yet described "
             f"for `{method.name}`; `cbir index` goes on with them"
         )
-    if plan.query.text and not np.any(ranking.fields.get("likely")):
+    if query.text and WORDS in method.spaces and not np.any(ranking.fields.get("likely")):
         nearest = "; these are only the nearest" if len(ranking.rows) else ""
-        notices.append(f'no image is likely to show "{plan.query.text}"{nearest}')
+        notices.append(f'no image is likely to show "{query.text}"{nearest}')
     return notices

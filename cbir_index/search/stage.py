@@ -1,40 +1,27 @@
 """A stage takes a search and a ranking, and returns a ranking. A method is a list of stages."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from cbir_index.arrays import Floats, Ints
+from cbir_index.arrays import Ints
 from cbir_index.errors import UsageError
-from cbir_index.formulas.retrieval import MIN_SHAPE
-from cbir_index.search.companions import one_for_each_shot
-from cbir_index.search.evidence import Evidence, Examples, Profile
+from cbir_index.limits import MAX_K
+from cbir_index.search.companions import best_shots
 from cbir_index.search.one_core import one_core
 from cbir_index.search.query import Query
+from cbir_index.search.request import Request, parse_request
 from cbir_index.search.scope import Ranking, Scope
 
 
-class ShapeRule(NamedTuple):
-    reading: str = "matched"
-    minimum: float = MIN_SHAPE
-
-
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Search(Scope):
-    query: Query
-    space: str = ""  # the method's
-    rule: ShapeRule = field(default_factory=ShapeRule)
-    min_similarity: float | None = None
-    only_likely: bool = False
-    companions: bool = False
+    """What a stage is asked. No stage changes it."""
 
-    # What stages leave for those after them.
-    targets: Floats | None = None  # the query's vectors in the space
-    found: Ints | None = None  # the rows nearest to them, if a batch has looked them up
-    aims: Floats | None = None  # where marks have moved them
-    evidence: Evidence | None = None
-    examples: Examples | None = None
-    profile: Profile | None = None  # under which marks on the hits are kept
+    query: Query
+    request: Request = field(default_factory=parse_request)
+    space: str = ""  # of the ranking that is being made
+    looked_up: Mapping[str, Ints] = field(default_factory=dict)  # a batch's nearest rows, by space
 
     @property
     def column(self) -> str:
@@ -45,41 +32,52 @@ Stage: TypeAlias = Callable[[Search, Ranking], Ranking]
 
 
 class Method(NamedTuple):
-    """It ranks the items that `space` holds. The first stage is given an empty ranking."""
+    """Stages that rank the items which `space` holds. The first is given an empty ranking."""
 
     name: str
     space: str
     stages: Sequence[Stage]
 
+    @property
+    def spaces(self) -> list[str]:
+        """Its own, and those of the stages that rank in others."""
+        others = [name for stage in self.stages for name in getattr(stage, "spaces", ())]
+        return [*dict.fromkeys(filter(None, [self.space, *others]))]
+
     def rank(self, search: Search) -> Ranking:
-        """The best k files, in order."""
-        search.space = self.space
-        if not search.snapshot.count:
-            return Ranking()
-        asked = search.k
-        try:
-            while True:
-                files = self._files(search)
-                shots = files if search.companions else one_for_each_shot(search, files)
-                if len(shots.rows) >= asked or len(files.rows) < search.k:
-                    return shots.take(slice(asked))
-                search.k = 2 * search.k + 2  # Two files of one shot have taken a place each.
-        finally:
-            search.k = asked
+        """The best k files, in order. If the stages leave too few, they get more candidates."""
+        request, depth = search.request, search.k
+        while search.snapshot.count:
+            with one_core():
+                ranking = through(self.stages, replace(search, k=depth, space=self.space))
+            passed = self._above_thresholds(request, ranking)
+            hits = passed.best_first(search.snapshot)
+            if not (request["companions"] or request["copies"]):
+                hits = best_shots(search, hits)
+            # What lies beyond a candidate that missed a threshold would miss it too.
+            more = 0 < ranking.depth < MAX_K and len(passed.rows) == len(ranking.rows)
+            if len(hits.rows) >= search.k or not more:
+                return hits.take(slice(search.k))
+            depth = 2 * max(depth, ranking.depth) + 2
+        return Ranking()
 
-    def _files(self, search: Search) -> Ranking:
-        with one_core():
-            ranking = through(self.stages, search, Ranking())
-        if search.min_similarity is not None and len(ranking.rows):
+    def _above_thresholds(self, request: Request, ranking: Ranking) -> Ranking:
+        if request["min_similarity"] is not None and len(ranking.rows):
             if "similarity" not in ranking.fields:
-                raise UsageError(f"`{self.name}` gives no similarity; leave out --min-similarity")
-            ranking = ranking.take(ranking.fields["similarity"] >= search.min_similarity)
-        return ranking.best_first(search.snapshot).take(slice(search.k))
+                raise UsageError(f"`{self.name}` gives no similarity; leave out `min_similarity=`")
+            ranking = ranking.take(ranking.fields["similarity"] >= request["min_similarity"])
+        if request["only_likely"] and len(ranking.rows):
+            if "likely" not in ranking.fields:
+                raise UsageError(f"`{self.name}` judges no hit likely; leave out `only_likely=`")
+            ranking = ranking.take(ranking.fields["likely"].astype(bool))
+        return ranking
 
 
-def through(stages: Sequence[Stage], search: Search, ranking: Ranking) -> Ranking:
+def through(stages: Sequence[Stage], search: Search, ranking: Ranking = Ranking()) -> Ranking:  # noqa: B008
+    """Apply stages in turn, while any row is left. One that makes a new ranking keeps `depth`."""
     for stage in stages:
-        ranking = stage(search, ranking)
+        depth, ranking = ranking.depth, stage(search, ranking)
+        ranking = ranking._replace(depth=ranking.depth or depth)
         if not len(ranking.rows):
             break
     return ranking

@@ -7,35 +7,23 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from cbir_index.advice import shell_line
+from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats
-from cbir_index.errors import CbirError
+from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors.words import plain_phrase, sketch_vector, text_vectors
-from cbir_index.media.source import ImageSource, content_hash, path_of
+from cbir_index.media.source import content_hash, path_of
+from cbir_index.search.request import Request, Texts
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.snapshot import Snapshot
 
 Kind = Literal["text", "not", "sketch"]
-
-
-class Wording(NamedTuple):
-    """As the user gave them."""
-
-    texts: Sequence[str] = ()
-    not_texts: Sequence[str] = ()
-    sketch: ImageSource | None = None
-
-    def __bool__(self) -> bool:
-        return bool(self.texts or self.not_texts) or self.sketch is not None
-
-    def check(self) -> None:
-        for text in (*self.texts, *self.not_texts):
-            plain_phrase(text)
 
 
 class Term(NamedTuple):
     kind: Kind
     given: str  # the phrase as it was typed, or the sketch's path
     identity: str  # equal for equal terms
-    vector: Floats
+    vector: Floats = np.empty(0, np.float32)  # in the space `words`, once that is searched
 
     @property
     def name(self) -> str:
@@ -47,21 +35,39 @@ def no_words(*folders: str) -> CbirError:
     return CbirError(f"this collection cannot be searched by words yet; run `{command}`")
 
 
-def describe_terms(snapshot: Snapshot, wording: Wording) -> list[Term]:
-    if not wording:
-        return []
-    if not snapshot.manifest.words:
-        raise no_words()
-    terms = [_phrase("text", each) for each in wording.texts]
-    terms += [_phrase("not", each) for each in wording.not_texts]
-    if (source := wording.sketch) is not None:
-        from cbir_index.extractors.drawing import READING_SIDE
-        from cbir_index.images.decode import load_picture
+def phrases(text: Texts, not_text: Texts = None) -> list[Term]:
+    """The distinct phrases to find and to avoid."""
+    kinds: dict[Kind, Texts] = {"text": text, "not": not_text}
+    given = [(kind, each) for kind, texts in kinds.items() for each in as_list(texts)]
+    terms = {f"{kind}:{plain_phrase(each)}": (kind, " ".join(each.split())) for kind, each in given}
+    return [Term(*term, identity) for identity, term in terms.items()]
 
-        identity = f"sketch:{content_hash(source)}"
-        vector = sketch_vector(load_picture(source, side=READING_SIDE).pixels)
-        terms.append(Term("sketch", path_of(source) or "<image>", identity, _as_logged(vector)))
-    return list({term.identity: term for term in terms}.values())
+
+def describe_terms(snapshot: Snapshot, request: Request) -> list[Term]:
+    """A request's phrases, and its sketch."""
+    terms = phrases(request["text"], request["not_text"])
+    if (source := request["sketch"]) is None:
+        return terms
+    if WORDS not in snapshot.spaces:
+        raise no_words()
+    from cbir_index.extractors.drawing import READING_SIDE
+    from cbir_index.images.decode import load_picture
+
+    identity = f"sketch:{content_hash(source)}"
+    vector = sketch_vector(load_picture(source, side=READING_SIDE).pixels)
+    return [*terms, Term("sketch", path_of(source) or "<image>", identity, _as_logged(vector))]
+
+
+def encoded(
+    snapshot: Snapshot, terms: Sequence[Term], method: str, spaces: list[str]
+) -> list[Term]:
+    """The terms, ready for a method that ranks in these spaces."""
+    if terms and WORDS not in spaces:
+        raise UsageError(f"`{method}` takes no words or sketch; leave out `method=`")
+    return [
+        each if each.vector.size else each._replace(vector=_as_logged(*text_vectors([each.given])))
+        for each in terms
+    ]
 
 
 def vectors_of(terms: Sequence[Term], *kinds: Kind) -> list[Floats]:
@@ -82,11 +88,6 @@ def load_terms(saved: Sequence[dict[str, Any]]) -> list[Term]:
         Term(**each)._replace(vector=vector.astype(np.float32))
         for each, vector in zip(saved, vectors, strict=True)
     ]
-
-
-def _phrase(kind: Kind, text: str) -> Term:
-    identity = f"{kind}:{plain_phrase(text)}"
-    return Term(kind, " ".join(text.split()), identity, _as_logged(text_vectors([text])[0]))
 
 
 def _as_logged(vector: Floats) -> Floats:

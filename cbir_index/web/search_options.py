@@ -2,46 +2,38 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_type_hints
 
-from pydantic import Field
+from pydantic import Field, create_model
 
+from cbir_index.arguments import as_list
 from cbir_index.browsing.recorded import RecordedImage, RecordedSearch
 from cbir_index.errors import ImageError, UsageError
+from cbir_index.search.request import OPTIONS, Request, Texts
 from cbir_index.web.requests import Options
 from cbir_index.web.service import UPLOAD, Service
 
+_LOCAL = {"images", "under", "in_folder", "where"}  # A request names no path, and brings no SQL.
 _FRAME_SIDE = 400  # as on the page's cards, so that it is already kept
 _OWN_CONDITION = re.compile(
     r"(?:camera = '(?P<camera>(?:[^']|'')*)')?(?: AND )?(?:rating >= (?P<rating>\d))?"
 )
 
 
-class SearchOptions(Options):
+class _WebOptions(Options):
+    """The options that HTTP spells in its own way, or limits."""
+
     image: list[str] = Field([], max_length=100)
     at: float | None = Field(None, ge=0, allow_inf_nan=False)
     box: str | None = Field(None, pattern=r"^(-?[0-9]{1,9},){3}-?[0-9]{1,9}$")
     text: list[str] = Field([], max_length=20)
     not_text: list[str] = Field([], max_length=20)
     sketch: str | None = None
-    only_likely: bool = False
-    k: int = Field(20, le=1000)
-    method: str | None = None
+    vector: str | None = None
+    k: int = Field(OPTIONS["k"].default, le=1000)
     folder: list[str] = Field([])
-    has: list[str] = Field([])
-    after: str | None = None
-    before: str | None = None
-    near: str | None = None
     camera: str | None = Field(None, pattern=r"^[^\x00]*$")
     rating: int | None = Field(None, ge=0, le=5)
-    min_similarity: float | None = None
-    shape: str | None = None
-    min_shape: float | None = None
-    exhaustive: bool = False
-    copies: bool = False
-    refine: str | None = None
-    feedback: bool = True
-    record: bool = True
 
     def keywords(self, service: Service, body: bytes) -> dict[str, Any]:
         collection = service.collection
@@ -56,6 +48,7 @@ class SearchOptions(Options):
             "images": images,
             "sketch": self.sketch and service.source(self.sketch),
             "box": self.box and tuple(map(int, self.box.split(","))),
+            "vector": self.vector and self.vector.split(","),
             "under": folders if all(folders) else [],  # The one above all drives has no path.
             "where": self._condition(),
         }
@@ -65,6 +58,19 @@ class SearchOptions(Options):
         parts = [] if self.camera is None else ["camera = '" + self.camera.replace("'", "''") + "'"]
         parts += [] if self.rating is None else [f"rating >= {self.rating}"]
         return " AND ".join(parts) or None
+
+
+def _field(name: str) -> Any:
+    """The type and default of an option in a query string. The library parses any text."""
+    kind = get_type_hints(Request)[name]
+    plain: dict[object, Any] = {bool: bool, float | None: float | None, Texts: list[str] | None}
+    return plain.get(kind, str | None), OPTIONS[name].default
+
+
+_SHARED = {
+    name: _field(name) for name in OPTIONS if name not in {*_LOCAL, *_WebOptions.model_fields}
+}
+SearchOptions: Any = create_model("SearchOptions", __base__=_WebOptions, **_SHARED)
 
 
 def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
@@ -81,14 +87,11 @@ def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
         "has": filters.get("has", ()),
     }
     box = query.images[0].box if query.images else None
-    options = {name: each[0] for name, each in several.items() if each} | {
-        "box": box and ",".join(map(str, box)),
+    options = {name: each for name, each in search.options.items() if name not in _LOCAL}
+    options |= {name: each[0] for name, each in several.items() if each} | {
+        "box": box,
         "method": search.method if search.method in service.collection.info().methods else None,
-        "copies": "true" if search.method == "copies" else None,
-        "after": filters.get("after"),
-        "before": filters.get("before"),
-        "near": ",".join(map(str, filters.get("near", ()))),
-        "camera": own and own["camera"] and own["camera"].replace("''", "'"),
+        "camera": own["camera"].replace("''", "'") if own and own["camera"] else None,
         "rating": own and own["rating"],
     }
     notices = [
@@ -97,7 +100,12 @@ def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
         if len(each) > 1
     ]
     notices += [] if own else [f"this search was also limited by `{filters['where']}`"]
-    return {"options": {name: each for name, each in options.items() if each}, "notices": notices}
+    spelled = {name: _spelled(each) for name, each in options.items() if each is not None}
+    return {"options": spelled, "notices": notices}
+
+
+def _spelled(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else ",".join(map(str, as_list(value)))
 
 
 def _reference(image: RecordedImage) -> str:

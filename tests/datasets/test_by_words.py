@@ -37,12 +37,12 @@ def test_a_text_column(worded, tmp_path):
         1,
     )
     assert worded.evaluate(k=2, qrels=tmp_path / "a.qrels") == measured
-    first, second = worded.search(text=["a city at night", "a forest"], each=True)
+    first, second = worded.search_many(text=["a city at night", "a forest"])
     assert (first.query, second.query) == ("a city at night", "a forest")
     assert [line.split()[:3] for line in measured.run[:6]] == [
         ["text:a%20city%20at%20night", "Q0", hit.path] for hit in first.hits
     ]
-    with pytest.raises(CbirError, match="leave out --method"):
+    with pytest.raises(CbirError, match="leave out `method=`"):
         worded.evaluate("classic", qrels=qrels)
     qrels.write_text(QRELS + ",beach-1.jpg,beach-2.jpg,1\n")
     assert worded.evaluate(k=2, qrels=qrels)[0].method == "learned+words"

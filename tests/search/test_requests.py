@@ -68,7 +68,7 @@ def test_filters_alone_list_the_newest_first(dated, tmp_path):
     + [{"min_similarity": 2}, {"min_similarity": 0.5, "method": "paper"}],
 )
 def test_a_wrong_filter_is_named(dated, options):
-    with pytest.raises(UsageError, match=r"--after|--near|similarity"):
+    with pytest.raises(UsageError, match=r"`(after|near|min_similarity)=`"):
         dated.search(QUERY, **options)
 
 

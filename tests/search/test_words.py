@@ -140,7 +140,7 @@ def test_words_are_added_later_serve_learned_and_can_be_dropped(empty, folder):
         ({"text": "dog", "not_text": " ?! "}, "empty"),
         ({"text": b"dog"}, "as text"),
         ({"text": "caf\udce9"}, "not UTF-8"),
-        ({"text": "dog", "method": "classic"}, "leave out --method"),
+        ({"text": "dog", "method": "classic"}, "leave out `method=`"),
         ({"text": "dog", "refine": "1000"}, "reuses its query"),
         ({"text": "dog", "vector": [1.0]}, "not both"),
         ({"not_text": "dog", "only_likely": True}, "needs words"),

@@ -159,7 +159,7 @@ def test_any_format_and_name_is_shown(api, indexed, newcomers):
     [
         ("POST /search", None, 400, "give an image"),
         ("POST /search", b"no picture", 422, "not an image"),
-        ("POST /search?image=1&k=0", None, 400, "k must"),
+        ("POST /search?image=1&k=0", None, 400, "`k=` must be a whole number"),
         ("POST /search?image=1&box=1,2", None, 400, "box"),
         ("POST /search?image=1&method=learned", None, 409, "needs a model"),
         ("POST /search?image=upload-0", None, 404, "send the image again"),

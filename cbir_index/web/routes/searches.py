@@ -8,8 +8,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import StrictInt
 
 from cbir_index.browsing.recorded import Explanation
-from cbir_index.records import Judgment, SearchResult
-from cbir_index.search.marking import Mark
+from cbir_index.records import Judgment
+from cbir_index.search.feedback.marking import Mark
+from cbir_index.search.results import SearchResult
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import ImageBody, Options
 from cbir_index.web.search_options import SearchOptions, options_of

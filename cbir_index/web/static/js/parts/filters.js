@@ -18,6 +18,9 @@ const FILTERS = {
   camera: (camera) => camera,
   rating: (rating) => `${stars(Number(rating))} or more`,
   near: (near) => `Within ${radiusOf(near)} km of ${placeOf(near).replace(",", ", ")}`,
+  min_similarity: (least) => `Similarity ${least} or more`,
+  only_likely: () => "Only likely",
+  companions: () => "With RAW files and clips",
 };
 const RADII = ["0.2", "1", "5", "25", "100"];
 
@@ -39,7 +42,8 @@ export const filtersOf = (params) =>
 /** What a new query takes over from the search on screen, if there is one. */
 export function filtersOnScreen() {
   const { view, params } = current();
-  return view === "search" ? { ...filtersOf(params), method: params.method } : {};
+  const { only_likely, min_similarity, ...others } = params; // These judged the earlier query.
+  return view === "search" ? { ...filtersOf(others), method: params.method } : {};
 }
 
 /**

@@ -148,6 +148,7 @@ export class Session {
 
   #options() {
     const { image, at, sketch, box, text, not_text, method, copies } = this.params;
+    const { shape, min_shape, exhaustive, feedback } = this.params;
     const byPicture = image && !text && !not_text;
     return {
       ...filtersOf(this.params),
@@ -157,6 +158,10 @@ export class Session {
       box,
       text,
       not_text,
+      shape,
+      min_shape,
+      exhaustive,
+      feedback,
       copies: byPicture ? copies : null,
       method: byPicture && !copies ? method : null,
     };

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbir_index.arrays import Floats, unit_length
-from cbir_index.search.evidence import Evidence, Examples, gather, verdicts_on
+from cbir_index.search.feedback.evidence import Evidence, Examples, gather, verdicts_on
 from cbir_index.search.scope import Ranking
 from cbir_index.search.similarity import GRAPH_NODES, pooled
 from cbir_index.search.stage import Search
@@ -22,42 +22,43 @@ SAME_QUERY_MARK = 5
 
 def recall_marks(search: Search, ranking: Ranking) -> Ranking:
     """Look up what was marked for this query and like ones, and search around all examples."""
-    assert search.targets is not None and search.profile is not None
+    query, evidence = ranking.query, None
     if search.feedback and search.feedback.version:
-        search.evidence = gather(search.feedback, search.profile, ranking.fields["key"])
-    search.examples = examples = decisive_examples(search, search.targets, search.evidence)
+        evidence = gather(search.feedback, query.profile, ranking.fields["key"])
+    examples = decisive_examples(search, query.original, evidence)
+    query = query._replace(evidence=evidence, examples=examples)
+    ranking = ranking._replace(query=query)
     if len(examples.weights) > 1:
         centre = _centre(examples)
         more = search.candidates(search.space, centre, max(GRAPH_NODES, search.k))[0]
-        search.aims = centre[None] if len(examples.rows) else np.vstack([search.targets, centre])
-        ranking = pooled(search, np.concatenate([ranking.rows, more, examples.rows]))
-    if not search.evidence:
+        moved = centre[None] if len(examples.rows) else np.vstack([query.original, centre])
+        ranking = ranking._replace(query=query._replace(vectors=moved))
+        ranking = pooled(search, ranking, more, examples.rows)
+    if not evidence:
         return ranking
-    return ranking.scored(
-        ranking.scores, verdict=verdicts_on(search.evidence, ranking.fields["key"])
-    )
+    return ranking.scored(ranking.scores, verdict=verdicts_on(evidence, ranking.fields["key"]))
 
 
 def weigh_marks(search: Search, ranking: Ranking) -> Ranking:
     """Raise what was selected and what resembles it, and lower the rejected likewise."""
-    if not (search.evidence and search.examples):
+    if not (ranking.query.evidence and (examples := ranking.query.examples)):
         return ranking
     verdicts = ranking.fields["verdict"]
     gains = verdicts * np.where(abs(verdicts) == 1, SAME_QUERY_MARK, _LIKE_QUERY_MARK)
-    if len(search.examples.rows):
-        gains += _EXAMPLES_WEIGHT * resemblance(search.examples, ranking.fields["vector"])
+    if len(examples.rows):
+        gains += _EXAMPLES_WEIGHT * resemblance(examples, ranking.fields["vector"])
     return ranking.scored(ranking.scores + gains)
 
 
-def decisive_examples(search: Search, targets: Floats, evidence: Evidence | None) -> Examples:
-    weights = np.ones(len(targets), np.float32)
+def decisive_examples(search: Search, query: Floats, evidence: Evidence | None) -> Examples:
+    weights = np.ones(len(query), np.float32)
     if not evidence or not (decisive := np.flatnonzero(abs(evidence.verdicts) >= _DECISIVE)).size:
-        return Examples(targets, weights, np.empty(0, np.int64))
+        return Examples(query, weights, np.empty(0, np.int64))
     decisive = decisive[np.argsort(-abs(evidence.verdicts[decisive]), kind="stable")]
     decisive = decisive[:_MOST_EXAMPLES]
     owners, rows = search.snapshot.find_in(search.column, evidence.marked_keys[decisive])
     owners, first = np.unique(owners, return_index=True)
-    vectors = np.vstack([targets, search.snapshot.take(search.column, rows[first])])
+    vectors = np.vstack([query, search.snapshot.take(search.column, rows[first])])
     return Examples(vectors, np.r_[weights, evidence.verdicts[decisive[owners]]].astype("f4"), rows)
 
 

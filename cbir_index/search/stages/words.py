@@ -7,11 +7,11 @@ import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.extractors.words import distinctive_part, likely_cosine
-from cbir_index.search.evidence import Examples, gather, verdicts_on
-from cbir_index.search.marks import SAME_QUERY_MARK, decisive_examples, resemblance
+from cbir_index.search.feedback.evidence import Examples, gather, verdicts_on
 from cbir_index.search.scope import Ranking
-from cbir_index.search.similarity import GRAPH_NODES, nearest, pooled
+from cbir_index.search.similarity import GRAPH_NODES, nearest, nearest_to, pooled
 from cbir_index.search.stage import Search
+from cbir_index.search.stages.marks import SAME_QUERY_MARK, decisive_examples, resemblance
 from cbir_index.search.terms import Term, load_terms, vectors_of
 
 # Beside a phrase's 1. Each is in the middle of a broad best range on photos with captions, for
@@ -35,12 +35,12 @@ _LIKELY_FIRST = 1.0
 
 def near_words(search: Search, ranking: Ranking) -> Ranking:
     """The nearest to one vector that sums up the query's phrases, sketch and pictures."""
-    if search.query.terms:
-        target = _sum(search.query.terms)
-        if (pictures := _pictures(search)) is not None:
-            target = target + _PICTURE_WEIGHT * unit_length(pictures.sum(axis=0))
-        search.targets = unit_length(target)[None]
-    return nearest(search, ranking)
+    if not search.query.terms:
+        return nearest(search, ranking)
+    vector = _sum(search.query.terms)
+    if (pictures := _pictures(search)) is not None:
+        vector = vector + _PICTURE_WEIGHT * unit_length(pictures.sum(axis=0))
+    return nearest_to(search, unit_length(vector)[None])
 
 
 def beyond_the_sketch(search: Search, ranking: Ranking) -> Ranking:
@@ -55,20 +55,20 @@ def beyond_the_sketch(search: Search, ranking: Ranking) -> Ranking:
 
 def with_marks(search: Search, ranking: Ranking) -> Ranking:
     """Raise what was selected for this query or a paraphrase, and what resembles that."""
-    assert search.targets is not None and search.profile is not None
     if not (search.feedback and search.feedback.version):
         return ranking
-    kinship = partial(_kinship, search) if search.query.terms else None
-    if not (evidence := gather(search.feedback, search.profile, ranking.fields["key"], kinship)):
+    own, profile = ranking.query.original, ranking.query.profile
+    alike = partial(_query_similarity, search) if search.query.terms else None
+    if not (evidence := gather(search.feedback, profile, ranking.fields["key"], alike)):
         return ranking
-    usual, aims = ranking.fields["vector"].mean(axis=0), len(search.targets)
-    vectors, weights, rows = decisive_examples(search, search.targets, evidence)
-    examples = Examples(unit_length(vectors[aims:] - usual), weights[aims:], rows)
+    usual = ranking.fields["vector"].mean(axis=0)
+    vectors, weights, rows = decisive_examples(search, own, evidence)
+    examples = Examples(unit_length(vectors[len(own) :] - usual), weights[len(own) :], rows)
     if (good := examples.weights > 0).any():
         pull = _PICTURE_WEIGHT * examples.vectors[good].mean(axis=0)
-        aim = unit_length(search.targets.mean(axis=0) + pull)
-        more = search.candidates(search.space, aim, max(GRAPH_NODES, search.k))[0]
-        ranking = pooled(search, np.concatenate([ranking.rows, more, rows]))
+        moved = unit_length(own.mean(axis=0) + pull)
+        more = search.candidates(search.space, moved, max(GRAPH_NODES, search.k))[0]
+        ranking = pooled(search, ranking, more, rows)
     verdicts = verdicts_on(evidence, ranking.fields["key"])
     gains = _LIKE_QUERY_MARK * verdicts
     if len(rows):
@@ -94,8 +94,7 @@ def likely_first(search: Search, ranking: Ranking) -> Ranking:
     if pictures is not None:
         margins.append(_PICTURE_WEIGHT * ((vectors @ pictures.T).max(axis=1) - _ALIKE_PICTURES))
     likely = np.min(margins, axis=0) + ranking.fields.get("gain", 0) >= 0
-    ranking = ranking.scored(ranking.scores + _LIKELY_FIRST * likely, likely=likely)
-    return ranking.take(likely) if search.only_likely else ranking
+    return ranking.scored(ranking.scores + _LIKELY_FIRST * likely, likely=likely)
 
 
 def _margins(cosines: Floats, least: float) -> Floats:
@@ -115,13 +114,14 @@ def _sum(terms: Sequence[Term]) -> Floats:
     return np.sum(parts, axis=0, dtype=np.float32)
 
 
-def _kinship(search: Search, searches: Ints, shared_hits: Floats) -> Floats:
+def _query_similarity(search: Search, searches: Ints, shared_hits: Floats) -> Floats:
     """How far the marks of earlier searches count: by how closely their words mean the same."""
     assert search.feedback
     pictures = {image.content_hash for image in search.query.images}
     own, closeness = _gist(search.query.terms), np.zeros(len(searches))
     for place, details in enumerate(search.feedback.details_of(searches)):
-        if details.get("terms") and pictures == {image["hash"] for image in details["images"]}:
+        worded = details.get("terms") and all(term["vector"] for term in details["terms"])
+        if worded and pictures == {image["hash"] for image in details["images"]}:
             closeness[place] = own @ _gist(load_terms(details["terms"]))
     return np.interp(closeness + _SHARED_HITS_WEIGHT * shared_hits, _PARAPHRASES, (0, 1))
 

@@ -28,6 +28,7 @@ BY_DATE = Method(NEWEST, "", [_newest])
 def _best(search: Search, scores: Floats) -> Ranking:
     rows = np.flatnonzero(search.snapshot.live)
     rows = rows[search.admits(rows)]
-    if len(rows) > search.k:
-        rows = rows[scores[rows] >= np.partition(scores[rows], -search.k)[-search.k]]
-    return Ranking(rows, scores[rows])
+    if len(rows) <= search.k:
+        return Ranking(rows, scores[rows])
+    rows = rows[scores[rows] >= np.partition(scores[rows], -search.k)[-search.k]]
+    return Ranking(rows, scores[rows], depth=search.k)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from cbir_index.arguments import as_list
 from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import PathLike, absolute
-from cbir_index.records import Hit, Judgment
+from cbir_index.records import Judgment
+from cbir_index.search.results import Hit
 from cbir_index.store.entries import content_key
 from cbir_index.store.log import LoggedSearch
 from cbir_index.store.snapshot import Snapshot
@@ -34,7 +35,8 @@ class Mark:
 def mark(
     store: Store, search_id: str | None, hits: Sequence[Hits], *, relevant: bool, undo: bool
 ) -> list[Judgment]:
-    search, paths, places = _find(store, search_id, [hit for each in hits for hit in as_list(each)])
+    named = [hit for each in hits for hit in as_list(cast(Any, each))]
+    search, paths, places = _find(store, search_id, named)
     marks, ids = (
         store.log.mark(search, places, relevant=relevant, undo=undo),
         search.hits["image_id"],

@@ -4,7 +4,7 @@ Queries are compared by their profiles: their own content and that of their near
 vectors, those keep their meaning when the spaces are fitted again or the model changes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from cbir_index.arrays import Array, Floats, Ints, Mask, distinct, unit_length
 from cbir_index.store.feedback import Feedback
 
-Profile: TypeAlias = list[tuple[int, float]]  # content keys with weights; the query's own is first
+Profile: TypeAlias = Sequence[tuple[int, float]]  # weighted content keys, the query's own first
 
 _PROFILE_NEIGHBOURS = 8
 _SHARPNESS = 4  # Marks on a query of likeness a count as a to this power.
@@ -64,11 +64,11 @@ def gather(
     feedback: Feedback,
     profile: Profile,
     nearest_keys: Ints,
-    kinship: Callable[[Ints, Floats], Floats] | None = None,
+    query_similarity: Callable[[Ints, Floats], Floats] | None = None,
 ) -> Evidence | None:
     """The evidence from searches of this query, of like ones, and around its candidates.
 
-    `kinship` says how far some searches' marks count, given how alike their profiles are.
+    `query_similarity` says how far some searches' marks count, given their profiles' overlap.
     """
     own_keys, own_weights = (np.array(column) for column in zip(*profile, strict=True))
     chosen = distinct(
@@ -91,7 +91,7 @@ def gather(
 
     marked_keys, owners = np.unique(keys[marked], return_inverse=True)
     signs, where = weights[marked], searches[marked]
-    shares = kinship(chosen, likeness) if kinship else likeness**_SHARPNESS
+    shares = query_similarity(chosen, likeness) if query_similarity else likeness**_SHARPNESS
     verdicts = np.bincount(owners, signs * shares[where]).clip(-0.9, 0.9)
     # On the very same query, the latest mark stands.
     decisive = np.flatnonzero(same[where])

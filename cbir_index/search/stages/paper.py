@@ -13,8 +13,6 @@ from cbir_index.search.query import Query
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search, Stage, through
 
-SHAPE_READINGS = ("matched", "aligned")
-
 
 def color_distances(search: Search, rows: Ints) -> Floats:
     """Eq. 8, to the closest of the query's images."""
@@ -23,13 +21,15 @@ def color_distances(search: Search, rows: Ints) -> Floats:
 
 def shape_agreements(search: Search, rows: Ints) -> Floats:
     """Eq. 7, with the closest of the query's images."""
-    if search.rule.reading == "aligned":
+    if search.request["shape"] == "aligned":
         return np.max(_measured(search, EDGES, rows, retrieval.aligned_agreement), axis=0)
     return np.max(_measured(search, COUNTS, rows, retrieval.matched_agreement), axis=0)
 
 
 def shape_gate(search: Search, ranking: Ranking) -> Ranking:
-    return ranking.take(shape_agreements(search, ranking.rows) >= search.rule.minimum)
+    least = search.request["min_shape"]
+    agreements = shape_agreements(search, ranking.rows)
+    return ranking.take(agreements >= (retrieval.MIN_SHAPE if least is None else least))
 
 
 def color_sort(search: Search, ranking: Ranking) -> Ranking:
@@ -62,7 +62,7 @@ def color_candidates(*stages: Stage, at_least: int = 1) -> Stage:
 
 def shape_candidates(*stages: Stage) -> Stage:
     def stage(search: Search, _: Ranking) -> Ranking:
-        space = EDGES if search.rule.reading == "aligned" else CODES
+        space = EDGES if search.request["shape"] == "aligned" else CODES
         # Bits only approximate cells, so the shortlist is generous.
         return _closest_to_any(search, space, 16 * max(search.k, 100), stages)
 
@@ -74,7 +74,8 @@ def _closest_to_any(search: Search, space: str, count: int, stages: tuple[Stage,
     found = [_widening(each, space, count, stages) for each in singles]
     rows, scores = zip(*((each.rows, each.scores) for each in found), strict=True)
     joined = Ranking(np.concatenate(rows), np.concatenate(scores))
-    return joined.best_first(search.snapshot).take(slice(search.k)) if found[1:] else joined
+    best = joined.best_first(search.snapshot).take(slice(search.k)) if found[1:] else joined
+    return best._replace(depth=search.k * (len(best.rows) == search.k))
 
 
 def _widening(search: Search, space: str, count: int, stages: tuple[Stage, ...]) -> Ranking:

@@ -1,0 +1,1 @@
+"""Marks on hits, and what they say about a later query."""

@@ -1,0 +1,1 @@
+"""The stages of the built-in methods, beside those in `similarity`."""
