@@ -6,16 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from cbir_index.ingest.copied_folders import copy_notices
 from cbir_index.ingest.drives import Drives, keeping, survey
 from cbir_index.ingest.missing_files import MissingFiles
 from cbir_index.ingest.remembered import as_they_are_now
 from cbir_index.ingest.skipping import SkipRule
 from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.find import FileState, Scan, scan_changes, scan_folders
+from cbir_index.media.overlap import passing
 from cbir_index.media.paths import is_under, lineage
 from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import SkippedFile, Snapshot
@@ -168,11 +171,13 @@ def _find_reusable(
     described = dict(zip(owners.tolist(), rows.tolist(), strict=True))
     ids = snapshot.entries(rows)["image_id"].tolist()
     vacated: dict[int, list[int]] = {}
-    left = missing.vacated(dict(zip(snapshot.paths(rows), ids, strict=True)))
+    twins = snapshot.paths(rows)
+    left = missing.vacated(dict(zip(twins, ids, strict=True)))
     for key, image_id in zip(owners.tolist(), ids, strict=True):
         if image_id in left:
             vacated.setdefault(key, []).append(image_id)
     row_keys = dict(zip(rows.tolist(), owners.tolist(), strict=True))
+    copies: dict[str, int] = {}
     for path, key in zip(paths, key_of_path.tolist(), strict=True):
         if key not in described:
             continue
@@ -184,6 +189,9 @@ def _find_reusable(
             missing.gone.discard(image_id)
             missing.kept.pop(image_id, None)
         else:
-            outcome, image_id = "added", 0
+            outcome, image_id, copies[path] = "added", 0, key
         plan.counts[outcome] += 1
         plan.to_reuse.append(Reuse(path, described[key], image_id))
+    # Those that are missing do not count: nobody is told to remove an unplugged drive.
+    copied = compress(twins, np.isin(owners, [*copies.values()]))
+    plan.notices += copy_notices(snapshot, passing(os.path.exists, [*copied]), copies)

@@ -1,6 +1,7 @@
 """What a collection remembers of its folders, and what it makes of files that are not found."""
 
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -8,6 +9,7 @@ import time
 import pytest
 from faults import not_on_windows
 
+from cbir_index.advice import shell_line
 from cbir_index.errors import UsageError
 from cbir_index.media.find import scan_folders
 from tools.checks.slow_drive import slow_drive
@@ -193,3 +195,29 @@ def test_the_calls_to_a_slow_drive_overlap_and_find_the_same(library):
         assert scan_folders([str(library)]) == quick
     assert (len(quick.files), len(quick.sidecars), quick.others) == (100, 40, {".txt": 40})
     assert sum(count > 1 for count in together) > len(together) / 2
+
+
+@pytest.mark.parametrize("copied", ["", "city"])
+def test_a_copied_folder_is_named_in_a_command(cbir, empty, library, tmp_path, monkeypatch, copied):
+    library = library.rename(tmp_path / "it's old")
+    empty.index(library)
+    new = shutil.copytree(library / copied, tmp_path / "new")
+    next(new.rglob("city-1.jpg")).unlink()
+    [notice] = empty.index(new).notices
+    line = notice.split("`")[1]
+    assert line == shell_line("cbir", "remove", str(library / copied), "-c", empty.path)
+    monkeypatch.delenv("CBIR_COLLECTION")
+    assert cbir("remove", library / copied, "-c", empty.path).status == 0
+    assert empty.info().images == 59
+
+
+def test_other_duplicates_get_no_such_notice(indexed, library, tmp_path):
+    (best := library / "best").mkdir()
+    for path in list(library.glob("*/*-[12].jpg")):
+        shutil.copy(path, best)
+    assert indexed.index().notices == []
+    shutil.copytree(library / "city", tmp_path / "inner").rename(library / "city/inner")
+    assert indexed.index().notices == []
+    shutil.copytree(library / "beach", tmp_path / "desktop")
+    library.rename(tmp_path / "unplugged")
+    assert not any("twice" in each for each in indexed.index(tmp_path / "desktop").notices)
