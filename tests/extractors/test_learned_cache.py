@@ -1,6 +1,8 @@
 """Fetching weights and caching graphs, against a stand-in for the hub on this machine."""
 
+import select
 import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -157,6 +159,51 @@ def test_no_connection_is_one_line(monkeypatch):
         [line] = run().splitlines()
     assert line.startswith("cannot download the model timm/")
     assert "CBIR_MODEL_DIR" in line
+
+
+class SocksHandler(socketserver.BaseRequestHandler):
+    """SOCKS5 without a password, which leads to the stand-in whatever it is asked for."""
+
+    def handle(self):
+        for answer in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+            self.request.recv(512)
+            self.request.sendall(answer)
+        self.server.used = True
+        with socket.create_connection(self.server.hub.server_address) as hub:
+            other = {hub: self.request, self.request: hub}
+            while data := (ready := select.select(other, [], [])[0][0]).recv(1 << 16):
+                other[ready].sendall(data)
+
+
+@pytest.fixture
+def socks(hub, monkeypatch):
+    for name in ("no_proxy", "http_proxy", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    with socketserver.TCPServer(("127.0.0.1", 0), SocksHandler) as server:
+        server.hub, server.used = hub, False
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_download_through_a_socks_proxy(socks, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{socks.server_address[1]}")
+    assert last_line() == "960" and socks.used
+
+
+@pytest.mark.parametrize(
+    ("proxy", "cause"),
+    [
+        ("socks5://127.0.0.1:{}", "socksio"),
+        ("socks4://me:secret@127.0.0.1:{}", "Unknown scheme"),
+        ("socks5://127.0.0.1:port", "Invalid port"),
+    ],
+)
+def test_a_proxy_that_cannot_be_used_is_one_line(socks, monkeypatch, proxy, cause):
+    monkeypatch.setenv("ALL_PROXY", proxy.format(socks.server_address[1]))
+    [line] = run("import sys; sys.modules['socksio'] = None" + LOAD).splitlines()
+    assert cause in line and "CBIR_MODEL_DIR" in line and "secret" not in line
 
 
 @pytest.mark.parametrize("package", ["onnxruntime", "onnx", "huggingface_hub"])

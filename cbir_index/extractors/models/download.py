@@ -78,11 +78,12 @@ def _in_hub_cache(file: Published) -> Path | None:
 
 
 def _download(file: Published, path: Path, report: Callable[[], None]) -> None:
-    """The hub's own download starts afresh in each process, so this one keeps its part."""
+    """Fetch the rest of a file. The hub's own download would start afresh in each process."""
     fix = f"or save {_address(file)} as $CBIR_MODEL_DIR/{file.repository}/{file.name}"
-    failures = require("httpx2").HTTPError, require("huggingface_hub.errors").OfflineModeIsEnabled
-    reached = _length(path)
-    while reached < file.size:
+    http, offline = require("httpx2"), require("huggingface_hub.errors").OfflineModeIsEnabled
+    # The last three come from a proxy whose address or kind the client cannot use.
+    failures = http.HTTPError, offline, http.InvalidURL, ValueError, ImportError
+    while (reached := _length(path)) < file.size:
         try:
             _append(file, path, report)
             break
@@ -90,9 +91,9 @@ def _download(file: Published, path: Path, report: Callable[[], None]) -> None:
             if _length(path) <= reached:  # A connection is tried again only while that gains.
                 raise ModelError(
                     f"cannot download the model {file.repository}, {_size(file.size)} "
-                    f"({gist(error)}); check the connection and run this again to resume, {fix}"
+                    f"({gist(error)}); check the connection and any proxy, "
+                    f"and run this again to resume, {fix}"
                 ) from error
-            reached = _length(path)
     if not _is_published(path, file):
         path.unlink()
         raise ModelError(
