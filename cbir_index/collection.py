@@ -14,7 +14,7 @@ from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
 from cbir_index.copies.service import Copies
 from cbir_index.errors import UsageError
-from cbir_index.evaluation.service import Evaluating
+from cbir_index.evaluation.options import EvaluationOptions
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
@@ -97,7 +97,6 @@ class Collection:
             self._attached.of_images,
             self._index_to_search,
         )
-        self._evaluating = Evaluating(store, self._searching)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its folder and options, without `progress`."""
@@ -497,16 +496,7 @@ class Collection:
         self,
         method: str | Sequence[str] | None = None,
         k: int | Sequence[int] | None = None,
-        *,
-        qrels: PathLike | None = None,
-        queries: int | None = None,
-        per_query: bool = False,
-        save_qrels: PathLike | None = None,
-        trec: bool = False,
-        feedback: bool = False,
-        shape: str | None = None,
-        min_shape: float | None = None,
-        exhaustive: bool = False,
+        **options: Unpack[EvaluationOptions],
     ) -> Measurements:
         """Precision, recall and nDCG at each k (20 and 100 by default), mAP@100 and MRR@100.
 
@@ -514,19 +504,9 @@ class Collection:
         size. Later methods get a `p_value` against the first. `save_qrels` writes the judgments in
         TREC's format, and `trec` keeps the lines of a run in `.run`. Nothing is recorded.
         """
-        return self._evaluating.evaluate(
-            method,
-            k,
-            qrels=qrels,
-            queries=queries,
-            per_query=per_query,
-            save_qrels=save_qrels,
-            trec=trec,
-            feedback=feedback,
-            shape=shape,
-            min_shape=min_shape,
-            exhaustive=exhaustive,
-        )
+        from cbir_index.evaluation.evaluate import evaluate
+
+        return evaluate(self._searching, as_list(method), as_list(k), options)
 
     # Data sets
 

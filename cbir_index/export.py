@@ -99,3 +99,10 @@ def output_file(path: str | os.PathLike[str], *suffixes: str) -> Iterator[str]:
     finally:
         with suppress(OSError):
             os.remove(draft)
+
+
+@contextmanager
+def text_output(path: str | os.PathLike[str], *suffixes: str) -> Iterator[TextIO]:
+    """As `output_file`, but open for UTF-8 text, whose line ends are written as they are."""
+    with output_file(path, *suffixes) as to, open(to, "w", encoding="utf-8", newline="") as file:
+        yield file

@@ -10,7 +10,7 @@ from cbir_index.search.results import SearchResult
 
 
 def print_batch(results: Results[SearchResult], kind: RunFormat, html: str | None) -> None:
-    """A failed query is named on stderr. The command fails only if every query has."""
+    """Print the hits, and name failed queries on stderr. The command fails only if all have."""
     if html:
         from cbir_index.cli.sheets import write_batch_sheet
 

@@ -10,16 +10,20 @@ from cbir_index.cli.options import (
     MinShapeOption,
     RunFormatOption,
     ShapeOption,
+    method_names,
     open_collection,
 )
 from cbir_index.cli.output import notify, print_lines, print_records
 
 
 def evaluate(
+    context: typer.Context,
     method: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="A method to score. Others are tested against the first."
+            metavar="NAME",
+            help="A method to score. Others are tested against the first.",
+            autocompletion=method_names,
         ),
     ] = None,
     k: Annotated[
@@ -50,20 +54,9 @@ def evaluate(
 
     Example: cbir evaluate --method paper --method classic -k 20
     """
+    options = {x: value for x, value in context.params.items() if x not in ("collection", "kind")}
     with open_collection(collection) as images:
-        measurements = images.evaluate(
-            method,
-            k,
-            qrels=qrels,
-            queries=queries,
-            per_query=per_query,
-            save_qrels=save_qrels,
-            trec=kind == "trec",
-            feedback=feedback,
-            shape=shape,
-            min_shape=min_shape,
-            exhaustive=exhaustive,
-        )
+        measurements = images.evaluate(**options, trec=kind == "trec")
     if kind == "trec":
         print_lines(measurements.run)
         return

@@ -16,7 +16,7 @@ _OWN_NAMES = {"taken", "size", "note", "query", "search_id"}  # beside the field
 
 
 def print_hits(results: Sequence["SearchResult"], kind: RunFormat, *, batch: bool = False) -> None:
-    """The rows of a `batch` name their query."""
+    """Print a row for each hit. Those of a `batch` name their query."""
     if kind == "json":
         print_json(results[0])
         return

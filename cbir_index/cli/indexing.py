@@ -82,7 +82,7 @@ def index(
 
 
 class _ReportPrinter:
-    """A watch prints a line for each change: in JSON, a whole document."""
+    """Prints the report of a run, and a line for each change that a watch then applies."""
 
     def __init__(self, kind: Format, *, watching: bool) -> None:
         self._kind, self._watching, self._first = kind, watching, True

@@ -110,7 +110,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _command_first(arguments: list[str]) -> list[str]:
-    """`-c` may stand before the command's name, as git's `-C` does."""
+    """Move the command's name in front of `-c`, which may precede it as git's `-C` does."""
     first = arguments[0] if arguments else ""
     width = 2 if first in ("-c", "--collection") else int(first.startswith(("-c", "--collection=")))
     return [*arguments[width : width + 1], *arguments[:width], *arguments[width + 1 :]]

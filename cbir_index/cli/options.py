@@ -57,6 +57,13 @@ ExhaustiveOption = Annotated[
 ]
 
 
+def method_names() -> list[str]:
+    """What the shell offers for --method."""
+    from cbir_index.search.methods import Methods
+
+    return list(Methods().by_name)
+
+
 def parse_box(text: str | None) -> "Box | None":
     if text is None:
         return None

@@ -43,7 +43,7 @@ def print_records(
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Format) -> None:
-    """Each row is printed as it comes, so any number of them may."""
+    """Print rows as they come, so that there may be any number of them."""
     if kind == "json":
         print_json_list(dict(zip(columns, row, strict=True)) for row in rows)
     elif kind == "csv":
@@ -56,7 +56,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: Form
 
 
 def print_json_list(documents: Iterable[Any], *, indent: int | None = 2) -> None:
-    """Without `indent`, each is one line, which is several times faster."""
+    """Print documents as they come. Without `indent` each is one line, which is much faster."""
     opening = "[\n"
     for each in documents:
         print(opening + textwrap.indent(json.dumps(plain(each), indent=indent), "  "), end="")

@@ -15,6 +15,7 @@ from cbir_index.cli.options import (
     MinShapeOption,
     RunFormatOption,
     ShapeOption,
+    method_names,
     open_collection,
     parse_box,
 )
@@ -49,7 +50,7 @@ def search(
             metavar="NAME",
             help="paper, color, shape, classic, learned or words. Default: words for words or a "
             "sketch, learned if there is a model, else classic.",
-            autocompletion=lambda: ["classic", "learned", "words", "paper", "color", "shape"],
+            autocompletion=method_names,
         ),
     ] = None,
     in_folder: Annotated[

@@ -8,7 +8,7 @@ from cbir_index.media.formats import has_image_suffix
 
 
 def images_and_words(arguments: Sequence[str], *, each: bool) -> tuple[list[str], list[str]]:
-    """Single words make one phrase, as if they had been quoted, unless `each` is to be a query."""
+    """The file names and the phrases. Single words make one phrase, unless `each` is a query."""
     words = [one for one in arguments if not _names_a_file(one, folders=each)]
     for name in filter(os.path.isdir, words):
         notify(f'"{name}" is taken as words; to search for the images in that folder, add --each')

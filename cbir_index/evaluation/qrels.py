@@ -5,34 +5,27 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from cbir_index.annotations.cell_types import parse_boolean
 from cbir_index.annotations.locator import Locator
 from cbir_index.annotations.sheets import is_parquet, read_sheet
 from cbir_index.errors import CbirError
+from cbir_index.evaluation.topics import Topic, Topics
 from cbir_index.evaluation.trec import WORDS_PREFIX, decode_id
+from cbir_index.store.snapshot import Snapshot
 from cbir_index.store.table_files import read_text
+
+_Asked: TypeAlias = tuple[str | None, str | None]  # an image's absolute path, words, or both
+_Grades: TypeAlias = dict[str, float]  # by path
 
 _COLUMNS = ("query", "text", "image", "relevance")
 _TREC_LINE = re.compile(r"(\S+)\s+[Qq]?[\d.]+\s+(\S+)\s+(-?[\d.]+)")
 
 
-class Asked(NamedTuple):
-    """A query: an image's absolute path, words, or both."""
-
-    path: str | None
-    text: str | None = None
-
-
-class Qrels(NamedTuple):
-    """The grades above 0 for each query, by path; and how a TREC file spelled each name."""
-
-    grades: dict[Asked, dict[str, float]]
-    spellings: dict[str, str]
-
-
-class _Judgment(NamedTuple):
+class _QrelsRow(NamedTuple):
     line: int
     query: str
     text: str
@@ -40,12 +33,14 @@ class _Judgment(NamedTuple):
     relevance: str
 
 
-def read_qrels(path: str, locator: Locator) -> Qrels:
+def topics_from_qrels(snapshot: Snapshot, path: str) -> Topics:
+    """A topic for each query to which the file judges an image relevant."""
+    locator = Locator.of(snapshot, path)
     is_trec = not is_parquet(path) and _is_trec(read_text(path))
 
     @cache
     def meant(name: str, *, indexed: bool) -> str:
-        """A file that is there, but not indexed, is not taken for a namesake that is."""
+        """A name's path. A file that is there, but not indexed, is not taken for a namesake."""
         spellings = [decode_id(name), name] if is_trec else [name]
         found = next(filter(None, map(locator.exactly, spellings)), [])
         outside = next(filter(None, map(locator.on_disk, spellings)), None)
@@ -59,28 +54,35 @@ def read_qrels(path: str, locator: Locator) -> Qrels:
             raise CbirError(f"{name!r} is not indexed; index it or correct its path")
         raise CbirError(f"there is no image {name!r}; correct its path")
 
-    judged: dict[tuple[Asked, str], float] = {}
-    qrels = Qrels({}, {})
+    judged: dict[_Asked, _Grades] = {}
+    relevant: dict[_Asked, _Grades] = {}
+    ids = {}
     for line, query, text, image, relevance in _trec_rows(path) if is_trec else _table_rows(path):
         try:
             words = decode_id(text.removeprefix(WORDS_PREFIX)) if is_trec else text
-            asked = Asked(meant(query, indexed=False) if query else None, words or None)
+            asked = meant(query, indexed=False) if query else None, words or None
             found, grade = meant(image, indexed=True), _grade(relevance)
-            if judged.setdefault((asked, found), grade) != grade:
+            if judged.setdefault(asked, {}).setdefault(found, grade) != grade:
                 raise CbirError("an earlier line judges this pair otherwise; keep only one")
         except CbirError as error:
             raise CbirError(f"{path}, line {line}: {error}") from None
-        if grade and found != asked.path:
-            qrels.grades.setdefault(asked, {})[found] = grade
+        if grade and found != asked[0]:
+            relevant.setdefault(asked, {})[found] = grade
         if is_trec:
-            qrels.spellings.update({asked.path or words: query or text, found: image})
-    if not qrels.grades:
+            ids.update({asked[0] or words: query or text, found: image})
+    if not relevant:
         raise CbirError(f"{path} marks no image as relevant; give some a relevance above 0")
-    return qrels
+    return Topics([_topic(snapshot, *asked, grades) for asked, grades in relevant.items()], ids)
+
+
+def _topic(snapshot: Snapshot, path: str | None, text: str | None, grades: _Grades) -> Topic:
+    row = int(snapshot.rows_of_paths([path])[0]) if path else -1
+    rows, values = snapshot.rows_of_paths(list(grades)), np.array(list(grades.values()))
+    return Topic(path, text, row if row >= 0 else None, np.sort(rows), values[np.argsort(rows)])
 
 
 def _grade(text: str) -> float:
-    """As in trec_eval, a negative grade counts as 0."""
+    """A relevance as a number. As in trec_eval, a negative one counts as 0."""
     with suppress(ValueError):
         return float(parse_boolean(text))
     with suppress(ValueError):
@@ -95,11 +97,11 @@ def _is_trec(text: str) -> bool:
     return bool(_TREC_LINE.fullmatch(first))
 
 
-def _trec_rows(path: str) -> Iterator[_Judgment]:
+def _trec_rows(path: str) -> Iterator[_QrelsRow]:
     for line, text in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
         if match := _TREC_LINE.fullmatch(text):
             query, words = ("", match[1]) if match[1].startswith(WORDS_PREFIX) else (match[1], "")
-            yield _Judgment(line, query, words, match[2], match[3])
+            yield _QrelsRow(line, query, words, match[2], match[3])
         elif text and not text.startswith("#"):
             raise CbirError(
                 f"{path}, line {line}: a TREC judgment is `QUERY 0 IMAGE RELEVANCE`; "
@@ -107,7 +109,7 @@ def _trec_rows(path: str) -> Iterator[_Judgment]:
             )
 
 
-def _table_rows(path: str) -> Iterator[_Judgment]:
+def _table_rows(path: str) -> Iterator[_QrelsRow]:
     def find_header(rows: Sequence[list[str]]) -> int:
         for place, row in enumerate(rows):
             query, text, image, relevance = map([cell.lower() for cell in row].count, _COLUMNS)
@@ -122,7 +124,7 @@ def _table_rows(path: str) -> Iterator[_Judgment]:
     find_header([sheet.names])
     places = map(sheet.place_of, _COLUMNS)
     columns = [[""] * len(sheet.lines) if each is None else sheet.texts(each) for each in places]
-    for row in map(_Judgment, sheet.lines, *columns):
+    for row in map(_QrelsRow, sheet.lines, *columns):
         given = {"query": row.query or row.text, "image": row.image, "relevance": row.relevance}
         if all(given.values()):
             yield row

@@ -9,6 +9,7 @@ from cbir_index.arguments import as_list
 from cbir_index.arrays import Floats, Ints
 from cbir_index.errors import BusyError, CbirError
 from cbir_index.evaluation.metrics import DEPTH, all_metrics, paired_p_value
+from cbir_index.evaluation.options import EvaluationOptions
 from cbir_index.evaluation.topics import Topic
 from cbir_index.progress import Progress
 from cbir_index.reports import Measurement
@@ -21,47 +22,46 @@ from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
 
 
-class Outcome(NamedTuple):
+class QueryScores(NamedTuple):
     metrics: dict[str, float]
     ranking: tuple[Ints, Floats] | None  # files' rows and scores, if they were asked for
 
 
-class Trial(NamedTuple):
+class Experiment(NamedTuple):
     """What to measure, in a form that can be sent to a worker process."""
 
     folder: str
     additions: Additions
     generation: int
-    method: Method
-    by_words: Method  # for the topics that have text
+    methods: dict[bool, Method]  # by whether a topic has text
     request: Request
     cutoffs: list[int]
-    feedback: bool
-    keeps_rankings: bool
+    options: EvaluationOptions
 
-    def run(self, topics: Sequence[Topic], progress: Progress) -> list[Outcome]:
-        def crashed(numbered: tuple[int, Topic]) -> None:
-            raise CbirError(f"the query {numbered[1].name} crashed its worker; leave it out")
+    def run(self, name: str, topics: Sequence[Topic], progress: Progress) -> list[QueryScores]:
+        """The scores of each topic, in order."""
 
-        numbered = list(enumerate(topics))
-        outcomes: dict[int, Outcome] = {}
+        def crashed(topic: Topic) -> None:
+            raise CbirError(f"the query {topic.name} crashed its worker; leave it out")
+
         if len(topics) < PROCESSES_FROM:  # Ranking on threads is slower than on one.
-            return list(self._score(numbered).values())
+            return self._score(topics)
+        scores: dict[int, QueryScores] = {}
         with local_pool(len(topics)) as pool:
-            for _, batch in map_batches(pool, self._score, numbered, crashed=crashed):
-                outcomes |= batch
-                progress(f"Evaluating {self.method.name}", len(outcomes), len(topics))
-        return [outcomes[number] for number, _ in numbered]
+            for batch, scored in map_batches(pool, self._score, topics, crashed=crashed):
+                scores.update(zip(map(id, batch), scored, strict=True))
+                progress(f"Evaluating {name}", len(scores), len(topics))
+        return [scores[id(topic)] for topic in topics]
 
-    def _score(self, topics: Sequence[tuple[int, Topic]]) -> dict[int, Outcome]:
+    def _score(self, topics: Sequence[Topic]) -> list[QueryScores]:
         store = Store(self.folder, additions=self.additions)
         snapshot = store.snapshot()
         if snapshot.manifest.generation != self.generation:
             raise BusyError("the index changed during the evaluation; run it again after indexing")
-        depth, clicks = max(*self.cutoffs, DEPTH), store.feedback() if self.feedback else None
-        outcomes, exhaustive = {}, self.request["exhaustive"]
-        for number, topic in topics:
-            method = self.by_words if topic.text else self.method
+        clicks = store.feedback() if self.options.get("feedback") else None
+        scores, depth, exhaustive = [], max(*self.cutoffs, DEPTH), self.request["exhaustive"]
+        for topic in topics:
+            method = self.methods[bool(topic.text)]
             query = _query(snapshot, topic, method)
             own = query.own_rows(snapshot)
             search = Search(
@@ -72,9 +72,9 @@ class Trial(NamedTuple):
             places = topic.relevant.searchsorted(rows).clip(max=len(topic.relevant) - 1)
             found = topic.grades[places] * (topic.relevant[places] == rows)
             ideal = -np.sort(-topic.grades[~np.isin(topic.relevant, own)])
-            kept = (rows, ranking.scores) if self.keeps_rankings else None
-            outcomes[number] = Outcome(all_metrics(found, ideal, self.cutoffs), kept)
-        return outcomes
+            kept = (rows, ranking.scores) if self.options.get("trec") else None
+            scores.append(QueryScores(all_metrics(found, ideal, self.cutoffs), kept))
+        return scores
 
 
 def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
@@ -86,11 +86,11 @@ def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
     return query._replace(terms=encoded(snapshot, phrases(topic.text), method.name, method.spaces))
 
 
-def means(outcomes: dict[str, list[Outcome]]) -> list[Measurement]:
-    """Each later method is tested against the first."""
+def means(scores: dict[str, list[QueryScores]]) -> list[Measurement]:
+    """Each metric's mean for each method. Later methods are tested against the first."""
     measurements = []
     baseline: dict[str, Floats] = {}
-    for method, scored in outcomes.items():
+    for method, scored in scores.items():
         for metric in scored[0].metrics:
             values = np.array([each.metrics[metric] for each in scored])
             p_value = paired_p_value(baseline[metric], values) if metric in baseline else None
@@ -99,10 +99,10 @@ def means(outcomes: dict[str, list[Outcome]]) -> list[Measurement]:
     return measurements
 
 
-def by_query(outcomes: dict[str, list[Outcome]], topics: Sequence[Topic]) -> list[Measurement]:
+def by_query(scores: dict[str, list[QueryScores]], topics: Sequence[Topic]) -> list[Measurement]:
     return [
         Measurement(method, metric, value, query=topic.name)
-        for method, scored in outcomes.items()
-        for topic, outcome in zip(topics, scored, strict=True)
-        for metric, value in outcome.metrics.items()
+        for method, scored in scores.items()
+        for topic, result in zip(topics, scored, strict=True)
+        for metric, value in result.metrics.items()
     ]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.annotations.locator import Locator
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.errors import CbirError
 from cbir_index.evaluation import trec
@@ -28,7 +27,7 @@ class Topic(NamedTuple):
 
 
 class Topics(NamedTuple):
-    """`spellings` are the ids that a TREC file gave, by a topic's name or an image's path."""
+    """Judged queries. `spellings` are a TREC file's ids, by a topic's name or an image's path."""
 
     topics: list[Topic]
     spellings: dict[str, str]
@@ -55,7 +54,7 @@ class Topics(NamedTuple):
 
 
 def topics_from_folders(snapshot: Snapshot, files: Mask) -> Topics:
-    """Images are relevant to each other when their folders have the same name."""
+    """A topic for each image, to which the others in folders of the same name are relevant."""
     rows = np.flatnonzero(files)
     rows = rows[np.argsort(snapshot.entries(rows)["key"], kind="stable")]
     paths = snapshot.paths(rows)
@@ -76,19 +75,3 @@ def topics_from_folders(snapshot: Snapshot, files: Mask) -> Topics:
     images = zip(paths, rows.tolist(), names, strict=True)
     topics = [Topic(path, None, row, *judged[name]) for path, row, name in images if name in judged]
     return Topics(topics, {})
-
-
-def topics_from_qrels(snapshot: Snapshot, path: str) -> Topics:
-    from cbir_index.evaluation.qrels import (
-        read_qrels,  # It loads DuckDB, which workers do not need.
-    )
-
-    qrels = read_qrels(path, Locator.of(snapshot, path))
-    topics = []
-    for asked, grades in qrels.grades.items():
-        row = int(snapshot.rows_of_paths([asked.path])[0]) if asked.path else -1
-        rows = snapshot.rows_of_paths(list(grades))
-        order = np.argsort(rows)
-        judged = rows[order], np.array(list(grades.values()))[order]
-        topics.append(Topic(asked.path, asked.text, row if row >= 0 else None, *judged))
-    return Topics(topics, qrels.spellings)

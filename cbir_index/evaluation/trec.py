@@ -11,7 +11,8 @@ WORDS_PREFIX = "text:"  # of the id of a query by words
 
 
 def encode_id(name: str) -> str:
-    """
+    """A name as an id.
+
     >>> encode_id("/café/50% off.jpg")
     '/café/50%25%20off.jpg'
     """
@@ -19,7 +20,7 @@ def encode_id(name: str) -> str:
 
 
 def query_id(name: str) -> str:
-    """`name` is an image's absolute path, or else what was typed."""
+    """The id of a query, whose `name` is an image's absolute path, or else what was typed."""
     return ("" if os.path.isabs(name) else WORDS_PREFIX) + encode_id(name)
 
 

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from cbir_index.errors import ImageError
-from cbir_index.export import HTML_SUFFIXES, output_file, short_text
+from cbir_index.export import HTML_SUFFIXES, short_text, text_output
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_jpeg
 from cbir_index.media.source import ImageSource, PathLike
@@ -40,7 +40,7 @@ def render(template: str, **values: object) -> str:
 
 
 def write_page(path: PathLike, template: str, **values: object) -> None:
-    with output_file(path, *HTML_SUFFIXES) as draft, open(draft, "w", encoding="utf-8") as file:
+    with text_output(path, *HTML_SUFFIXES) as file:
         file.writelines(_TEMPLATES.get_template(template).generate(values))
 
 

@@ -47,7 +47,12 @@ def test_the_main_jobs(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("dup", "duplicates"), ("search --ske", "--sketch"), ("index --words b", "best")],
+    [
+        ("dup", "duplicates"),
+        ("search --ske", "--sketch"),
+        ("index --words b", "best"),
+        ("search --method pa", "paper"),
+    ],
 )
 def test_shell_completion(cbir, monkeypatch, typed, offered):
     monkeypatch.setenv("_CBIR_COMPLETE", "complete_bash")

@@ -56,6 +56,11 @@ def test_it_measures_what_search_returns(indexed, library, method):
     assert indexed.sql("from searches") == []
 
 
+def test_a_misspelled_keyword_is_refused(indexed):
+    with pytest.raises(TypeError, match="per_querry"):
+        indexed.evaluate(per_querry=True)
+
+
 def test_worker_processes_measure_the_same(indexed, monkeypatch):
     alone = indexed.evaluate("shape")
     for module in (scoring, pools):
