@@ -27,6 +27,8 @@ _STILL_WRITTEN_SECONDS = 1.0
 
 
 class Job(NamedTuple):
+    """What one run is to look at."""
+
     paths: Sequence[str]  # folders, or single files
     exclusions: Exclusions
     watching: bool = False  # Files that are still being written will come up again.
@@ -50,6 +52,8 @@ class Reuse(NamedTuple):
 
 @dataclass
 class Plan:
+    """What a run has found, and what it is to change."""
+
     job: Job
     scan: Scan
     indexed: dict[str, Indexed]  # what the index holds where the scan has looked

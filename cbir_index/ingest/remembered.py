@@ -52,13 +52,13 @@ def save_kept(store: Store, kept: set[int], looked_for: Iterable[int]) -> None:
 
 
 def as_they_are_now(folders: Sequence[str]) -> list[str]:
-    """A folder may have become a link, or have been renamed in letter case."""
+    """The folders' present paths: one may have become a link, or been renamed in letter case."""
     spelled = speller()
     return [spelled(absolute(each)) for each in folders]
 
 
 def to_update(remembered: Sequence[str]) -> list[str]:
-    """A folder that was deleted inside another is for the outer one's run to judge."""
+    """The folders to scan. One that was deleted inside another is left to the outer one."""
     folders = [*dict.fromkeys(as_they_are_now(remembered))]
     outer = [*filter(os.path.isdir, folders)]
     return [

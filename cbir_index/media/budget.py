@@ -1,6 +1,5 @@
 """A cap on the memory that all decoding threads, or worker processes, hold together."""
 
-import math
 import os
 import threading
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ class MemoryBudget:
     """Lets work in while it fits. Work larger than the whole budget runs alone."""
 
     def __init__(self, primitives: Any = threading) -> None:
-        """`primitives` is `threading`, or a multiprocessing context."""
+        """Make one for threads, or for processes if `primitives` is a multiprocessing context."""
         # Enough for an ordinary photo on each core, but for one huge image at a time.
         self._units = min(max(6, 2 * (os.cpu_count() or 1)), 12)
         self._free = primitives.Semaphore(self._units)
@@ -26,7 +25,7 @@ class MemoryBudget:
 
     @contextmanager
     def reserve(self, wanted_bytes: int) -> Iterator[None]:
-        wanted, held = min(math.floor(wanted_bytes / _UNIT_BYTES), self._units), 0
+        wanted, held = min(wanted_bytes // _UNIT_BYTES, self._units), 0
         try:
             if wanted:
                 with self._turn:  # Two that each held a part would wait for each other forever.

@@ -31,7 +31,7 @@ def is_clutter(folder: str) -> bool:
 
 
 def is_marked_as_cache(folder: str, names: Container[str] | None = None) -> bool:
-    """By the `names` of the files in it, if the caller has listed them."""
+    """Whether a file in the folder says so. `names` are its files, if they have been listed."""
     marks = [_CACHE_TAG, _PHOTOPRISM_STORAGE]
     marks += [_IMMICH] if os.path.basename(folder) in _IMMICH_CACHES else []
     if names is None:

@@ -46,7 +46,7 @@ class Exclusions:
         return replace(self, removed=self.removed.union(map(digest, gone)), restored=restored)
 
     def naming(self, paths: Sequence[str]) -> "Exclusions":
-        """These come back if they were removed. What was removed inside them stays out."""
+        """Bring these paths back if they were removed. What was removed inside them stays out."""
         rest = replace(self, removed=self.removed.difference(map(digest, paths)))
         return replace(rest, restored=self.restored.union(filter(rest.is_removed, paths)))
 
@@ -71,7 +71,7 @@ class Exclusions:
         return REMOVED if self.is_removed(path) else None
 
     def _matches(self, path: str, roots: Container[str]) -> bool:
-        """A pattern may match the name, the path from a named folder, or the whole path."""
+        """Whether a pattern matches the name, the path from a named folder, or the whole path."""
         starts = [len(os.path.join(root, "")) for root in lineage(path) if root in roots]
         relative = [path[start:] for start in starts if start < len(path)]
         if not relative:  # Only a whole path can mean a named folder, or one above it.
@@ -89,7 +89,7 @@ class Exclusions:
 
 
 def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
-    """Each also matches as plain text, for names such as "[old]"."""
+    """One expression for all globs. Each also matches as plain text, for names like "[old]"."""
     forms = [form for glob in globs for form in (translate(glob), re.escape(glob) + r"\Z")]
     return re.compile("|".join(forms) or "(?!)")
 

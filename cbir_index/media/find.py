@@ -32,6 +32,8 @@ class FileState(NamedTuple):
 
 @dataclass
 class Scan:
+    """What a walk has found, left out, and been unable to see."""
+
     files: dict[str, FileState] = field(default_factory=dict)
     sidecars: dict[str, Beside] = field(default_factory=dict)  # of the files that have some
     roots: list[str] = field(default_factory=list)  # the named folders, and those they link to
@@ -99,7 +101,7 @@ def scan_changes(
     return walk.finish()
 
 
-class _Folder(NamedTuple):
+class _SubFolder(NamedTuple):
     target: str | None  # where it leads, if it is a link
 
 
@@ -134,7 +136,7 @@ class _Walk:
         return False
 
     def visit_some(self, folder: str, names: set[str]) -> None:
-        """A sidecar that changed stands for the files that it belongs to."""
+        """Visit these names in a folder, and the files that any sidecars among them belong to."""
         if isinstance(entries := _listed(folder), OSError):
             if not isinstance(entries, FileNotFoundError | NotADirectoryError):
                 self._note(folder, entries)
@@ -192,7 +194,7 @@ class _Walk:
                 self.scan.files[entry.path] = seen
             elif isinstance(seen, OSError):
                 self._note(entry.path, seen)
-            elif isinstance(seen, _Folder):
+            elif isinstance(seen, _SubFolder):
                 if is_clutter(entry.path):
                     self.scan.excluded[entry.path] = CACHES
                 elif seen.target:
@@ -208,12 +210,12 @@ class _Walk:
             self.scan.excluded[path] = reason
         return bool(reason)
 
-    def _look_at(self, entry: os.DirEntry[str]) -> FileState | _Folder | OSError | None:
-        """All that may have to wait for the drive. None for a file that is not to be indexed."""
+    def _look_at(self, entry: os.DirEntry[str]) -> FileState | _SubFolder | OSError | None:
+        """Ask the drive what an entry is. None for a file that is not to be indexed."""
         path = entry.path
         try:
             if entry.is_dir():
-                return _Folder(os.path.realpath(path) if is_link(entry) else None)
+                return _SubFolder(os.path.realpath(path) if is_link(entry) else None)
             if entry.is_symlink():
                 target = self._file_links[path] = os.path.realpath(path, strict=True)
                 if reason := self._exclusions.inherited_reason(target, self._bases):

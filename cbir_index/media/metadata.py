@@ -28,9 +28,9 @@ _ANY_TIME_ZONE = timedelta(hours=15)
 
 @dataclass(frozen=True)
 class Metadata:
-    """`taken_at` is the clock's reading where the picture was taken, without a time zone.
+    """What is known of a picture, from all its sources.
 
-    `utc_offset` is that clock's, where a source gives it. A time known only in UTC has offset zero.
+    `taken_at` is the local time, and `utc_offset` its zone: zero for a time known only in UTC.
     """
 
     taken_at: datetime | None = None
@@ -51,7 +51,7 @@ _NOTHING = Metadata()
 
 
 def read_metadata(source: PathLike | bytes, sidecars: Sequence[str] | None = None) -> Metadata:
-    """Decodes no pixels. `sidecars` are paths, by default those that lie beside the file."""
+    """Read it without decoding, from a file and its `sidecars`, by default those beside it."""
     path = "" if isinstance(source, bytes) else os.path.expanduser(source)
     with open_bytes(source) as stream, open_media(stream, path) as media:
         embedded = media.statements()
@@ -108,7 +108,7 @@ def _sidecar_bytes(path: str) -> bytes:
 def _corrected_in_google_photos(
     said: Mapping[str, Statement], recorded: datetime | None
 ) -> datetime | None:
-    """Takeout's time is in UTC, so it replaces a local one only if no time zone explains it."""
+    """Takeout's time, if it differs from the recorded one by more than a time zone could."""
     google, sidecar = (said.get(source, Statement()).taken for source in ("takeout", "sidecar"))
     if not google or not recorded or sidecar:
         return None

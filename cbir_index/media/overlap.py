@@ -15,7 +15,7 @@ _MOST_A_TURN = 64
 
 
 def overlapped(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """One by one while the answers come from memory, where threads would only slow them down."""
+    """Each item's result: one by one while they come from memory, and then on many threads."""
     results: list[Result] = []
     started, busy = time.perf_counter(), time.thread_time()
     while (done := len(results)) < len(items):

@@ -30,13 +30,13 @@ def may_accompany(path: str) -> bool:
 
 
 def still_paths(companion: str) -> list[str]:
-    """Where its still would be."""
+    """The paths at which a RAW's or a clip's still could be."""
     stem = os.path.splitext(companion)[0]
     return [stem + each for suffix in _CAMERA_STILLS for each in (suffix, suffix.upper())]
 
 
 def accompanies(companion: Shot, still: Shot) -> bool:
-    """Cameras use their numbers again, so the times must agree too, where both are known."""
+    """Whether two files are one shot: by name, and by time too, since cameras reuse numbers."""
     if not may_accompany(companion.path) or shot_name(companion.path) != shot_name(still.path):
         return False
     clip = is_video(companion.path)

@@ -25,7 +25,7 @@ def lineage(path: str) -> Iterator[str]:
 
 
 def is_deleted(path: str) -> bool:
-    """True only if the file is known not to be there. A folder that cannot be read hides it."""
+    """Whether the file is known not to be there. A folder that cannot be read hides that."""
     try:
         os.lstat(path)
     except OSError as error:

@@ -48,7 +48,7 @@ class Sidecars:
         return bool(self._names)
 
     def of(self, name: str) -> list[str]:
-        """The one that names the file most exactly comes first: `a.jpg.xmp` before `a.xmp`."""
+        """The names of a file's sidecars, the most exact first: `a.jpg.xmp` before `a.xmp`."""
         stem, suffix = os.path.splitext(_key(name))
         wanted = [base + ending for base in (stem + suffix, stem) for ending in SIDECAR_SUFFIXES]
         wanted[2:2] = _takeout_names(stem, suffix)
@@ -62,7 +62,7 @@ def sidecars_of(path: str) -> list[str]:
 
 
 def beside(paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None) -> dict[str, Beside]:
-    """For those of many files that have sidecars. `listed` spares listing some folders again."""
+    """The sidecars of those files that have some. `listed` spares listing folders again."""
     folders, found = dict(listed or {}), {}
     for path in paths:
         folder, _, name = path.rpartition(os.sep)
@@ -88,7 +88,7 @@ def _key(name: str) -> str:
 
 
 def _takeout_names(stem: str, suffix: str) -> list[str]:
-    """Takeout cuts long names short, and gives `a(1).jpg` the sidecar `a.jpg(1).json`."""
+    """The names that Takeout may give a sidecar: cut short, or `a.jpg(1).json` for `a(1).jpg`."""
     found = _NUMBERED.fullmatch(stem)
     assert found
     base, number = found.groups("")

@@ -5,9 +5,9 @@ import numpy as np
 from PIL import Image
 
 from cbir_index.arrays import Array
-from cbir_index.errors import ImageError
 from cbir_index.limits import MAX_FLOAT_PIXELS
 from cbir_index.media.decoders.base import Media, Size, check_size
+from cbir_index.media.decoders.plain import decode_with_opencv
 
 _BRIGHTEST_HIGHLIGHT = 16  # in an HDR picture whose white is 1
 _SENSOR_BITS = (8, 10, 12, 14, 16, 24, 31, 32)
@@ -35,7 +35,7 @@ def value_range(values: Array) -> tuple[float, float]:
 
 
 def _was_eight_bits(values: Array) -> bool:
-    """Such a picture is scaled to the whole range, however dark it is."""
+    """Whether 16-bit values were scaled up from 8 bits, and so use the whole range."""
     sample = values[:: max(1, len(values) // 64)]
     return bool(sample.any()) and not ((sample % 257).any() and (sample % 256).any())
 
@@ -52,10 +52,7 @@ def read_deep_color(media: Media, size: Size) -> Image.Image:
     """The file's first picture through OpenCV, in 8 bits. A TIFF comes out upright."""
     check_size(size, MAX_FLOAT_PIXELS)
     media.make_room(size, 32)
-    media.stream.seek(0)
-    values = cv2.imdecode(np.frombuffer(media.stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if values is None:
-        raise ImageError("damaged or cut short")
+    values = decode_with_opencv(media, cv2.IMREAD_UNCHANGED)
     black, white = value_range(values)
     values = np.nan_to_num(values.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
     gain = 255 / (white - black)

@@ -56,7 +56,7 @@ class Heif(PillowMedia):
         return Frame(image, size if previewed else image.size, turn_of(image), colors)
 
     def _from_libheif(self, least: Size) -> Image.Image:
-        """Without Pillow's copy of a huge picture. HDR is rounded, since cutting bits tints it."""
+        """Decode without Pillow, which copies a huge picture, and tints HDR by cutting bits."""
         import pillow_heif
 
         self.make_room(self.image.size, 12)

@@ -31,11 +31,8 @@ class Items:
         coded = set()
         for box in boxes(self._stream, listing, skip=_VERSION_AND_FLAGS + count_bytes):
             if (fields := _Fields(box.read(self._stream))).version >= 2:
-                item, _, kind = (
-                    fields.take(4 if fields.version > 2 else 2),
-                    fields.take(2),
-                    fields.take(4),
-                )
+                item = fields.take(4 if fields.version > 2 else 2)
+                _, kind = fields.take(2), fields.take(4)
                 coded |= {item} if kind.to_bytes(4) in _CODED_PICTURES else set()
         return coded
 

@@ -86,7 +86,7 @@ class Jpeg(PillowMedia):
         return readers
 
     def count_frames(self) -> int:
-        """The views of a stereo MPO count, and a camera's embedded previews do not."""
+        """How many views a stereo MPO has. A camera's embedded previews do not count."""
         from cbir_index.media.decoders.jpeg_previews import listed_pictures
 
         return max(1, sum(not each.is_preview for each in listed_pictures(self.image)))

@@ -14,7 +14,7 @@ _USUAL_HEADER_BYTES = 1 << 17  # EXIF takes at most half of this.
 
 class JpegFile(JpegImageFile):
     def _open(self) -> None:
-        """Pillow applies that limit as it reads the header, so it is shown one of a pixel."""
+        """Read the header. Past Pillow's limit, show it one that claims a single pixel."""
         stream = self.fp
         assert stream
         end, width, height = _frame_header(stream)

@@ -23,7 +23,7 @@ class MpItem(NamedTuple):
 
 
 def listed_pictures(image: Image.Image) -> list[MpItem]:
-    """The first is the main one. Most files have no index, and list none."""
+    """The pictures in the index, the main one first. Most files have no index."""
     if not (index := image.info.get("mp")):
         return []
     table = read_directory(io.BytesIO(index)).get(_ENTRIES)

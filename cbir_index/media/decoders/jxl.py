@@ -48,7 +48,7 @@ class JpegXl(Media):
         return block_readers(exif[4 + int.from_bytes(exif[:4]) :], xmp)
 
     def count_frames(self) -> int:
-        """The library does not count an animation's frames, which are at least two."""
+        """Two for any animation, since the library does not count its frames."""
         return 2 if pylibjxl.probe(self._data)["have_animation"] else 1
 
 

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageFile
 
+from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
 from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted, turn_of
 from cbir_index.media.tags.statement import Statement
@@ -43,12 +44,8 @@ class PillowMedia(Media):
     def _opaque_webp(self) -> Image.Image:
         """The same pixels as Pillow gives, in half the time: it plays WebP as an animation."""
         self.make_room(self.image.size, 10)
-        self.stream.seek(0)
-        data = np.frombuffer(self.stream.read(), np.uint8)
-        pixels = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-        if pixels is None:
-            raise ImageError("damaged or cut short")
-        return Image.fromarray(pixels)
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        return Image.fromarray(decode_with_opencv(self, flags))
 
     def load(self) -> None:
         self.make_room(self.image.size, _DECODER_BYTES.get(self.image.format or "", 4))
@@ -62,6 +59,13 @@ class PillowMedia(Media):
 
     def _release(self) -> None:
         Image.Image.close(self.image)  # The subclass would close the caller's stream too.
+
+
+def decode_with_opencv(media: Media, flags: int) -> Array:
+    media.stream.seek(0)
+    if (values := cv2.imdecode(np.frombuffer(media.stream.read(), np.uint8), flags)) is None:
+        raise ImageError("damaged or cut short")
+    return values
 
 
 def frame_of(image: Image.Image) -> Frame:

@@ -39,7 +39,7 @@ class Png(PillowMedia):
         return PngImageFile(kept)
 
     def _read_chunks(self) -> list[range]:
-        """Pillow would decode to reach late ones. Returns the spans that it might refuse."""
+        """Keep the chunks of metadata, and return the spans of those that Pillow might refuse."""
         room, left_out = _MOST_TEXT_BYTES, []
         for kind, length, span in png_chunks(self.stream):
             if kind in (b"IHDR", b"eXIf", b"cICP") and length < room:
@@ -60,7 +60,7 @@ class Png(PillowMedia):
         return Frame(image, image.size, turn_of(self.image), self._colors())
 
     def _colors(self) -> Colors:
-        """In the standard's order: code points, a profile, the sRGB chunk, gamma."""
+        """The color space by the standard's precedence: code points, a profile, sRGB, gamma."""
         profile, info = self._chunks.get(b"iCCP"), self.image.info
         if len(points := self._chunks.get(b"cICP", b"")) == 4:
             return Colors(profile, points[0], points[1])

@@ -92,7 +92,7 @@ class Raw(Media):
         )
 
     def _developed(self, size: Size, turn: Turn) -> Frame:
-        """At half size, which needs no demosaicing."""
+        """Develop the sensor data at half size, which needs no demosaicing."""
         if isinstance(self._preview, Jpeg):
             self._preview.close()  # Two reservations at once could wait for each other.
         self.make_room(size, _DEVELOPING_BYTES)
@@ -106,7 +106,7 @@ class Raw(Media):
 
     @cached_property
     def _exif(self) -> Exif:
-        """Empty unless the file is TIFF inside, as most are, or Canon's CR3."""
+        """The EXIF of a file that is TIFF inside, as most are, or of Canon's CR3; else empty."""
         self.stream.seek(0)
         if self.stream.read(8)[4:] != b"ftyp":
             return read_exif(self.stream)
@@ -138,13 +138,12 @@ class Raw(Media):
 
     def readers(self) -> dict[str, Callable[[], Statement]]:
         if self._exif.main:
-            readers = block_readers(None, embedded_xmp(self.stream)) | tiff_readers(self._exif)
-        else:  # Fujifilm keeps its EXIF in the preview.
-            readers = self._preview.readers() if isinstance(self._preview, Jpeg) else {}
-        return readers
+            return block_readers(None, embedded_xmp(self.stream)) | tiff_readers(self._exif)
+        # Fujifilm keeps its EXIF in the preview.
+        return self._preview.readers() if isinstance(self._preview, Jpeg) else {}
 
     def statements(self) -> dict[str, Statement]:
-        """LibRaw's own time is the last resort: rawpy unpacks the whole sensor to give it."""
+        """The tags, with LibRaw's own time only as a last resort: it costs unpacking the sensor."""
         said = super().statements()
         dated = any(each.taken or each.digitized for each in said.values())
         if dated or Base.DNGVersion in self._exif.main:  # For a DNG it is that of the last change.

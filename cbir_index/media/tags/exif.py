@@ -1,6 +1,7 @@
 """EXIF, through Pillow's reader of TIFF directories."""
 
 import io
+import re
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from cbir_index.media.tags.statement import Place, Statement
 
 Directory: TypeAlias = Mapping[int, Any]
 
+_PREFIXES = re.compile(rb"\A(Exif\0\0)+")
 _BIG_TIFF = (b"II+\0", b"MM\0+")
 _BROKEN = (SyntaxError, ValueError, TypeError, KeyError, OverflowError, OSError, struct.error)
 
@@ -42,8 +44,8 @@ def read_directory(stream: BinaryIO, offset: int | None = None, group: int = 0) 
 
 
 def read_exif(source: BinaryIO | bytes, main: Directory | None = None) -> Exif:
-    """From a TIFF file, or the block that other formats embed. `main` may be read already."""
-    stream = io.BytesIO(_without_prefix(source)) if isinstance(source, bytes) else source
+    """Read a TIFF file's directories, or an embedded block's. `main` may be read already."""
+    stream = io.BytesIO(_PREFIXES.sub(b"", source)) if isinstance(source, bytes) else source
     main = read_directory(stream) if main is None else main
     photo, gps = (
         read_directory(stream, main[group], group) if group in main else {}
@@ -52,14 +54,8 @@ def read_exif(source: BinaryIO | bytes, main: Directory | None = None) -> Exif:
     return Exif(main, photo, gps)
 
 
-def _without_prefix(block: bytes) -> bytes:
-    while block.startswith(b"Exif\0\0"):
-        block = block[6:]
-    return block
-
-
 def exif_statement(exif: Exif) -> Statement:
-    """`DateTime` is left out: it is when the file was last changed."""
+    """What EXIF says, but for `DateTime`, which is when the file was last changed."""
     main, photo, gps = exif
     camera = clean.camera(main.get(Base.Make), main.get(Base.Model))
     # DJI's drones keep their firmware's notes in the tags of Windows.
@@ -85,9 +81,8 @@ def _time(exif: Exif, tag: int, fraction_tag: int, offset_tag: int) -> datetime 
     fraction, offset = (
         clean.text(exif.photo.get(each)) or "" for each in (fraction_tag, offset_tag)
     )
-    return clean.moment(f"{whole}.{fraction if fraction.isdigit() else 0}{offset}") or clean.moment(
-        whole
-    )
+    exact = f"{whole}.{fraction if fraction.isdigit() else 0}{offset}"
+    return clean.moment(exact) or clean.moment(whole)
 
 
 def _gps_time(gps: Directory) -> datetime | None:

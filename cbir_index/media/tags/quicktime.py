@@ -41,7 +41,7 @@ def _place(location: str) -> Place | None:
 
 
 def _angle(width: int, sign: str, digits: str, fraction: str) -> float:
-    """Digits past the `width` of the degrees are minutes, and then seconds."""
+    """An ISO 6709 angle: `width` digits of degrees, and then perhaps minutes and seconds."""
     parts = [digits[:width], *re.findall("..", digits[width:])]
     parts[-1] += fraction
     return clean.degrees(map(float, parts), "S" if sign == "-" else "N")

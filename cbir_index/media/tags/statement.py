@@ -23,7 +23,7 @@ _NO_CAPTION = re.compile(
 
 
 class Statement(NamedTuple):
-    """None is "not stated". A time has a time zone only if its source gave one."""
+    """What one source says; None where it is silent. A time has a zone only if it gave one."""
 
     taken: datetime | None = None
     digitized: datetime | None = None  # when the file was first made
@@ -90,7 +90,7 @@ def lens(value: object) -> str | None:
 
 
 def place(latitude: float, longitude: float) -> Place | None:
-    """A receiver without a fix writes zero for both."""
+    """The place, unless it is out of range, or the two zeros of a receiver without a fix."""
     valid = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
     return (round(latitude, 7), round(longitude, 7)) if valid else None
 

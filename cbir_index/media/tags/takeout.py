@@ -12,7 +12,7 @@ _OWN_KEYS = {"photoTakenTime", "geoData", "geoDataExif"}
 
 
 def takeout_statement(document: bytes) -> Statement:
-    """Other JSON states nothing. Raises `ValueError` if it is not JSON."""
+    """What Takeout's JSON says; nothing for other JSON, and `ValueError` for what is none."""
     found = json.loads(document)
     if not isinstance(found, dict) or not _OWN_KEYS & found.keys():
         return Statement()

@@ -19,7 +19,7 @@ _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def xmp_statement(packet: bytes) -> Statement:
-    """Raises `ValueError` if the packet is not XML."""
+    """What a packet says. Raises `ValueError` if it is not XML."""
     found = _properties(packet)
 
     def first(*names: str) -> str | None:
@@ -64,7 +64,7 @@ def _properties(packet: bytes) -> dict[str, list[str]]:
 
 
 def _place(latitude: str | None, longitude: str | None) -> Place | None:
-    """Each is like "48,51.5N", "48,51,30N" or "-48.858"."""
+    """A place from two angles such as "48,51.5N", "48,51,30N" or "-48.858"."""
     angles = []
     for value in (latitude or "", longitude or ""):
         if not (parts := re.findall(r"-?\d+(?:\.\d+)?", value)):
