@@ -147,23 +147,15 @@ class Listing:
             snapshot.details(rows),
             overlapped(os.path.exists, paths),
         )
-        return [
-            IndexedImage(
-                image_id,
-                path,
-                digest.decode(),
-                width,
-                height,
-                size,
-                taken_at,
-                _id(os.path.dirname(path)),
-                *((None, None) if math.isnan(place[0]) else place),
-                **{name: details[name] for name in _SHOWN_DETAILS if name in details},
-                missing=not there,
-            )
-            for path, entry, (taken_at, *place), details, there in zip(*columns, strict=True)
-            for image_id, digest, width, height, size in [entry]
-        ]
+        images = []
+        for path, entry, (taken_at, *place), details, there in zip(*columns, strict=True):
+            image_id, digest, width, height, size = entry
+            latitude, longitude = (None, None) if math.isnan(place[0]) else place
+            file = image_id, path, digest.decode(), width, height, size
+            facts = taken_at, _id(os.path.dirname(path)), latitude, longitude
+            shown = {name: details[name] for name in _SHOWN_DETAILS if name in details}
+            images.append(IndexedImage(*file, *facts, **shown, missing=not there))
+        return images
 
     def _row_of(self, image_id: int) -> int | None:
         ids, rows = self._by_id

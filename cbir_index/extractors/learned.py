@@ -13,7 +13,7 @@ from cbir_index.media.source import PathLike
 from cbir_index.progress import Progress, no_progress
 
 if TYPE_CHECKING:
-    from cbir_index.extractors.models import Model
+    from cbir_index.extractors.models.model import Model
 
 WORDS_PREFIX = "words-"
 
@@ -39,7 +39,7 @@ class ModelChoice(NamedTuple):
 
 def choose_model(name: PathLike, progress: Progress = no_progress) -> ModelChoice:
     """Load a model now, so that a failure comes before any work."""
-    from cbir_index.extractors.models import load_model
+    from cbir_index.extractors.models.model import load_model
 
     model = load_model(os.fspath(name), progress)
     return ModelChoice(model.name, model.fingerprint)
@@ -47,7 +47,7 @@ def choose_model(name: PathLike, progress: Progress = no_progress) -> ModelChoic
 
 def load_chosen(choice: ModelChoice) -> "Model":
     """The collection's model, which must still be the one that described its images."""
-    from cbir_index.extractors.models import load_model
+    from cbir_index.extractors.models.model import load_model
 
     model = load_model(choice.name)
     if model.fingerprint != choice.fingerprint:

@@ -104,7 +104,8 @@ def sketch_vector(pixels: Pixels) -> Floats:
     Both sizes of the tower share one space, so the larger reads the sketch for any collection.
     """
     from cbir_index.extractors.drawing import clean_drawing
-    from cbir_index.extractors.models import load_model, recipes
+    from cbir_index.extractors.models import recipes
+    from cbir_index.extractors.models.model import load_model
 
     drawing = clean_drawing(pixels)
     return unit_length(load_model(recipes.WORDS_BEST.name).embed([drawing])[0] - _usual_drawing())
@@ -123,7 +124,8 @@ def _usual_phrase() -> Floats:
 @functools.cache
 def _usual_drawing() -> Floats:
     from cbir_index.extractors import drawing
-    from cbir_index.extractors.models import cache, load_model, recipes
+    from cbir_index.extractors.models import cache, recipes
+    from cbir_index.extractors.models.model import load_model
 
     return cache.remembered(
         recipes.fingerprint("usual-drawing", recipes.WORDS_BEST.fingerprint, drawing.REVISION),

@@ -71,6 +71,12 @@ class Plan:
     def covers(self, path: str) -> bool:
         return not self._area.isdisjoint(lineage(path))
 
+    @property
+    def looked_for(self) -> list[int]:
+        """The ids of the images of which this run knows whether they are missing."""
+        here = [each.image_id for each in self.indexed.values()]
+        return here + [each.image_id for each in self.to_reuse]
+
     @cached_property
     def _area(self) -> set[str]:
         return {*self.job.paths, *self.scan.roots, *self.renamed}

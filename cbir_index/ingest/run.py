@@ -87,8 +87,7 @@ class IndexRun:
         )
         # Before any file of another drive is committed, or it would count as the old drive's.
         save_drives(self._store, plan.drives)
-        looked_for = (each.image_id for each in (*plan.indexed.values(), *plan.to_reuse))
-        save_kept(self._store, plan.kept, looked_for)
+        save_kept(self._store, plan.kept, plan.looked_for)
         for path in writer.skipped.keys() - scan.files.keys():
             out_of_reach = scan.unseen.keys() & set(lineage(os.path.dirname(path)))
             if plan.covers(path) and not out_of_reach:

@@ -21,7 +21,7 @@ FAST = RECIPES["fast"]
 ADDRESS = f"/{WEIGHTS.repository}/resolve/{WEIGHTS.commit}/model.safetensors"
 # The hub's client reads its settings once, on import, so each use gets a process of its own.
 LOAD = """
-from cbir_index.extractors.models import load_model
+from cbir_index.extractors.models.model import load_model
 from cbir_index.errors import ModelError
 try:
     print(load_model("fast").dimensions)

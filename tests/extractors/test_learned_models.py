@@ -7,8 +7,8 @@ import onnx
 import pytest
 from learned_reference import LEAST_COSINE, REFERENCE_FILE, cosines, draw_picture, sample_patches
 
-from cbir_index.extractors.models import load_model
 from cbir_index.extractors.models.cache import cached_files
+from cbir_index.extractors.models.model import load_model
 from cbir_index.extractors.models.recipes import RECIPES
 from cbir_index.images.decode import load_picture
 

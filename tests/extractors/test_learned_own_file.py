@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from cbir_index.errors import ModelError, UsageError
-from cbir_index.extractors.models import load_model
+from cbir_index.extractors.models.model import load_model
 
 POOL = "pooled = GlobalAveragePool(x) y = Flatten(pooled)"
 ORANGE = np.full((20, 30, 3), (255, 128, 0), np.uint8)

@@ -20,7 +20,7 @@ from PIL import Image
 
 from cbir_index.errors import UsageError
 from cbir_index.extractors.drawing import READING_SIDE, clean_drawing
-from cbir_index.extractors.models import load_model
+from cbir_index.extractors.models.model import load_model
 from cbir_index.extractors.models.recipes import WORDS_TEXT
 from cbir_index.extractors.models.text import load_text_tower
 from cbir_index.extractors.models.tokenizer import padded

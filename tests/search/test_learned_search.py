@@ -5,7 +5,7 @@ import pytest
 from cbir_index import Collection
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors import histograms
-from cbir_index.extractors.models import Model
+from cbir_index.extractors.models.model import Model
 from tools.samples.drawing import draw
 
 

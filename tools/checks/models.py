@@ -28,8 +28,12 @@ from learned_reference import (
 from PIL import Image
 
 from cbir_index.arrays import Array
-from cbir_index.extractors.models import load_model
-from cbir_index.extractors.models.model import IMAGENET_DEVIATION, IMAGENET_MEAN, prepare
+from cbir_index.extractors.models.model import (
+    IMAGENET_DEVIATION,
+    IMAGENET_MEAN,
+    load_model,
+    prepare,
+)
 from cbir_index.extractors.models.recipes import RECIPES, WORDS_TEXT, Recipe
 from cbir_index.extractors.models.siglip_image import REGISTERS
 from cbir_index.extractors.models.text import load_text_tower
