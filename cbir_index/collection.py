@@ -465,9 +465,9 @@ class Collection:
         from cbir_index.reporting import sql
 
         if output is not None:
-            sql.export(self._store, query, parameters, output)
+            sql.export_rows(self._store, query, parameters, output)
             return []
-        columns, rows = sql.whole(self._store, query, parameters)
+        columns, rows = sql.fetch_rows(self._store, query, parameters)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def sql_table(
@@ -476,7 +476,7 @@ class Collection:
         """As `sql`, but as column names and tuples."""
         from cbir_index.reporting import sql
 
-        return sql.whole(self._store, query, parameters)
+        return sql.fetch_rows(self._store, query, parameters)
 
     def sql_stream(
         self, query: str, parameters: Parameters = None
@@ -484,7 +484,7 @@ class Collection:
         """For a `with` block: column names, and rows that are computed as they are asked for."""
         from cbir_index.reporting import sql
 
-        return sql.streamed(self._store, query, parameters)
+        return sql.stream_rows(self._store, query, parameters)
 
     def report(self, *, replay: int = 150) -> Report:
         """Tables on searches and clicks. It replays up to `replay` searches with a selection."""

@@ -42,7 +42,7 @@ def _attach_file(store: Store, path: str, key: str | None) -> AttachReport:
         first = (unmatched + ambiguous)[0]
         raise CbirError(
             f"{path}, line {first.line}: {first.name!r} {first.reason}, and no other row can be "
-            "attached either; index the images, or name the column of their paths with --key"
+            "attached either; index the images, or name the column of their paths with `key=`"
         )
     columns, notices = sheet.typed_columns(list(places.values()), without=place)
     if not columns:
@@ -102,7 +102,7 @@ def _key_column(sheet: Sheet, key: str | None, locator: Locator) -> int:
     if not any(merit(best)):
         raise CbirError(
             f"no column of {sheet.path} names indexed images; index them, or give one of "
-            f"{listed} as --key"
+            f"{listed} as `key=`"
         )
     return best
 
@@ -151,5 +151,5 @@ def _describe(rows: list[LeftOut], kind: str) -> list[str]:
         f"{kind}, line {each.line}: {each.name!r} {each.reason}" for each in rows[:_EXAMPLES]
     ]
     if more := len(rows[_EXAMPLES:]):
-        notices.append(f"{more:,} more rows are {kind}; --format json lists them")
+        notices.append(f"{more:,} more rows are {kind}; JSON and Python list them all")
     return notices

@@ -4,12 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cbir_index.cli.options import (
-    CollectionOption,
-    FormatOption,
-    HtmlOption,
-    open_collection,
-)
+from cbir_index.cli.options import CollectionOption, FormatOption, HtmlOption, open_collection
 from cbir_index.cli.output import notify, print_json, print_records, print_rows
 
 SearchArgument = Annotated[

@@ -147,16 +147,14 @@ def info(collection: CollectionOption = None, kind: FormatOption = "table") -> N
     with open_collection(collection) as images:
         facts = images.info()
     if kind == "table":
-        values = [
-            ", ".join(each) if isinstance(each, list) else each for each in vars(facts).values()
-        ]
-        rows = [
-            (name, str("none" if each is None else each))
-            for name, each in zip(vars(facts), values, strict=True)
-        ]
+        rows = [(name, _as_text(value)) for name, value in vars(facts).items()]
         print_rows(["field", "value"], rows, kind)
     else:
         print_records([facts], list(vars(facts)), kind, document=facts)
+
+
+def _as_text(value: object) -> str:
+    return ", ".join(value) if isinstance(value, list) else str("none" if value is None else value)
 
 
 def check(

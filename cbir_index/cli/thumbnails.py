@@ -10,6 +10,7 @@ from cbir_index.search.results import Hit
 
 _TILE = 160  # pixels
 _TILE_COLUMNS = 20  # characters
+_KITTY_TERMINALS = "xterm-kitty", "xterm-ghostty"
 _KITTY_CHUNK = 4096
 _MOST_SHOWN = 100
 
@@ -30,10 +31,7 @@ def _iterm(png: str, columns: int) -> str:
 def _protocol() -> Callable[[str, int], str] | None:
     if not sys.stdout.isatty() or "TMUX" in os.environ:
         return None
-    if (
-        os.environ.get("TERM") in ("xterm-kitty", "xterm-ghostty")
-        or "KITTY_WINDOW_ID" in os.environ
-    ):
+    if os.environ.get("TERM") in _KITTY_TERMINALS or "KITTY_WINDOW_ID" in os.environ:
         return _kitty
     terminals = {os.environ.get("TERM_PROGRAM"), os.environ.get("LC_TERMINAL")}
     return _iterm if terminals & {"iTerm.app", "iTerm2", "WezTerm", "mintty"} else None

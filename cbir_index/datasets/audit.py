@@ -120,7 +120,7 @@ def _find_anomalies(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -
     if len(names) < 2:
         found.notices.append(
             f"labels were not checked: that takes two with {outliers.FEWEST_A_LABEL} images each; "
-            "sort the images into a folder for each, or attach a column and name it with --by"
+            "sort the images into a folder for each, or attach a column and name it with `by=`"
         )
     else:
         vectors = snapshot.take(snapshot.spaces[space].column, rows[labelled])

@@ -36,7 +36,7 @@ def select(snapshot: Snapshot, space: str | None, under: Folders) -> Selection:
     if space not in columns:
         raise UsageError(
             f"this collection has no space {space!r}; choose one of {', '.join(columns)}, "
-            "or add one with `cbir index --model` or `--words`"
+            "or add one by indexing with `model=` or `words=`"
         )
     wanted = files_under(snapshot, under)
     files = wanted & snapshot.covered(columns[space])

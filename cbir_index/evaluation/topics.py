@@ -70,7 +70,7 @@ def topics_from_folders(snapshot: Snapshot, files: Mask) -> Topics:
     if len(classes) < 2 or not judged:
         raise CbirError(
             "evaluating by folder needs two folders or more, and one with two images; "
-            "sort the images into a folder for each class, or give --qrels"
+            "sort the images into a folder for each class, or give `qrels=`"
         )
     images = zip(paths, rows.tolist(), names, strict=True)
     topics = [Topic(path, None, row, *judged[name]) for path, row, name in images if name in judged]

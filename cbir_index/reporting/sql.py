@@ -15,17 +15,17 @@ from cbir_index.store.user_sql import Parameters, export_parquet, stream_query
 
 
 @contextmanager
-def streamed(
+def stream_rows(
     store: Store, query: str, parameters: Parameters
 ) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     with store.reading() as connection:
         yield stream_query(connection, query, parameters)
 
 
-def whole(
+def fetch_rows(
     store: Store, query: str, parameters: Parameters
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
-    with streamed(store, query, parameters) as (columns, stream):
+    with stream_rows(store, query, parameters) as (columns, stream):
         rows = list(itertools.islice(stream, MAX_SQL_VALUES // len(columns)))
         if next(stream, None) is not None:
             raise SqlError(
@@ -34,7 +34,7 @@ def whole(
     return columns, rows
 
 
-def export(store: Store, query: str, parameters: Parameters, output: PathLike) -> None:
+def export_rows(store: Store, query: str, parameters: Parameters, output: PathLike) -> None:
     with output_file(output, ".csv", ".parquet") as draft, store.reading() as connection:
         if draft.lower().endswith(".csv"):
             with open(draft, "w", encoding="utf-8", newline="") as file:

@@ -115,5 +115,5 @@ def test_bad_qrels_name_the_cause(scored, contents, message):
 
 def test_one_folder_is_no_ground_truth(empty, library):
     empty.index(library / "city")
-    with pytest.raises(CbirError, match="--qrels"):
+    with pytest.raises(CbirError, match="`qrels=`"):
         empty.evaluate()
