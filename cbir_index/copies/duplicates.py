@@ -13,6 +13,7 @@ from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.matching.pair_verification import Verified, verify
 from cbir_index.copies.matching.shortlist import partners
 from cbir_index.copies.matching.signature_cache import forget_other_signatures
+from cbir_index.copies.matching.video_alignment import VideoMatcher, likely_pairs
 from cbir_index.copies.records import DIFFERENT, Checked, DuplicateGroup
 from cbir_index.copies.spares.advice import advise
 from cbir_index.copies.spares.derived_copy import MOST_AT_ONCE
@@ -41,14 +42,20 @@ class Duplicates:
         live = np.flatnonzero(self._snapshot.covered(COLOR, CLASSIC))
         self._files = by_content(self._survey.unchanged(self._snapshot, live))
         self._check_bytes(content for content, files in self._files.items() if len(files) > 1)
-        # Sorted, so that neither names nor their order matter. A video has only exact copies.
+        # Sorted, so that neither names nor their order matter.
         self._contents = sorted(x for x, files in self._files.items() if files[0].at is None)
         self._images = [self._files[content][0] for content in self._contents]
+        self._videos = {x: files[0] for x, files in self._files.items() if files[0].at is not None}
+        self._matcher = VideoMatcher(self._videos, self._survey, store.progress)
 
     def find(self) -> Checked[DuplicateGroup]:
         indexed = self._snapshot.field("hash")[self._snapshot.live].astype(str)
         forget_other_signatures(self._store.cache, set(indexed.tolist()))
+        if self._files.keys() - self._memory.checked:
+            # A file that comes back must meet those that were added while it was away.
+            tables.uncheck(self._store, self._memory.checked - self._files.keys())
         self._check_new_images()
+        self._check_new_videos()
         findings = self._memory.findings
         self._check_bytes(
             {x for pair in findings if findings[pair].verdict != DIFFERENT for x in pair}
@@ -95,8 +102,6 @@ class Duplicates:
         new = np.flatnonzero([content not in self._memory.checked for content in self._contents])
         if not len(new):
             return
-        # An image that comes back must meet those that were added while it was away.
-        tables.uncheck(self._store, self._memory.checked - self._files.keys())
         rows = np.array([image.row for image in self._images])
         wanted = _each_pair_once(new.tolist(), partners(self._snapshot, rows, new))
         findings: dict[Pair, Finding] = {}
@@ -110,10 +115,23 @@ class Duplicates:
                 findings, checked, save_at = {}, [], time.monotonic() + _SAVE_SECONDS
         self._save(findings, checked)
 
+    def _check_new_videos(self) -> None:
+        if new := self._videos.keys() - self._memory.checked:
+            likely = likely_pairs(self._snapshot, self._videos.values())
+            unsettled = self._check_videos({pair for pair in likely if new.intersection(pair)})
+            self._save({}, [*new.difference(*unsettled)])
+
+    def _check_videos(self, pairs: set[Pair]) -> set[Pair]:
+        """Settle these pairs, and return those that could not be."""
+        for findings in self._matcher.verify(pairs - self._memory.findings.keys()):
+            self._save(findings)
+        return pairs - self._memory.findings.keys()
+
     def _check_pairs(self, pairs: set[Pair]) -> bool:
         """Settle these pairs either way, and tell whether that brought any news."""
+        videos = {pair for pair in pairs if pair[0] in self._videos}
         wanted: dict[int, list[int]] = {}
-        for first, second in sorted(pairs):
+        for first, second in sorted(pairs - videos):
             image, other = (bisect_left(self._contents, each) for each in (first, second))
             wanted.setdefault(image, []).append(other)
         findings: dict[Pair, Finding] = {}
@@ -123,7 +141,7 @@ class Duplicates:
                 findings[self._pair(outcome.image, other)] = Finding(DIFFERENT, None)
             findings |= self._findings(outcome)
         self._save(findings)
-        return bool(findings)
+        return self._check_videos(videos) != videos or bool(findings)
 
     def _pair(self, image: int, other: int) -> Pair:
         return pair_of(self._contents[image], self._contents[other])

@@ -72,6 +72,7 @@ class Grouping:
         return (
             -self._rule.inventory(files[0]).provenance if content in self._copies else 0,
             len(self._sources.get(content, ())),
+            files[0].at is not None and not files[0].taken_at,  # Converters drop a video's date.
             -files[0].pixels,
             not any(map(self._rule.protection.is_preferred, files)),
             min(file.added for file in files),

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from PIL import ExifTags, Image
 
+from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
 from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
 from cbir_index.media.budget import DECODING
@@ -89,6 +90,10 @@ class Media(ABC):
     def frames(self, wanted: Wanted) -> list[Frame]:
         """The frames to index."""
         return [self.frame(wanted)]
+
+    def thumbnails(self, side: int, rate: int) -> Array:
+        """All of a video as grey squares, turned as stored, `rate` of them a second."""
+        raise ImageError("it is no video")
 
     @abstractmethod
     def readers(self) -> dict[str, Callable[[], Statement]]:

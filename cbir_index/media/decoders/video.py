@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import BinaryIO
 
 import av
+import numpy as np
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 
+from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import embedded_xmp
 from cbir_index.media.decoders.base import Colors, Frame, Media, Turn, Wanted
@@ -21,7 +23,12 @@ from cbir_index.media.decoders.video_joins import (
     seek_byte,
     video_packets,
 )
-from cbir_index.media.decoders.video_sampling import frame_among, frame_at, sample_frames
+from cbir_index.media.decoders.video_sampling import (
+    every_frame,
+    frame_among,
+    frame_at,
+    sample_frames,
+)
 from cbir_index.media.decoders.video_selection import distinct_frames
 from cbir_index.media.formats import HEADER_BYTES, VIDEO_CONTAINERS
 from cbir_index.media.tags.quicktime import quicktime_statement
@@ -30,6 +37,7 @@ from cbir_index.media.tags.statement import Statement
 _DECODER_BYTES = 24  # a pixel: some 16 reference frames
 _AVERAGING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 _UNSTATED_MATRIX, _HIGH_DEFINITION = 2, 720
+_INSTANTS, _MOST_SECONDS = 3, 4 * 3600  # The limit bounds the memory of thumbnails.
 
 
 class Video(Media):
@@ -94,6 +102,19 @@ class Video(Media):
         if not (frames := [self._converted(*sample, wanted) for sample in samples]):
             raise ImageError("damaged or cut short (no frame can be decoded)")
         return distinct_frames(frames, duration)
+
+    def thumbnails(self, side: int, rate: int) -> Array:
+        times, shown = [], bytearray()
+        for at, frame in every_frame(self._packets(), self._ready_track()):
+            small = self._reformatter.reformat(frame, side, side, "gray", interpolation=_AVERAGING)
+            times.append(at)
+            shown += small.to_ndarray().tobytes()
+        # Each is the mean of what shows at some instants, which evens out rates of frames.
+        steps = np.arange(0, min(max(times), _MOST_SECONDS) + 1 / rate, 1 / rate)
+        instants = steps[:, None] + (np.arange(_INSTANTS) + 0.5) / (rate * _INSTANTS)
+        places = np.searchsorted(np.maximum.accumulate(times)[1:], instants)
+        frames = np.frombuffer(shown, np.uint8).reshape(-1, side, side)
+        return (frames[places].sum(axis=1, dtype=np.uint16) // _INSTANTS).astype(np.uint8)
 
     def _ready_track(self) -> av.VideoStream:
         track = self._track

@@ -62,6 +62,11 @@ def sample_frames(
                 step *= 8
 
 
+def every_frame(packets: Iterable[Packet], track: av.VideoStream) -> Iterator[Sample]:
+    clock = _Clock(track)
+    return ((clock.seconds(frame.pts), frame) for frame in _decode(track, packets))
+
+
 def _needed_packets(
     packets: Iterable[Packet], track: av.VideoStream, step: float
 ) -> Iterator[Packet]:
