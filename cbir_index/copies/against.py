@@ -117,7 +117,7 @@ def _read(snapshot: Snapshot, elsewhere: Mask, stills: Mask, path: str) -> _Outs
     twins = snapshot.find([content_key(file.content)])[1]
     twins = twins[elsewhere[twins]]
     if is_video(path):
-        return _Outsider(file, twins, twins[:0])
+        return _Outsider(file._replace(at=0), twins, twins[:0])
     try:
         picture = load_picture(path)
     except ImageError as error:
@@ -125,7 +125,8 @@ def _read(snapshot: Snapshot, elsewhere: Mask, stills: Mask, path: str) -> _Outs
     likely = twins[:0]
     if not len(twins) and picture.at is None:
         likely = candidates(Scope(snapshot, k=0, allowed=stills), picture.pixels)
-    return _Outsider(file._replace(width=picture.width, height=picture.height), twins, likely)
+    file = file._replace(width=picture.width, height=picture.height, at=picture.at)
+    return _Outsider(file, twins, likely)
 
 
 def _matches(
@@ -158,7 +159,8 @@ def _depends_on(indexed: File, outside: File) -> bool:
 def _status(outsider: _Outsider, found: Mapping[File, Finding | None], rule: Rule) -> OutsideFile:
     file = outsider.file
     if not found:
-        return OutsideFile(file.path, NEW, None, None, outsider.problem or "no copy of it is held")
+        lacking = "no file with its bytes" if file.at is not None else "no copy of it"
+        return OutsideFile(file.path, NEW, None, None, outsider.problem or f"{lacking} is held")
     others = sorted(found, key=lambda other: (-other.pixels, other.added, other.path))
     whole = [x for x in others if (finding := found[x]) is None or finding.verdict == EDITED_COPY]
     for other in whole:
