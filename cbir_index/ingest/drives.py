@@ -1,8 +1,9 @@
 """Which drive each indexed file was on, and whether that drive is there now."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.media.find import state_of
 from cbir_index.media.overlap import overlapped
-from cbir_index.media.paths import folder_of, lineage
+from cbir_index.media.paths import lineage
 from cbir_index.store.snapshot import Snapshot
 from cbir_index.system import WINDOWS
 
@@ -35,12 +36,12 @@ def mount_points() -> set[str]:
 
 
 def survey(
-    snapshot: Snapshot, known: Drives, files: Iterable[str], found_ids: Collection[int]
+    snapshot: Snapshot, known: Drives, folders: Iterable[str], found_ids: Iterable[int]
 ) -> Drives:
-    """The drives as they are now, after a scan that has found these files and these images."""
+    """The drives as they are now, after a scan that has found these images, in these folders."""
     mounted, ids = mount_points(), snapshot.field("image_id")
-    in_use = mounted & {each for folder in {*map(folder_of, files)} for each in lineage(folder)}
-    drives, unclaimed = {}, snapshot.live.copy()
+    in_use = mounted & {each for folder in folders for each in lineage(folder)}
+    drives, unclaimed, found = {}, snapshot.live.copy(), cache(lambda: set(found_ids))
     for place in sorted({*known, *in_use}, reverse=True):  # Inner ones claim their images first.
         latest, *earlier = known.get(place, [Drive(NO_SERIAL)])
         serial = _serial(place) if place in mounted else _UNMOUNTED
@@ -54,7 +55,7 @@ def survey(
             Drive(was, lost)
             for was, held in groups
             if not _is_there(was, serial, snapshot, np.flatnonzero(held))
-            and (lost := [each for each in ids[held].tolist() if each not in found_ids])
+            and (lost := [each for each in ids[held].tolist() if each not in found()])
         ]
         if away or place in in_use or (place in mounted and inside.any()):
             drives[place] = [Drive(serial), *away]

@@ -12,7 +12,7 @@ from cbir_index.ingest.drives import Drives
 from cbir_index.media.exclusions import EXCLUDED, REMOVED
 from cbir_index.media.find import CACHES, Scan
 from cbir_index.media.formats import has_image_suffix
-from cbir_index.media.paths import folder_of, is_deleted, is_under, lineage, speller
+from cbir_index.media.paths import is_deleted, is_under, lineage, speller
 from cbir_index.media.source import absolute
 from cbir_index.store.snapshot import Snapshot
 
@@ -30,8 +30,9 @@ class MissingFiles:
     gone: set[int] = field(default_factory=set)
     kept: dict[int, str] = field(default_factory=dict)  # each with the place that hides it
 
-    def note_empty_folders(self) -> None:
-        scan, parents = self.scan, {*map(folder_of, self.scan.files)}
+    def note_empty_folders(self, parents: set[str]) -> None:
+        """Note the named folders that hold none of the found files' `parents`."""
+        scan = self.scan
         for root in scan.roots:
             found = root in scan.files or root in scan.excluded
             if not found and not any(is_under(each, root) for each in parents):

@@ -19,7 +19,7 @@ from cbir_index.ingest.skipping import SkipRule
 from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.find import FileState, Scan, scan_changes, scan_folders
 from cbir_index.media.overlap import passing
-from cbir_index.media.paths import is_under, lineage
+from cbir_index.media.paths import folder_of, is_under, lineage
 from cbir_index.store.entries import content_key
 from cbir_index.store.snapshot import SkippedFile, Snapshot
 
@@ -160,11 +160,12 @@ def _indexed_under(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Indexe
 
 def _missing_files(plan: Plan, snapshot: Snapshot, drives: Drives) -> MissingFiles:
     files, missing = plan.scan.files, MissingFiles(snapshot, plan.scan, plan.covers)
-    found = {each.image_id for path, each in plan.indexed.items() if path in files}
+    parents = {*map(folder_of, files)}
+    found = (each.image_id for path, each in plan.indexed.items() if path in files)
     lost = {path: plan.indexed[path].image_id for path in plan.indexed.keys() - files.keys()}
-    plan.drives = survey(snapshot, drives, files, found)
+    plan.drives = survey(snapshot, drives, parents, found)
     if not plan.job.reported:
-        missing.note_empty_folders()
+        missing.note_empty_folders(parents)
     missing.sort(lost, plan.drives)
     plan.links = missing.follow_links(plan.job.paths)
     return missing
