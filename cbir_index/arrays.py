@@ -20,3 +20,10 @@ def unit_length(vectors: Floats) -> Floats:
 def distinct(*parts: Ints) -> Ints:
     """The values of all parts, sorted. Plain `np.unique` imports `numpy.ma`, which takes 10 ms."""
     return np.unique(np.concatenate(parts), return_index=True)[0]
+
+
+def spread_ranges(first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    """All positions in the ranges `first[i]:last[i]`, each beside its `i`."""
+    lengths = last - first
+    owners = np.repeat(np.arange(len(first)), lengths)
+    return owners, np.arange(len(owners)) + (last - np.cumsum(lengths))[owners]

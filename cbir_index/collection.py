@@ -26,8 +26,8 @@ from cbir_index.search.methods import Methods
 from cbir_index.search.request import Options, QuerySource, parse_request
 from cbir_index.search.results import SearchResult
 from cbir_index.search.service import Searching
+from cbir_index.store.index.snapshot import Additions
 from cbir_index.store.layout import nearest_collection
-from cbir_index.store.snapshot import Additions
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
@@ -56,9 +56,9 @@ if TYPE_CHECKING:
     from cbir_index.reports import CheckReport, IndexReport, Info, Measurements
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space
-    from cbir_index.store.user_sql import Parameters
+    from cbir_index.store.catalog.user_sql import Parameters
 
-_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, annotations_schema.TABLES)
+_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, *annotations_schema.TABLES)
 
 
 class Collection:
@@ -129,6 +129,7 @@ class Collection:
         words: str | None = None,
         exclude: str | Sequence[str] = (),
         include: str | Sequence[str] = (),
+        extract: str | Sequence[str] = (),
         scheduler: str | None = None,
         watch: bool | Event = False,
         on_report: Callable[[IndexReport], object] | None = None,
@@ -137,7 +138,8 @@ class Collection:
 
         It is created if need be. `model` is "fast", "best", an ONNX file or "none", and `words`
         is "fast", "best" or "none". Both are remembered. So are the globs in `exclude`, until
-        `include` takes them back. `scheduler` is the address of a Dask scheduler.
+        `include` takes them back. `extract` names on-demand extractors to run now, and not when a
+        command asks for them. `scheduler` is the address of a Dask scheduler.
 
         `watch` goes on to apply each change: for good, or until that event is set. `on_report`
         hears of the first run and of each change, and the last report is returned.
@@ -148,7 +150,9 @@ class Collection:
         indexing = Indexing(
             self._store, roots, self._after_indexing, as_list(exclude), as_list(include), scheduler
         )
-        return indexing.prepare(model=model, words=words).run(watch, on_report)
+        return indexing.prepare(model=model, words=words, extract=as_list(extract)).run(
+            watch, on_report
+        )
 
     def _index_to_search(self, folder: PathLike) -> list[str]:
         """As `index`, but what was removed stays out."""
@@ -158,8 +162,6 @@ class Collection:
         return indexing.prepare().run().messages()
 
     def _after_indexing(self, report: IndexReport) -> list[str]:
-        if report.added or report.updated:
-            self._attached.follow_files()
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
         return self._teaching.catch_up()

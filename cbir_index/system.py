@@ -37,6 +37,18 @@ def flush_to_drive(file: IO[Any]) -> None:
     os.fsync(file.fileno())
 
 
+def allow_open_files(count: int) -> None:
+    """Raise the limit on open files if need be. Each mapping holds one, and macOS starts at 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := 4 * count):  # Older snapshots may still be in use.
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
+            )
+
+
 def sync_folder(folder: str) -> None:
     """Make the folder's new names survive a power cut. NTFS does so by itself."""
     if not WINDOWS:

@@ -5,18 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from cbir_index.annotations.schema import TOPIC, parsed
+from cbir_index.annotations.schema import TOPIC, parsed, shown_rows
 from cbir_index.arrays import Array
 from cbir_index.errors import CbirError, NotFoundError
 from cbir_index.export import cell_text
-from cbir_index.store.database import Transaction
-from cbir_index.store.entries import content_key
+from cbir_index.store.state.database import Transaction
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
-    from cbir_index.store.table_files import Column
+    from cbir_index.store.catalog.table_files import Column
 
 _TYPES = "SELECT name, type FROM attached_columns ORDER BY rowid"
 _CELLS = "SELECT image_id, cells FROM attached_rows"
@@ -34,14 +31,12 @@ class Attached:
         """Every column for each image, with None where it has no value."""
         if not (names := self.types()):
             return [{} for _ in image_ids]
-        query = f"{_CELLS} WHERE image_id IN (SELECT value FROM json_each(?))"
-        found = dict(self._store.state.rows(query, [json.dumps(image_ids)]))
-        rows = (parsed(found.get(each, "{}")) for each in image_ids)
-        return [{name: row.get(name) for name in names} for row in rows]
+        rows = shown_rows(self._store.state, image_ids)
+        return [{name: rows.get(each, {}).get(name) for name in names} for each in image_ids]
 
     def column(self, name: str) -> dict[int, Any]:
-        name, rows = self._existing(name), self._store.state.rows(_CELLS)
-        return {image_id: parsed(cells).get(name) for image_id, cells in rows}
+        name, rows = self._existing(name), shown_rows(self._store.state)
+        return {image_id: row.get(name) for image_id, row in rows.items()}
 
     def put(self, entries: Array, columns: Sequence["Column"]) -> dict[str, str]:
         """Set these columns for these images, and return their types. All else stays."""
@@ -86,36 +81,6 @@ class Attached:
             )
             transaction.execute("DELETE FROM attached_rows WHERE cells = '{}'")
         self._store.scrub()
-
-    def follow_files(self) -> None:
-        """Note edited files, and give a removed image's row to a new one with its content."""
-        hashes = dict(self._store.state.rows("SELECT image_id, content_hash FROM attached_rows"))
-        if not hashes:
-            return
-        snapshot = self._store.snapshot()
-        entries = snapshot.entries(np.flatnonzero(snapshot.live))
-        now = dict(
-            zip(entries["image_id"].tolist(), entries["hash"].astype(str).tolist(), strict=True)
-        )
-        changes = [
-            (image_id, now[image_id], image_id)
-            for image_id, digest in hashes.items()
-            if now.get(image_id, digest) != digest
-        ]
-        # Only an image that is newer than the row's own can be that one come back.
-        gone, taken = sorted(hashes.keys() - now.keys()), set(hashes)
-        owners, rows = snapshot.find([content_key(hashes[each]) for each in gone])
-        for owner, heir in zip(owners, snapshot.entries(rows)["image_id"].tolist(), strict=True):
-            if heir not in taken and gone[owner] in taken and heir > gone[owner]:
-                taken ^= {heir, gone[owner]}
-                changes.append((heir, now[heir], gone[owner]))
-        if changes:
-            with self._store.state.writing(TOPIC) as transaction:
-                transaction.executemany(
-                    "UPDATE OR IGNORE attached_rows SET image_id = ?, content_hash = ?"
-                    " WHERE image_id = ?",
-                    changes,
-                )
 
     def _existing(self, name: str) -> str:
         spelled = {each.lower(): each for each in self.types()}

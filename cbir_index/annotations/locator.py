@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.text import composed
 
 

@@ -1,18 +1,19 @@
 """The tables of attached columns, and of what `audit` has measured."""
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cbir_index.errors import DamageError
-from cbir_index.store.database import Database
-from cbir_index.store.entries import content_key
-from cbir_index.store.store import Store
-from cbir_index.store.tables import Purged, Tables
+from cbir_index.store.identities import HEIRS
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.state.database import Database
+from cbir_index.store.store import Purged, Store, Tables
 
 if TYPE_CHECKING:
-    from cbir_index.store.catalog import Connection
+    from cbir_index.store.catalog.connection import Connection
 
 TOPIC = "attached"
 # The rows of removed images wait for their return, out of sight.
@@ -29,21 +30,35 @@ def parsed(cells: str) -> dict[str, Any]:
         raise DamageError("an attached row has been altered") from None
 
 
+def shown_rows(
+    state: Database, image_ids: Sequence[int] | None = None
+) -> dict[int, dict[str, Any]]:
+    """Each image's values: its own, over those of the absent images whose heir it is."""
+    query = "SELECT coalesce(heir, image_id), cells"
+    query += " FROM attached_rows LEFT JOIN image_ids USING (image_id)"
+    wanted = "IN (SELECT value FROM json_each(?1))"
+    inherited = f"IN (SELECT image_id FROM image_ids WHERE heir {wanted})"
+    among = f"WHERE image_id {wanted} OR image_id {inherited}"
+    narrowed = ("", []) if image_ids is None else (among, [json.dumps(image_ids)])
+    rows: dict[int, dict[str, Any]] = {}
+    for image_id, cells in state.rows(f"{query} {narrowed[0]} ORDER BY heir IS NULL", narrowed[1]):
+        rows[image_id] = rows.get(image_id, {}) | parsed(cells)
+    return rows
+
+
 def _altered(state: Database) -> dict[str, list[int]]:
     rows = state.rows("SELECT image_id FROM attached_rows WHERE NOT json_valid(cells)")
     return {"attached_rows": [image_id for (image_id,) in rows]} if rows else {}
 
 
 def _mirror(store: Store, connection: "Connection") -> None:
-    from cbir_index.store.catalog import insert, quoted
+    from cbir_index.store.catalog.connection import insert, quoted
 
     types = dict(store.state.rows("SELECT name, type FROM attached_columns ORDER BY rowid"))
-    rows = store.state.rows("SELECT image_id, cells FROM attached_rows")
-    for _, cells in rows:
-        parsed(cells)
-    connection.execute("CREATE TEMPORARY TABLE cells (image_id BIGINT, cells VARCHAR)")
-    ids = np.array([image_id for image_id, _ in rows], np.int64)
-    insert(connection, "cells", {"image_id": ids, "cells": [cells for _, cells in rows]})
+    rows = shown_rows(store.state)
+    connection.execute("CREATE OR REPLACE TEMPORARY TABLE cells (image_id BIGINT, cells VARCHAR)")
+    cells = [json.dumps(each) for each in rows.values()]
+    insert(connection, "cells", {"image_id": np.array([*rows], np.int64), "cells": cells})
     columns = f", unnest(from_json(cells, {quoted(json.dumps(types))}))" if types else ""
     connection.execute(
         f"CREATE OR REPLACE TABLE attached_rows AS SELECT image_id{columns} FROM cells; {_VIEW}"
@@ -53,20 +68,19 @@ def _mirror(store: Store, connection: "Connection") -> None:
 def _purge(store: Store, purged: Purged) -> None:
     with store.state.writing(TOPIC) as transaction:
         transaction.execute(
-            "DELETE FROM attached_rows WHERE image_id IN (SELECT value FROM json_each(?))"
-            " OR content_hash IN (SELECT value FROM json_each(?))",
-            [json.dumps([int(each) for each in purged.image_ids]), json.dumps(purged.hashes)],
+            "DELETE FROM attached_rows WHERE image_id IN (SELECT value FROM json_each(?))",
+            [json.dumps(purged.image_ids)],
         )
     with store.cache.writing() as transaction:
         keys = [(content_key(each),) for each in purged.hashes]
         transaction.executemany("DELETE FROM qualities WHERE content_key = ?", keys)
 
 
-TABLES = Tables(
+_ATTACHED = Tables(
     TOPIC,
     state="""
     CREATE TABLE IF NOT EXISTS attached_columns (name TEXT PRIMARY KEY, type TEXT NOT NULL);
-    -- `cells` is a JSON object. The hash finds an image that comes back under a new id.
+    -- `cells` is a JSON object. The hash is of the content that it was given for.
     CREATE TABLE IF NOT EXISTS attached_rows (
         image_id INTEGER PRIMARY KEY, content_hash TEXT NOT NULL, cells TEXT NOT NULL
     );
@@ -82,3 +96,4 @@ TABLES = Tables(
     purge=_purge,
     altered=_altered,
 )
+TABLES = (_ATTACHED, Tables(HEIRS, mirror=_mirror))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cbir_index.annotations.cell_types import decimal_mark, typed
 from cbir_index.errors import CbirError
 from cbir_index.export import cell_text
-from cbir_index.store.table_files import Column, read_csv, read_parquet
+from cbir_index.store.catalog.table_files import Column, read_csv, read_parquet
 
 _LATEST_HEADER = 50  # rows
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")

@@ -20,8 +20,8 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.metadata import DETAILS
 from cbir_index.media.overlap import overlapped
 from cbir_index.media.paths import folder_of, lineage
-from cbir_index.store.entries import path_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import path_key
+from cbir_index.store.index.snapshot import Snapshot
 
 _SHOWN_DETAILS = ("camera", "lens", "rating", "keywords", "caption", "duration")
 _ALL_DRIVES = ""  # the path above the roots, of which Windows has several

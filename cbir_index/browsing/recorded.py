@@ -20,9 +20,9 @@ from cbir_index.search.results import Hit
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 from cbir_index.search.terms import load_terms
-from cbir_index.store.entries import content_key
-from cbir_index.store.log import LoggedSearch
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource
-from cbir_index.store.entries import content_key
 from cbir_index.store.files import storage_errors
+from cbir_index.store.index.entries import content_key
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:

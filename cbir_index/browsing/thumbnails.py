@@ -5,8 +5,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
 
 FOLDER = "thumbnails"
 BUDGET_BYTES = 500_000_000  # about 20,000 of the page's

@@ -48,6 +48,12 @@ def index(
     include: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Take back an earlier --exclude.")
     ] = None,
+    extract: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="keypoints|quality", help="Do now what `duplicates` or `audit` needs."
+        ),
+    ] = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Go on applying changes, until Ctrl-C.")
     ] = False,
@@ -70,6 +76,7 @@ def index(
             words=words,
             exclude=exclude or (),
             include=include or (),
+            extract=extract or (),
             scheduler=scheduler,
             watch=watch,
             on_report=printer.show,

@@ -77,7 +77,7 @@ def parse_box(text: str | None) -> "Box | None":
 @contextmanager
 def open_collection(path: str | None) -> Iterator["Collection"]:
     from cbir_index.collection import Collection
-    from cbir_index.store.log import COMMAND_LINE
+    from cbir_index.store.state.log import COMMAND_LINE
 
     with TerminalProgress() as bar, Collection(path, progress=bar, source=COMMAND_LINE) as opened:
         yield opened

@@ -31,8 +31,8 @@ from cbir_index.media.find import scan_folders
 from cbir_index.media.formats import has_image_suffix, is_video
 from cbir_index.media.source import content_hash
 from cbir_index.search.scope import Scope
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import thread_map
 

@@ -12,7 +12,7 @@ from cbir_index.errors import ImageError
 from cbir_index.media.overlap import overlapped
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.text import composed
 from cbir_index.workers.pools import thread_map
 

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from cbir_index.store.tables import Purged, Tables
+from cbir_index.store.store import Purged, Tables
 
 if TYPE_CHECKING:
-    from cbir_index.store.catalog import Connection
+    from cbir_index.store.catalog.connection import Connection
     from cbir_index.store.store import Store
 
 COPIES = "copies"  # the topic
@@ -18,7 +18,7 @@ VERDICTS = "SELECT first_hash, second_hash, verdict, original FROM copy_verdicts
 
 
 def _mirror(store: "Store", connection: "Connection") -> None:
-    from cbir_index.store.catalog import replace_rows
+    from cbir_index.store.catalog.connection import replace_rows
 
     replace_rows(connection, "dismissed_pairs", store.state.rows(DISMISSALS))
     replace_rows(connection, "copy_verdicts", store.cache.rows(VERDICTS, [RULE_VERSION]))

@@ -6,7 +6,7 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.records import Box, Results
 from cbir_index.search.scope import Ranking, Scope
-from cbir_index.store.entries import content_key
+from cbir_index.store.index.entries import content_key
 from cbir_index.store.store import Store
 
 

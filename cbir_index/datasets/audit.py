@@ -20,7 +20,7 @@ from cbir_index.extractors.classic import FEATURES
 from cbir_index.media.source import PathLike
 from cbir_index.records import Results
 from cbir_index.spaces.classic import CLASSIC
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.text import composed
 

@@ -12,7 +12,7 @@ from cbir_index.extractors.models import cache, recipes
 from cbir_index.extractors.words import LOGIT_SCALE, text_vectors
 from cbir_index.progress import Progress
 from cbir_index.spaces.words import WORDS
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _LISTED = (Path(__file__).parent / "vocabulary.txt").read_text(encoding="utf-8")
 VOCABULARY = re.split(r", |\n", _LISTED.strip())

@@ -15,7 +15,7 @@ from cbir_index.errors import UsageError
 from cbir_index.export import check_page
 from cbir_index.media.source import PathLike
 from cbir_index.records import Results
-from cbir_index.store.neighbours import nearest_among
+from cbir_index.store.index.neighbours import nearest_among
 from cbir_index.store.store import Store
 
 _SAMPLE, _SAMPLE_A_CLUSTER = 20_000, 30

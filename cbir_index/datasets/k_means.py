@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
-from cbir_index.store.neighbours import k_means, nearest_among
+from cbir_index.store.index.neighbours import k_means, nearest_among
 
 # Averaging with neighbours rounds off drawn-out groups, which k-means would cut in two.
 _NEIGHBOURS = 8

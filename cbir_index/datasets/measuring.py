@@ -12,7 +12,7 @@ from cbir_index.datasets.quality import SIDE, VERSION, Quality, measure_quality
 from cbir_index.errors import ImageError, StorageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.overlap import passing
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import local_pool, map_batches
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
-from cbir_index.store.neighbours import nearest_among
+from cbir_index.store.index.neighbours import nearest_among
 
 FEWEST_A_LABEL = 5  # Fewer images do not show what a label looks like.
 FEWEST_UNLABELLED = 12

@@ -11,7 +11,7 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.export import check_output, output_file
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.search.methods import Methods
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 MODEL = "model"  # the name of the model's raw output
@@ -30,8 +30,8 @@ class Selection(NamedTuple):
 def select(snapshot: Snapshot, space: str | None, under: Folders) -> Selection:
     """The files under these folders that have a vector in a space, by default that of `search`."""
     columns = {name: each.column for name, each in snapshot.spaces.items() if each.sources}
-    if snapshot.manifest.model:
-        columns[MODEL] = snapshot.manifest.model.column
+    if model := snapshot.manifest.models.get("model"):
+        columns[MODEL] = model.column
     space = space or Methods().choose(snapshot, None).space
     if space not in columns:
         raise UsageError(
@@ -78,7 +78,7 @@ def export_vectors(
 
     about = path, selection.space, len(rows), take(rows[:1]).shape[1], selection.notices
     if path:
-        from cbir_index.store.vector_files import Export, write_npz, write_parquet
+        from cbir_index.store.catalog.vector_files import Export, write_npz, write_parquet
 
         times = None if np.isnan(at[rows]).all() else at[rows]
         write = write_npz if path.lower().endswith(".npz") else write_parquet

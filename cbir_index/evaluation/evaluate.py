@@ -13,7 +13,7 @@ from cbir_index.search.request import parse_request
 from cbir_index.search.service import Searching
 from cbir_index.search.stage import Method
 from cbir_index.spaces.words import WORDS
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _CUTOFFS = 20, 100
 _QRELS_SUFFIXES = ".qrels", ".txt"

@@ -15,8 +15,8 @@ from cbir_index.annotations.sheets import is_parquet, read_sheet
 from cbir_index.errors import CbirError
 from cbir_index.evaluation.topics import Topic, Topics
 from cbir_index.evaluation.trec import WORDS_PREFIX, decode_id
-from cbir_index.store.snapshot import Snapshot
-from cbir_index.store.table_files import read_text
+from cbir_index.store.catalog.table_files import read_text
+from cbir_index.store.index.snapshot import Snapshot
 
 _Asked: TypeAlias = tuple[str | None, str | None]  # an image's absolute path, words, or both
 _Grades: TypeAlias = dict[str, float]  # by path

@@ -17,7 +17,7 @@ from cbir_index.search.query import Query, describe_query, image_of_row
 from cbir_index.search.request import Request
 from cbir_index.search.stage import Method, Search
 from cbir_index.search.terms import encoded, phrases
-from cbir_index.store.snapshot import Additions, Snapshot
+from cbir_index.store.index.snapshot import Additions, Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, local_pool, map_batches
 

@@ -9,7 +9,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.errors import CbirError
 from cbir_index.evaluation import trec
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 
 class Topic(NamedTuple):

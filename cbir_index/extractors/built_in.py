@@ -1,11 +1,16 @@
 """The extractors that a collection has unless more are given."""
 
+from collections.abc import Mapping
+
 from cbir_index.extractors.classic import HISTOGRAMS
 from cbir_index.extractors.extractor import Extractor
-from cbir_index.extractors.learned import ModelChoice, model_extractor
+from cbir_index.extractors.learned import ModelChoice, embedding_models, model_extractor
 from cbir_index.extractors.metadata import METADATA
 from cbir_index.extractors.paper import PAPER
 
 
-def built_in_extractors(model: ModelChoice | None, words: ModelChoice | None) -> list[Extractor]:
-    return [PAPER, HISTOGRAMS, METADATA, *map(model_extractor, filter(None, (model, words)))]
+def built_in_extractors(models: Mapping[str, ModelChoice]) -> list[Extractor]:
+    always = [PAPER, HISTOGRAMS, METADATA]
+    chosen = [model_extractor(each) for each in embedding_models(models)]
+    on_demand: list[Extractor] = []
+    return [*always, *chosen, *on_demand]

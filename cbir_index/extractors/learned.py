@@ -1,12 +1,13 @@
 """A pretrained model as an extractor. It is loaded only where it runs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cbir_index.arrays import Floats
 from cbir_index.errors import ModelError
 from cbir_index.extractors.extractor import Columns, Extractor, Item
 from cbir_index.media.source import PathLike
@@ -58,10 +59,19 @@ def load_chosen(choice: ModelChoice) -> "Model":
     return model
 
 
+def embedding_models(models: Mapping[str, ModelChoice]) -> list[ModelChoice]:
+    """Those of a collection's models that give each picture a vector."""
+    return [models[option] for option in ("model", "words") if option in models]
+
+
 def model_extractor(choice: ModelChoice) -> Extractor:
     return Extractor(choice.column, 1, (choice.column,), partial(_describe, choice))
 
 
+def model_output(choice: ModelChoice, item: Item) -> tuple[Floats, Floats | None]:
+    """The picture's vector, and any patch features. The model runs once for all extractors."""
+    return item.shared(lambda pixels: load_chosen(choice).features(pixels), choice)
+
+
 def _describe(choice: ModelChoice, items: Sequence[Item]) -> Columns:
-    vectors = load_chosen(choice).embed([item.pixels for item in items])
-    return {choice.column: vectors.astype(np.float16)}
+    return {choice.column: np.array([model_output(choice, x)[0] for x in items], np.float16)}

@@ -2,7 +2,8 @@
 
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from fractions import Fraction
 from functools import partial
@@ -16,15 +17,13 @@ from cbir_index.arrays import Array, Pixels
 from cbir_index.errors import CbirError, ImageError, UsageError
 from cbir_index.images.backdrop import over_backdrop
 from cbir_index.images.color import grey_range, to_eight_bits, to_srgb
-from cbir_index.limits import MAX_DECODED_PIXELS
+from cbir_index.limits import MAX_DECODED_PIXELS, WORKING_SIDE
 from cbir_index.media.decoders import open_media
 from cbir_index.media.decoders.base import Frame, Media, Size, Turn, Wanted, check_size, read_all
 from cbir_index.media.decoders.plain import block_readers, frame_of
 from cbir_index.media.metadata import combine
 from cbir_index.media.source import ImageSource, open_bytes, whole_box
 from cbir_index.records import Box
-
-WORKING_SIDE = 256
 
 _BAND_PIXELS = 4_000_000
 
@@ -42,6 +41,12 @@ class Picture:
     height: int
     taken_at: datetime | None  # by the file itself, without its sidecars
     at: float | None = None  # seconds into a video
+
+    def shrunk(self, side: int) -> "Picture":
+        scale = side / max(self.width, self.height)
+        size = max(1, round(self.width * scale)), max(1, round(self.height * scale))
+        alpha = None if self.alpha is None else shrink(self.alpha, size)
+        return replace(self, pixels=shrink(self.pixels, size), alpha=alpha)
 
 
 def load_picture(
@@ -81,10 +86,19 @@ def decode_stream(
         return _picture(frame, side, box, taken_at)
 
 
-def pictures_to_index(media: Media, taken_at: datetime | None = None) -> list[Picture]:
-    """The one working picture of a still, or those of a video's distinct frames, in order."""
-    frames = media.frames(Wanted(partial(_scale, WORKING_SIDE, None), previews=True))
-    return [_picture(frame, WORKING_SIDE, None, _to_the_second(taken_at)) for frame in frames]
+def pictures_to_index(
+    media: Media, taken_at: datetime | None = None, side: int = WORKING_SIDE
+) -> list[Picture]:
+    """The one picture of a still, or those of a video's distinct frames, in order."""
+    wanted = Wanted(partial(_scale, side, None), previews=True)
+    if side > WORKING_SIDE and media.is_video:  # The same frames are chosen at any `side`.
+        chosen = media.frames(wanted._replace(scale=partial(_scale, WORKING_SIDE, None)))
+        frames: Iterator[Frame] = (
+            replace(media.frame(wanted, each.at), at=each.at) for each in chosen
+        )
+    else:
+        frames = iter(media.frames(wanted))
+    return [_picture(frame, side, None, _to_the_second(taken_at)) for frame in frames]
 
 
 def _to_the_second(time: datetime | None) -> datetime | None:

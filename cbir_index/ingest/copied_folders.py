@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from cbir_index.advice import shell_line
 from cbir_index.media.paths import folder_of, is_under, lineage
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _COPIED_SHARE = 0.9  # of a folder's images; a few may have changed since the copy was made
 _HANDFUL = 5  # copies that are only duplicates, unless they are all of a named folder

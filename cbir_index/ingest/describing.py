@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from cbir_index.errors import ImageError
-from cbir_index.extractors.extractor import Columns, Extractor, Item, Tagged, describe_items
-from cbir_index.extractors.metadata import tagged_columns
+from cbir_index.extractors.extractor import Extractor, Item, Rows, Tagged
+from cbir_index.extractors.metadata import METADATA, tagged_columns
+from cbir_index.limits import WORKING_SIDE
 from cbir_index.media.sidecars import Beside
 from cbir_index.media.source import content_hash, hash_stream, open_bytes
-from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
+from cbir_index.store.index.entries import Batch, content_key, new_entries
 
-_ITEMS_AT_ONCE = 256  # A batch of videos has too many frames to hold them all.
+_PIXELS_AT_ONCE = 256 * WORKING_SIDE**2  # A batch of videos has too many frames to hold them all.
 
 
 class Source(NamedTuple):
@@ -22,7 +21,7 @@ class Source(NamedTuple):
 
 
 class Described(NamedTuple):
-    """`batch` has what a file's contents tell; the caller adds its id, size and time."""
+    """The result of a batch. It has what a file's contents tell, and not its id, size or time."""
 
     batch: Batch
     failures: dict[str, ImageError]
@@ -30,13 +29,21 @@ class Described(NamedTuple):
 
 
 def describe_files(files: Sequence[Source | str], extractors: Sequence[Extractor]) -> Described:
+    """Decode each file once, at the largest size that is asked for, and run all extractors."""
     rows, paths, failures = [], [], {}
     notices: list[str] = []
     waiting: list[Item] = []
-    parts: list[Columns] = []
+    tables: dict[str, list[Rows]] = {each.name: [] for each in extractors}
+    side = max(WORKING_SIDE, *(each.side for each in extractors))
+
+    def extract_waiting() -> None:
+        for each in extractors if waiting else ():
+            tables[each.name].append(each.rows(waiting))
+        waiting.clear()
+
     for source in (Source(each) if isinstance(each, str) else each for each in files):
         try:
-            digest, (metadata, _), items = read_items(source)
+            digest, (metadata, _), items = read_items(source, side)
         except ImageError as error:
             failures[source.path] = error
             continue
@@ -46,20 +53,18 @@ def describe_files(files: Sequence[Source | str], extractors: Sequence[Extractor
         paths += [source.path] * len(items)
         notices += metadata.problems
         waiting += items
-        if len(waiting) >= _ITEMS_AT_ONCE:
-            parts.append(describe_items(waiting, extractors))
-            waiting = []
-    parts += [describe_items(waiting, extractors)] if waiting else []
+        if len(waiting) * side**2 >= _PIXELS_AT_ONCE:
+            extract_waiting()
+    extract_waiting()
     entries = new_entries(len(rows))
     fields = "hash", "key", "width", "height", "frame", "at"
     for name, values in zip(fields, zip(*rows, strict=True), strict=False):
         entries[name] = values
-    names = parts[0] if parts else ()
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
-    return Described(Batch(entries, paths, columns, extracted_by(extractors)), failures, notices)
+    joined = {name: Rows.joined(parts) for name, parts in tables.items() if parts}
+    return Described(Batch(entries, paths, joined), failures, notices)
 
 
-def read_items(source: Source) -> tuple[str, Tagged, list[Item]]:
+def read_items(source: Source, side: int = WORKING_SIDE) -> tuple[str, Tagged, list[Item]]:
     """A file's content hash, its metadata, and its picture or its frames."""
     # Imported here, since a run that finds nothing new needs no decoder.
     from cbir_index.images.decode import pictures_to_index
@@ -70,14 +75,14 @@ def read_items(source: Source) -> tuple[str, Tagged, list[Item]]:
     with open_bytes(path) as stream:
         with open_media(stream, path) as media:
             metadata = combine(media.statements(), sidecars.paths)
-            pictures = pictures_to_index(media, metadata.taken_at)
+            pictures = pictures_to_index(media, metadata.taken_at, side)
         stream.seek(0)
         digest, tagged = hash_stream(stream), (metadata, sidecars.stamp)
     return digest, tagged, [Item(each, path, each.at, tagged) for each in pictures]
 
 
-def tag_files(sources: Sequence[Source]) -> tuple[list[str], Columns, list[str]]:
-    """The files that can be read, their metadata's columns, and notices."""
+def tag_files(sources: Sequence[Source]) -> tuple[list[str], Rows, list[str]]:
+    """The files that can be read, their rows of metadata, and notices. No picture is decoded."""
     from cbir_index.media.metadata import read_metadata
 
     found = {}
@@ -85,7 +90,7 @@ def tag_files(sources: Sequence[Source]) -> tuple[list[str], Columns, list[str]]
         with suppress(ImageError):
             found[path] = read_metadata(path, sidecars.paths), sidecars.stamp
     notices = [line for metadata, _ in found.values() for line in metadata.problems]
-    return list(found), tagged_columns(list(found.values())), notices
+    return list(found), METADATA.checked(tagged_columns([*found.values()]), len(found)), notices
 
 
 def hash_files(paths: Sequence[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from cbir_index.arrays import Ints
 from cbir_index.media.find import state_of
 from cbir_index.media.overlap import overlapped
 from cbir_index.media.paths import lineage
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.system import WINDOWS
 
 NO_SERIAL, _UNMOUNTED = "?", ""

@@ -1,17 +1,18 @@
-"""Fitting each space on the collection, and giving every item its vector there."""
+"""Fitting each space on the collection, and giving every row of its sources a vector there."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from cbir_index.arrays import Floats
-from cbir_index.extractors.extractor import Columns
+from cbir_index.arrays import Array, Ints, Mask
+from cbir_index.errors import UsageError
+from cbir_index.extractors.extractor import AT, BOX, Columns
 from cbir_index.spaces.space import Space
-from cbir_index.store.fits import write_fit
-from cbir_index.store.manifest import FitFile, Manifest
-from cbir_index.store.segment import Segment
-from cbir_index.store.segment_writing import with_vectors
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.columns import ROWS_AT_ONCE
+from cbir_index.store.index.fits import write_fit
+from cbir_index.store.index.manifest import SPACE_TABLE, FitFile
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.index.table import new_owners
 from cbir_index.store.writer import Writer
 
 # By whether a run is ending. In mid-run, just enough is done to keep searches reasonable.
@@ -27,22 +28,14 @@ def derive_spaces(writer: Writer, final: bool) -> None:
                 _project(writer, space)
 
 
-def without_space(manifest: Manifest, name: str) -> Manifest:
-    """Without a space's fit and vectors, and those of the spaces that draw on it."""
-    for other in [other for other, fit in manifest.fits.items() if name in fit.sources]:
-        manifest = without_space(manifest, other)
-    return manifest._replace(
-        fits={other: fit for other, fit in manifest.fits.items() if other != name},
-        segments=tuple(each.without({name}) for each in manifest.segments),
-    )
-
-
 def _fit_if_due(writer: Writer, space: Space, final: bool) -> None:
     snapshot, manifest = writer.snapshot, writer.snapshot.manifest
-    held = snapshot.count - snapshot.lacking(*space.sources) if space.sources else 0
-    last = manifest.fits.get(space.name)
+    files = snapshot.covered(*space.sources) & bool(space.sources)
+    has_rows = all(name in snapshot.table(name).columns for name in space.sources)
+    held, last = int(np.count_nonzero(files)) * has_rows, manifest.fits.get(space.name)
     if last and (last.sources, last.version) == (space.sources, space.version):
-        stale = manifest.changes - last.changes > _REFIT_AFTER[final] * last.rows
+        unchanged = np.count_nonzero(files & (_written(snapshot, last.sources) <= last.generation))
+        stale = held + last.items - 2 * unchanged > _REFIT_AFTER[final] * last.items
         if held and not (stale and space.fit):
             return
     elif not held or (space.fit and not final and 2 * held < snapshot.count):
@@ -50,46 +43,58 @@ def _fit_if_due(writer: Writer, space: Space, final: bool) -> None:
         if not last or (snapshot.count and {*last.sources} < {*space.sources}):
             return
         held = 0
-    manifest = without_space(manifest, space.name)
+    manifest = manifest.without_space(space.name)
     if held:
-        fit = space.fit(_sample(snapshot, space, _SAMPLE[final])) if space.fit else {}
-        seal = write_fit(snapshot.folder, space.name, fit)
-        changes = manifest.changes - (0 if final else held)  # A rough fit does not last.
-        fitted = FitFile(seal, space.sources, space.version, held, changes)
+        fit = space.fit(_sample(snapshot, space, files, _SAMPLE[final])) if space.fit else {}
+        file = write_fit(snapshot.folder, space.name, fit)
+        fitted = FitFile(file, space.sources, space.version, held, writer.generation * final)
         manifest = manifest._replace(fits=manifest.fits | {space.name: fitted})
-    writer.update(fits=manifest.fits, segments=manifest.segments)
+    writer.replace(manifest)
 
 
-def _sample(snapshot: Snapshot, space: Space, size: int) -> Columns:
-    """Distinct images, chosen and ordered by content so that file order cannot matter."""
-    held = np.flatnonzero(snapshot.covered(*space.sources))
-    rows = held[np.unique(snapshot.field("key")[held], return_index=True)[1][:size]]
-    chosen = np.zeros(snapshot.rows, bool)
-    chosen[rows] = True
-    parts = [(segment, part) for segment, part in snapshot.split(chosen) if part.any()]
-    order = np.argsort(np.argsort(rows))
-    return {
-        name: np.concatenate(
-            [chunk for segment, part in parts for chunk in segment.columns[name].chunks(part)]
-        )[order]
-        for name in space.sources
-    }
+def _written(snapshot: Snapshot, columns: tuple[str, ...]) -> Ints:
+    """For each item, the last generation in which it got rows in any of these columns."""
+    return np.max([snapshot.table(name).of_items("written") for name in columns], axis=0)
+
+
+def _sample(snapshot: Snapshot, space: Space, files: Mask, size: int) -> Columns:
+    """Rows of distinct images, chosen and ordered by content so that file order cannot matter."""
+    counts = snapshot.table(space.sources[0]).of_items("rows")
+    held = np.flatnonzero(files & (counts > 0))
+    items = held[np.unique(snapshot.field("key")[held], return_index=True)[1][:size]]
+    sample = {}
+    for name in space.sources:
+        rows = (table := snapshot.table(name)).rows_of(items)[1]
+        if len(rows) > size:
+            rows = rows[np.random.default_rng(0).choice(len(rows), size, replace=False)]
+        sample[name] = table.column(name).gather(rows)
+    return sample
 
 
 def _project(writer: Writer, space: Space) -> None:
-    snapshot = writer.snapshot
+    """Give vectors to the items that have none, or whose sources are newer than theirs."""
+    snapshot, name = writer.snapshot, SPACE_TABLE.format(space.name)
     sources = snapshot.manifest.fits[space.name].sources
+    tables = [snapshot.table(each) for each in sources]
+    outdated = snapshot.table(name).of_items("written") < _written(snapshot, sources)
+    items = np.flatnonzero(np.logical_and.reduce([outdated, *(each.covered for each in tables)]))
+    if not len(items):
+        return
+    counts, *others = (each.of_items("rows")[items] for each in tables)
+    if any((each != counts).any() for each in others):
+        raise UsageError(f"the sources of the space {space.name} must have the same rows")
+    step = max(1, int(ROWS_AT_ONCE / max(1, counts.mean())))
 
-    def vectors(segment: Segment) -> Iterator[Floats]:
-        streams = [segment.columns[name].chunks(np.ones(len(segment), bool)) for name in sources]
-        for chunks in zip(*streams, strict=True):
-            yield space.enter(snapshot.fit(space.name), dict(zip(sources, chunks, strict=True)))
+    def chunks(source: str, column: str) -> Iterator[Array]:
+        table = snapshot.table(source)
+        for start in range(0, len(items), step):
+            if len(rows := table.rows_of(items[start : start + step])[1]):
+                yield table.column(column).gather(rows)
 
-    wanting = [each for each in snapshot.holding(*sources) if space.name not in each.columns]
-    if wanting:
-        writer.set_segments(
-            with_vectors(snapshot.folder, each, space.name, vectors(each))
-            if each in wanting
-            else each.files
-            for each in snapshot.segments
-        )
+    vectors = (
+        space.enter(snapshot.fit(space.name), dict(zip(sources, parts, strict=True)))
+        for parts in zip(*map(chunks, sources, sources), strict=True)
+    )
+    carried = {each: chunks(sources[0], each) for each in tables[0].columns & {BOX, AT}}
+    owners = new_owners(snapshot.items.serials[items], counts, space.version, writer.generation)
+    writer.add_segment(name, owners, {space.column: vectors} | carried)

@@ -14,7 +14,7 @@ from cbir_index.media.find import CACHES, Scan
 from cbir_index.media.formats import has_image_suffix
 from cbir_index.media.paths import is_deleted, is_under, lineage, speller
 from cbir_index.media.source import absolute
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _AWAY, _EMPTY = "lacks the drive that was mounted there", "is missing or empty"
 _WAYS_BACK = {EXCLUDED: "`cbir index --include GLOB`", REMOVED: "`cbir index` with its path"}

@@ -20,8 +20,8 @@ from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.find import FileState, Scan, scan_changes, scan_folders
 from cbir_index.media.overlap import passing
 from cbir_index.media.paths import folder_of, is_under, lineage
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import SkippedFile, Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import SkippedFile, Snapshot
 
 _STILL_WRITTEN_SECONDS = 1.0
 

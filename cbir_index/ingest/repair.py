@@ -5,19 +5,23 @@ from contextlib import suppress
 from functools import partial
 
 from cbir_index.errors import DamageError
-from cbir_index.ingest.backfill import owed_work
+from cbir_index.ingest.backfill import pending_work
 from cbir_index.ingest.repair_index import index_problems, rebuild_index
 from cbir_index.reports import CheckReport
-from cbir_index.store import catalog, layout, salvage
+from cbir_index.store import layout
+from cbir_index.store.catalog import connection as catalog
 from cbir_index.store.files import remove, storage_errors
-from cbir_index.store.manifest import FORMAT, read_document
+from cbir_index.store.index.manifest import FORMAT, read_document
 from cbir_index.store.migrations import upgrade
+from cbir_index.store.state import salvage
 from cbir_index.store.store import Store
 
 
 def check(store: Store, *, repair: bool) -> CheckReport:
     store.require()
+    store.create()
     state, cache = store.databases
+    finders = [each.altered for each in store.tables if each.altered]
     with storage_errors(store.folder):
         problems, repairs = _upgrade(store, repair)
         if problems and not repairs:
@@ -25,8 +29,8 @@ def check(store: Store, *, repair: bool) -> CheckReport:
         # The catalog comes after the index, whose repair may need its list of images.
         parts: list[tuple[Callable[[], list[str]], Callable[[], list[str]]]] = [
             (
-                partial(_problems, partial(salvage.examine, state, store.tables)),
-                lambda: [salvage.salvage(state, store.tables)],
+                partial(_problems, partial(salvage.examine, state, finders)),
+                lambda: [salvage.salvage(state, finders)],
             ),
             (partial(_problems, partial(salvage.examine, cache)), partial(_empty_cache, store)),
             (partial(index_problems, store), partial(rebuild_index, store)),
@@ -40,10 +44,12 @@ def check(store: Store, *, repair: bool) -> CheckReport:
             store.release()
             remove(store.path(layout.CATALOG), store.path(layout.CATALOG + ".wal"))
             store.flush()
-        owed, unfinished = [], True
+        pending, unfinished = [], True
         with suppress(DamageError):
-            owed, unfinished = owed_work(store.snapshot()), bool(store.manifest().mending)
-        return CheckReport(not unfinished and (repair or not problems), problems, repairs, owed)
+            snapshot = store.snapshot()
+            pending = pending_work(snapshot, snapshot.due())
+            unfinished = bool(snapshot.manifest.mending)
+        return CheckReport(not unfinished and (repair or not problems), problems, repairs, pending)
 
 
 def _upgrade(store: Store, repair: bool) -> tuple[list[str], list[str]]:

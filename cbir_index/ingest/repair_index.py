@@ -1,4 +1,4 @@
-"""Mending the index. What derives from sound files is derived, and the rest is owed."""
+"""Mending the index. What derives from sound files is derived, and the rest is left pending."""
 
 import os
 from contextlib import suppress
@@ -6,54 +6,46 @@ from contextlib import suppress
 import numpy as np
 
 from cbir_index.errors import BusyError, DamageError, ModelError
-from cbir_index.ingest.backfill import backfill, owed_work
-from cbir_index.ingest.fitting import derive_spaces, without_space
+from cbir_index.ingest.backfill import backfill, pending_work
+from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.store import layout
-from cbir_index.store.columns import ArrayColumn
-from cbir_index.store.entries import ENTRIES, KEYS, PATHS, Batch, new_entries
-from cbir_index.store.files import Seal, verify
-from cbir_index.store.manifest import Manifest, SegmentFiles, read_manifest
-from cbir_index.store.mirror_rows import mirrored_images
-from cbir_index.store.segment_writing import keys_of
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.catalog.mirror_rows import mirrored_images
+from cbir_index.store.files import Checksum, verify
+from cbir_index.store.index.entries import Batch, new_entries
+from cbir_index.store.index.manifest import ITEMS, Manifest, read_manifest
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
-from cbir_index.store.writer import Writer
-from cbir_index.workers.crew import Crew
+from cbir_index.store.writer import Writer, with_keys
+from cbir_index.workers.worker_pool import WorkerPool
 
 
 def index_problems(store: Store) -> list[str]:
     manifest, problems = _best_manifest(store)
     problems += _damaged_files(store, manifest).values() if manifest else []
-    return problems or (owed_work(store.snapshot()) if manifest and manifest.mending else [])
+    if problems or not (manifest and manifest.mending):
+        return problems
+    snapshot = Snapshot(store.folder, manifest, store.additions)
+    return pending_work(snapshot, snapshot.due())
 
 
 def rebuild_index(store: Store) -> list[str]:
-    vectors, found = store.path(layout.VECTORS), _best_manifest(store)[0]
-    os.makedirs(vectors, 0o700, exist_ok=True)
-    manifest = found or Manifest()
-    damaged = _damaged_files(store, manifest)
-    for name in [name for name, fit in manifest.fits.items() if fit.seal in damaged]:
-        manifest = without_space(manifest, name)
-    parts = [_sound_part(vectors, each, damaged) for each in manifest.segments]
-    kept = tuple(filter(None, parts))
-    skipped = None if manifest.skipped in damaged else manifest.skipped
-    sound = manifest._replace(segments=kept, skipped=skipped)
-    writer = Writer(Snapshot(store.folder, sound, store.additions), derive_spaces)
-    lost = {
-        *manifest.mending,
-        *([] if found else (each.name for each in writer.snapshot.extractors)),
-    }
-    for before, after in zip(manifest.segments, parts, strict=True):
-        lost |= before.extractors.keys() - (after.extractors if after else ())
-    writer.update(generation=manifest.generation + 1, mending=tuple(sorted(lost)))
-    repairs = ["rebuilt the index from its sound files"]
-    if not found or len(kept) < len(manifest.segments):
+    os.makedirs(store.path(layout.VECTORS), 0o700, exist_ok=True)
+    state, found = store.databases[0], _best_manifest(store)[0]
+    manifest = found or store.empty_manifest()
+    sound = _sound_part(store, manifest)
+    lost = {x for x, each in manifest.tables.items() if len(sound.tables.get(x, ())) < len(each)}
+    writer = Writer(Snapshot(store.folder, sound, store.additions), state, derive_spaces)
+    repairs, due = ["rebuilt the index from its sound files"], writer.snapshot.due()
+    if not found or ITEMS in lost:
+        lost = {each.name for each in due}
         repairs.append(_list_again(store, writer))
-    writer.commit(final=True)  # From here on, an interruption leaves the work owed.
+    mending = {*manifest.mending} | lost.intersection(each.name for each in due)
+    writer.update(generation=writer.generation, mending=tuple(sorted(mending)))
     with writer:
+        writer.commit(final=True)  # From here on, an interruption leaves the work pending.
         try:
-            if lost:
-                backfill(writer, Crew(store.folder, store.progress))
+            if mending:
+                backfill(writer, WorkerPool(store.folder, store.progress), due)
         except ModelError as error:
             repairs.append(str(error))
     return repairs
@@ -69,45 +61,51 @@ def _best_manifest(store: Store) -> tuple[Manifest | None, list[str]]:
     return next(iter(manifests), None), problems
 
 
-def _damaged_files(store: Store, manifest: Manifest) -> dict[Seal, str]:
+def _damaged_files(store: Store, manifest: Manifest) -> dict[Checksum, str]:
     damaged = {}
-    for seal in manifest.seals():
+    for file in manifest.files():
         try:
-            verify(store.path(layout.VECTORS), seal, thorough=True)
+            verify(store.path(layout.VECTORS), file, thorough=True)
         except DamageError as error:
-            damaged[seal] = error.problem
+            damaged[file] = error.problem
     return damaged
 
 
-def _sound_part(folder: str, files: SegmentFiles, damaged: dict[Seal, str]) -> SegmentFiles | None:
-    """None if the segment no longer tells which images it holds."""
-    lost = {name for name, (_, seals) in files.columns.items() if damaged.keys() & seals}
-    if lost & {ENTRIES, PATHS}:
-        return None
-    extractors = {key: each for key, each in files.extractors.items() if not lost & {*each.columns}}
-    for name in files.extractors.keys() - extractors.keys():
-        lost.update(files.extractors[name].columns)
-    files = files.without(lost)
-    if KEYS in lost:
-        files.columns[KEYS] = keys_of(
-            folder, ArrayColumn(folder, files.columns[ENTRIES].seals).rows
-        )
-    shortlists = {name: seal for name, seal in files.shortlists.items() if seal not in damaged}
-    return files._replace(extractors=extractors, shortlists=shortlists)
+def _sound_part(store: Store, manifest: Manifest) -> Manifest:
+    """Without each segment, index and fit that has a damaged file."""
+    damaged = _damaged_files(store, manifest).keys()
+    for name in [name for name, fit in manifest.fits.items() if fit.file in damaged]:
+        manifest = manifest.without_space(name)
+    for name, segments in manifest.tables.items():
+        kept = [
+            each._replace(indexes={key: x for key, x in each.indexes.items() if x not in damaged})
+            for each in segments
+            if all(map(damaged.isdisjoint, ([each.owners], *each.columns.values())))
+        ]
+        if name == ITEMS:
+            kept = [with_keys(store.path(layout.VECTORS), each) for each in kept]
+        manifest = manifest.with_table(name, kept)
+    return manifest._replace(skipped=None if manifest.skipped in damaged else manifest.skipped)
 
 
 def _list_again(store: Store, writer: Writer) -> str:
-    """Take the lost images' ids and paths from the catalog, as rows that no extractor covers."""
+    """Take the lost images from the catalog, as items that no extractor covers."""
     entries, paths = new_entries(0), list[str]()
     with suppress(DamageError, BusyError), store.mirror.as_it_is() as connection:
         entries, paths = mirrored_images(connection) if connection else (entries, paths)
-    snapshot = writer.snapshot
-    lost = ~np.isin(entries["image_id"], snapshot.field("image_id")[snapshot.live])
-    lost &= snapshot.rows_of_paths(paths) < 0
-    serial = max(snapshot.manifest.next_serial, int(entries["serial"].max(initial=0)) + 1)
-    writer.update(next_serial=serial)
-    writer.append(Batch(entries, paths, {}, {}).take(np.flatnonzero(lost)))
+    snapshot, identities = writer.snapshot, writer.identities
+    rows = np.flatnonzero(snapshot.live)
+    held, listed = snapshot.entries(rows), np.ones(len(entries), bool)
+    if snapshot.manifest.ids_revision == identities.revision:
+        # The lost segments also told which earlier items had been deleted or replaced.
+        current = identities.are_indexed(held, snapshot.paths(rows))
+        writer.drop(held["image_id"][~current])
+        held, listed = held[current], identities.are_indexed(entries, paths)
+    listed &= ~np.isin(entries["image_id"], held["image_id"])
+    writer.append(Batch(entries, paths, {}).take(np.flatnonzero(listed)))
+    writer.stage()
+    writer.update(ids_revision=0)  # The state is yet to hear of those that stay lost.
     return (
-        f"listed {lost.sum()} images again from the catalog; index your folders to add any "
+        f"listed {listed.sum()} images again from the catalog; index your folders to add any "
         "that it did not know"
     )

@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError, NotFoundError
-from cbir_index.ingest.backfill import backfill, stored_batches
+from cbir_index.extractors.extractor import Extractor
+from cbir_index.ingest.backfill import backfill
 from cbir_index.ingest.describing import Source, describe_files, hash_files
 from cbir_index.ingest.plan import Job, Plan, changed_within, make_plan
 from cbir_index.ingest.remembered import load_drives, save_drives, save_kept
@@ -15,19 +17,28 @@ from cbir_index.ingest.skipping import SkipRule, count_passed_over
 from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.sidecars import Beside
 from cbir_index.reports import IndexReport, Skipped
-from cbir_index.store.entries import Batch
+from cbir_index.store.identities import Identity
+from cbir_index.store.index.entries import Batch
+from cbir_index.store.index.manifest import SPACE_TABLE
 from cbir_index.store.store import Store
 from cbir_index.store.writer import Writer
-from cbir_index.workers.crew import Crew
+from cbir_index.workers.worker_pool import WorkerPool
 
 _REUSED_AT_ONCE = 1024
 _PATIENCE_SECONDS = 10  # of a watch, with a file that cannot be read and may yet grow
 
 
 class IndexRun:
-    def __init__(self, store: Store, writer: Writer, crew: Crew, job: Job) -> None:
-        self._store = store
-        self._writer, self._crew, self._job, self._rule = writer, crew, job, SkipRule()
+    def __init__(
+        self,
+        store: Store,
+        writer: Writer,
+        workers: WorkerPool,
+        job: Job,
+        extractors: Sequence[Extractor],
+    ) -> None:
+        self._store, self._extractors = store, extractors
+        self._writer, self._workers, self._job, self._rule = writer, workers, job, SkipRule()
         self.unfinished: list[str] = []  # files that a watch is to come back to
         if not job.reported:
             self._refuse_unknown_folders()
@@ -45,9 +56,10 @@ class IndexRun:
         self.unfinished = plan.unfinished
         self._note_folders(plan)
         writer.drop(np.array(list(plan.gone), np.int64))
+        writer.identities.is_coming = partial(_is_coming, plan)
         self._reuse(plan)
         self._describe(plan)
-        retagged, notices = backfill(writer, self._crew, plan.scan)
+        retagged, notices = backfill(writer, self._workers, self._extractors, plan.scan)
         self._forget_vacated_folders(plan)
         skipped = [
             Skipped(path, each.reason)
@@ -94,38 +106,48 @@ class IndexRun:
                 del writer.skipped[path]
 
     def _forget_vacated_folders(self, plan: Plan) -> None:
-        """Those that are gone, and whose images have all been dropped or have moved."""
+        """Forget those that are gone, and whose images have all been dropped or have moved."""
         snapshot = self._writer.snapshot
-        if plan.counts["moved"] or plan.counts["removed"]:
+        if plan.counts["moved"] or plan.counts["removed"] or plan.counts["added"]:
+            awaited = self._writer.identities.awaited_paths()
             kept = (
                 each
                 for each in snapshot.manifest.folders
                 if not is_deleted(each)
                 or snapshot.at_or_under(snapshot.manifest.reach([each])).any()
+                or any(is_under(path, each) for path in awaited)
             )
             self._writer.update(folders=tuple(kept))
 
     def _hash(self, paths: Sequence[str]) -> dict[str, str]:
-        batches = self._crew.map("Looking for moved files", hash_files, paths)
+        batches = self._workers.map("Looking for moved files", hash_files, paths)
         return {path: digest for batch in batches for path, digest in batch.items()}
 
     def _reuse(self, plan: Plan) -> None:
         before = self._writer.snapshot
         for start in range(0, len(plan.to_reuse), _REUSED_AT_ONCE):
             paths, rows, ids = zip(*plan.to_reuse[start : start + _REUSED_AT_ONCE], strict=True)
-            for owners, batch in stored_batches(before, np.array(rows)):
-                batch.entries["image_id"] = np.array(ids)[owners]
-                self._append(plan, batch._replace(paths=[paths[each] for each in owners]))
-            self._crew.progress("Reusing descriptions", start + len(paths), len(plan.to_reuse))
+            files, items = before.items_of(np.array(rows))
+            entries, image_ids = before.entries(items), np.array(ids)[files]
+            # A moved file keeps its rows in all tables, and a copy gets rows of its own.
+            copied = entries["image_id"] != image_ids
+            entries["image_id"], entries["serial"][copied] = image_ids, 0
+            entries["added"][image_ids == 0] = 0
+            serials = self._append(plan, Batch(entries, [paths[each] for each in files], {}))
+            for name, table in before.tables.items():
+                if not name.startswith(SPACE_TABLE.format("")):
+                    held = copied & table.covers(items)
+                    self._writer.add_rows(serials[held], {name: table.copy_of(items[held])})
+            self._workers.progress("Reusing descriptions", start + len(paths), len(plan.to_reuse))
 
     def _describe(self, plan: Plan) -> None:
-        """The newest first, so that a long run is soon of use."""
+        """Describe the new and edited files, newest first, so that a long run is soon of use."""
         writer, files = self._writer, plan.scan.files
         paths = sorted(plan.to_describe, key=lambda path: -files[path].modified_ns)
         sources = [Source(path, plan.scan.sidecars.get(path, Beside())) for path in paths]
-        work = partial(describe_files, extractors=writer.snapshot.extractors)
+        work = partial(describe_files, extractors=self._extractors)
         writer.waiting = len(paths)
-        for batch, failures, notices in self._crew.map("Describing images", work, sources):
+        for batch, failures, notices in self._workers.map("Describing images", work, sources):
             plan.notices += notices
             ids = [
                 plan.indexed[each].image_id if each in plan.indexed else 0 for each in batch.paths
@@ -137,18 +159,18 @@ class IndexRun:
                 self._skip(plan, path, error)
             writer.waiting -= len(own) + len(failures)
             self._append(plan, batch)
-        for path, _ in self._crew.crashed:
+        for path, _ in self._workers.crashed:
             self._skip(plan, path, ImageError("it crashed the worker that read it"))
         writer.waiting = 0
 
-    def _append(self, plan: Plan, batch: Batch) -> None:
+    def _append(self, plan: Plan, batch: Batch) -> Ints:
         # The size and time from before the file was read: if it changed since, it is read again.
         states = [plan.scan.files[path] for path in batch.paths]
         batch.entries["bytes"] = [state.bytes for state in states]
         batch.entries["modified_ns"] = [state.modified_ns for state in states]
         for path in batch.paths:
             self._writer.skipped.pop(path, None)
-        self._writer.append(batch)
+        return self._writer.append(batch)
 
     def _skip(self, plan: Plan, path: str, error: ImageError) -> None:
         state = plan.scan.files[path]
@@ -159,3 +181,9 @@ class IndexRun:
         if path in plan.indexed and not error.passing:
             self._writer.drop(np.array([plan.indexed[path].image_id]))
             plan.counts["removed"] += 1
+
+
+def _is_coming(plan: Plan, image: Identity) -> bool:
+    """Whether an absent image's own file is among those that the run adds."""
+    waiting = image.path in plan.scan.files and image.path not in plan.indexed
+    return waiting and hash_files([image.path]).get(image.path) == image.content_hash

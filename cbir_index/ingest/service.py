@@ -1,14 +1,14 @@
 """`index`."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from threading import Event
-from typing import Any
 
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.extractors.learned import choose_model
+from cbir_index.extractors.built_in import built_in_extractors
+from cbir_index.extractors.learned import ModelChoice, choose_model
 from cbir_index.extractors.words import choose_words
 from cbir_index.ingest import remembered
 from cbir_index.ingest.fitting import derive_spaces
@@ -19,7 +19,7 @@ from cbir_index.media.paths import is_deleted, is_under, lineage
 from cbir_index.media.source import PathLike
 from cbir_index.reports import IndexReport
 from cbir_index.store.store import Store
-from cbir_index.workers.crew import Crew
+from cbir_index.workers.worker_pool import WorkerPool
 
 NO_MODEL = "none"
 
@@ -39,11 +39,24 @@ class Indexing:
     include: Sequence[str] = ()
     scheduler: str | None = None
     restores: bool = True  # whether naming a path that was removed brings it back
-    _choices: dict[str, Any] = field(default_factory=dict)
+    also: Callable[[Mapping[str, ModelChoice]], Iterable[str]] = lambda models: ()  # on demand
+    _choices: dict[str, ModelChoice | None] = field(default_factory=dict)  # by option
+    _extract: Sequence[str] = ()
     _stop: Event | None = None
 
-    def prepare(self, *, model: PathLike | None = None, words: str | None = None) -> "Indexing":
-        """Everything that can be refused is, before the collection is created."""
+    def prepare(
+        self,
+        *,
+        model: PathLike | None = None,
+        words: str | None = None,
+        extract: Sequence[str] = (),
+    ) -> "Indexing":
+        """Check the options and load the models, before the collection is created."""
+        self._extract = extract
+        known = [*built_in_extractors({}), *self.store.additions.extractors]
+        if unknown := {*extract} - {each.name for each in known}:
+            choices = ", ".join(each.name for each in known if each.on_demand)
+            raise UsageError(f"there is no extractor {min(unknown)!r}; choose from {choices}")
         self.roots = remembered.as_they_are_now(self.roots)
         if not self.store.exists():
             if not self.roots:
@@ -81,24 +94,28 @@ class Indexing:
     def _places(self) -> list[str]:
         manifest = self.store.manifest()
         folders = manifest.reach([*self.roots] or manifest.folders)
-        mounts = [each for each in manifest.mounts if any(is_under(each, f) for f in folders)]
+        mounts = [each for each in manifest.mounts if _is_among(each, folders)]
         return [*dict.fromkeys([*folders, *mounts])]
 
     def _run(self, changes: Sequence[str] | None) -> tuple[IndexReport, list[str]]:
         with self.store.writer(derive_spaces) as writer, ExitStack() as stack:
             before, cluster = writer.snapshot.manifest, None
             paths = self._folders() if changes is None else self._real(changes)
+            if not self.roots and changes is None:  # Single files of a restored state come back.
+                singles = (x for x in writer.identities.awaited_paths() if not _is_among(x, paths))
+                paths += [*filter(os.path.isfile, singles)]
             if self.scheduler:
                 from cbir_index.workers.cluster import cluster_pool
 
                 present = [*filter(os.path.exists, self._folders())]
                 cluster = stack.enter_context(cluster_pool(self.scheduler, present))
             exclusions, notices = self._exclusions()
-            writer.update(**self._choices)
+            models = {x: each for x, each in (before.models | self._choices).items() if each}
+            writer.update(models=models)
             job = Job(paths, exclusions, watching=bool(self._stop), reported=changes is not None)
-            run = IndexRun(
-                self.store, writer, Crew(self.store.folder, self._progress, cluster), job
-            )
+            workers = WorkerPool(self.store.folder, self._progress, cluster)
+            due = writer.snapshot.due([*self._extract, *self.also(models)])
+            run = IndexRun(self.store, writer, workers, job, due)
             remembered.save_exclusions(self.store, exclusions)
             # They are said once. A watch must not undo what other commands do later.
             self.exclude, self.include, self.restores, self._choices = (), (), False, {}
@@ -133,3 +150,7 @@ class Indexing:
         if self._stop and self._stop.is_set():
             raise _Stopped
         self.store.progress(step, done, total)
+
+
+def _is_among(path: str, folders: Sequence[str]) -> bool:
+    return any(is_under(path, each) for each in folders)

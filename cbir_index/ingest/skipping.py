@@ -8,7 +8,7 @@ from cbir_index.errors import ImageError
 from cbir_index.media.find import FileState, Scan
 from cbir_index.media.formats import KINDS
 from cbir_index.reports import PassedOver, Skipped
-from cbir_index.store.snapshot import SkippedFile
+from cbir_index.store.index.snapshot import SkippedFile
 
 
 def _cause(reason: str) -> str:

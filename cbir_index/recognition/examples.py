@@ -19,7 +19,7 @@ from cbir_index.recognition.example import Example, bounds
 from cbir_index.recognition.options import CONCEPT
 from cbir_index.recognition.results import TaughtExample
 from cbir_index.recognition.schema import EXAMPLES
-from cbir_index.store.database import Database, Transaction
+from cbir_index.store.state.database import Database, Transaction
 from cbir_index.store.store import Store
 from cbir_index.text import encodable
 

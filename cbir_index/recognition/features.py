@@ -16,8 +16,8 @@ from cbir_index.media.source import hash_stream, open_bytes
 from cbir_index.recognition.looks import Looks
 from cbir_index.recognition.method import Method
 from cbir_index.recognition.schema import FEATURES, FINDINGS
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import local_pool, map_batches
 

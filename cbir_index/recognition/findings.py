@@ -8,9 +8,9 @@ import numpy as np
 from cbir_index.arrays import Floats
 from cbir_index.recognition.options import CONCEPT, OBJECT
 from cbir_index.recognition.schema import FINDINGS
-from cbir_index.store.database import Transaction
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.database import Transaction
 from cbir_index.store.store import Store
 
 Row: TypeAlias = tuple[Any, ...]  # a label, its percentage, and its number of cells or its box

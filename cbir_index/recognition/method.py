@@ -8,7 +8,7 @@ from cbir_index.extractors.learned import ModelChoice, choose_model, load_chosen
 from cbir_index.media.source import PathLike
 from cbir_index.recognition.options import METHODS, PaperOptions, check_choice
 from cbir_index.recognition.schema import FEATURES_VERSION
-from cbir_index.store.manifest import Manifest
+from cbir_index.store.index.manifest import Manifest
 
 if TYPE_CHECKING:
     from cbir_index.recognition.appearance import Embedding
@@ -37,8 +37,10 @@ class Method(NamedTuple):
 
 def default_method(manifest: Manifest) -> Method:
     """The words model recognizes better than `fast`, and about as well as the quicker `best`."""
-    model = manifest.model
-    return Method(model if model and model.name != "fast" else manifest.words or model)
+    model = manifest.models.get("model")
+    return Method(
+        model if model and model.name != "fast" else manifest.models.get("words") or model
+    )
 
 
 def choose_method(

@@ -20,7 +20,7 @@ from cbir_index.recognition.paper_concepts import PaperConcepts
 from cbir_index.recognition.paper_objects import PaperObjects
 from cbir_index.recognition.regions import describe_regions, object_lesson
 from cbir_index.recognition.results import Grid, Recognition
-from cbir_index.store.shortlist_memory import HistogramShortlist
+from cbir_index.store.index.histogram_index import HistogramIndex
 
 
 class Sight:
@@ -76,7 +76,7 @@ class PaperRecognizer:
     def __init__(self, states: Mapping[str, State], options: PaperOptions) -> None:
         self.concepts = PaperConcepts(states[CONCEPT], options) if CONCEPT in states else None
         self.objects = (
-            PaperObjects(states[OBJECT], options, HistogramShortlist) if OBJECT in states else None
+            PaperObjects(states[OBJECT], options, HistogramIndex) if OBJECT in states else None
         )
 
     def recognize(

@@ -1,18 +1,19 @@
 """The tables of examples and findings. Every command imports this, so it imports little."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from cbir_index.errors import ModelError
 from cbir_index.media.paths import is_under
-from cbir_index.store.log import MARKS
-from cbir_index.store.tables import Purged, Tables
+from cbir_index.store.state.log import MARKS
+from cbir_index.store.store import Purged, Tables
 from cbir_index.text import encodable
 
 if TYPE_CHECKING:
-    from cbir_index.store.catalog import Connection
-    from cbir_index.store.database import Database
+    from cbir_index.store.catalog.connection import Connection
+    from cbir_index.store.state.database import Database
     from cbir_index.store.store import Store
 
 EXAMPLES, FEATURES, FINDINGS = "examples", "region features", "findings"  # topics
@@ -22,7 +23,7 @@ FEATURES_VERSION, RECOGNITION_VERSION = 1, 3
 
 
 def _mirror_examples(store: "Store", connection: "Connection") -> None:
-    from cbir_index.store.catalog import replace_rows
+    from cbir_index.store.catalog.connection import replace_rows
 
     rows = store.state.rows("SELECT kind, label, source, taught_at, example_id FROM example_rows")
     replace_rows(connection, "examples", rows)
@@ -32,7 +33,7 @@ def _mirror_examples(store: "Store", connection: "Connection") -> None:
 def _mirror_findings(store: "Store", connection: "Connection", *, if_changed: bool = False) -> None:
     """Findings wait until something asks for them, as SQL does here."""
     from cbir_index.recognition import findings, upkeep
-    from cbir_index.store.catalog import replace_rows
+    from cbir_index.store.catalog.connection import replace_rows
 
     before, unsaved = upkeep.findings_revision(store), {}
     with suppress(ModelError):  # A query need not fail for that; a search by label will say it.
@@ -42,10 +43,14 @@ def _mirror_findings(store: "Store", connection: "Connection", *, if_changed: bo
             replace_rows(connection, table, findings.rows(store, kind, unsaved))
 
 
+def _sources_under(store: "Store", paths: Sequence[str]) -> list[tuple[str]]:
+    sources = store.state.rows("SELECT DISTINCT source FROM example_rows WHERE source NOT NULL")
+    return [each for each in sources if any(is_under(each[0], encodable(p)) for p in paths)]
+
+
 def _purge_sources(store: "Store", purged: Purged) -> None:
     """The examples stay, since a user made them, but no longer say where they came from."""
-    sources = store.state.rows("SELECT DISTINCT source FROM example_rows WHERE source NOT NULL")
-    named = [each for each in sources if any(is_under(each[0], encodable(p)) for p in purged.paths)]
+    named = _sources_under(store, purged.paths)
     with store.state.writing(EXAMPLES) as transaction:
         transaction.executemany("UPDATE example_rows SET source = NULL WHERE source = ?", named)
 
@@ -86,6 +91,7 @@ EXAMPLE_TABLES = Tables(
     """,
     mirror=_mirror_examples,
     purge=_purge_sources,
+    names=_sources_under,
     altered=_altered,
 )
 

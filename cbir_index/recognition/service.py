@@ -15,8 +15,8 @@ from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.recognition.schema import EXAMPLES
 from cbir_index.records import Box
-from cbir_index.store.entries import content_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:

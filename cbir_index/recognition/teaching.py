@@ -16,7 +16,7 @@ from cbir_index.recognition.options import (
 )
 from cbir_index.recognition.results import TaughtExample, TeachReport
 from cbir_index.reports import Skipped
-from cbir_index.store.erasing import erase_label
+from cbir_index.store.state.erasing import erase_label
 from cbir_index.store.store import Store
 
 
@@ -68,7 +68,7 @@ def _drop_derived(store: Store, removed: Sequence[Listed]) -> None:
     for kind, label in {(each.kind, each.label) for each in removed} - left:
         findings.remove(store, kind, label)
         if not any((other, label) in left for other in KINDS):
-            erase_label(store, lambda wanted: _asks_for(wanted, label))  # noqa: B023
+            erase_label(store.state, lambda wanted: _asks_for(wanted, label))  # noqa: B023
 
 
 def _asks_for(wanted: str, label: str) -> bool:

@@ -23,7 +23,7 @@ from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer,
 from cbir_index.recognition.schema import RECOGNITION_VERSION
 from cbir_index.recognition.threads import in_parallel
 from cbir_index.search.one_core import one_core
-from cbir_index.store.fits import pack, unpack
+from cbir_index.store.index.fits import pack, unpack
 from cbir_index.store.store import Store
 
 _MOST_MARKS = 400  # that a fit learns from; the others only decide their own picture

@@ -36,7 +36,7 @@ def update_features(store: Store, *, retry: bool = True) -> list[str]:
     state = f"{method.describer} {manifest.generation}"
     if _settled(store, _COMPLETE if retry else _TRIED) == state:
         return []
-    if not (manifest.segments and known_labels(store)):
+    if not (manifest.tables and known_labels(store)):
         return []
     try:
         unread = _describe_all(store, method)

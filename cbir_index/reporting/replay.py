@@ -9,7 +9,7 @@ from cbir_index.arrays import Floats
 from cbir_index.errors import NotFoundError, SqlError
 from cbir_index.formulas.retrieval import RESULTS_PER_SEARCH
 from cbir_index.search.service import Searching
-from cbir_index.store.log import LoggedSearch
+from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
 
 _LEAST_FOR_A_VERDICT = 10

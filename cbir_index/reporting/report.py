@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from cbir_index.errors import UsageError
 from cbir_index.reporting.replay import replay
 from cbir_index.search.service import Searching
-from cbir_index.store.catalog import fetch_dicts
+from cbir_index.store.catalog.connection import fetch_dicts
 from cbir_index.store.store import Store
 
 Table: TypeAlias = list[dict[str, Any]]

@@ -10,8 +10,8 @@ from cbir_index.errors import SqlError
 from cbir_index.export import output_file, write_csv
 from cbir_index.limits import MAX_SQL_VALUES
 from cbir_index.media.source import PathLike
+from cbir_index.store.catalog.user_sql import Parameters, export_parquet, stream_query
 from cbir_index.store.store import Store
-from cbir_index.store.user_sql import Parameters, export_parquet, stream_query
 
 
 @contextmanager

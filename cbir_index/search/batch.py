@@ -21,7 +21,7 @@ from cbir_index.search.results import SearchResult, results_html
 from cbir_index.search.service import PreparedSearch, Searching
 from cbir_index.search.similarity import look_up_together, nearest
 from cbir_index.search.stage import Search
-from cbir_index.store.log import LoggedSearch
+from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import PROCESSES_FROM, core_count, local_pool, map_batches
 

@@ -7,7 +7,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.media.pairs import Shot, accompanies, may_accompany, still_paths
 from cbir_index.search.scope import Ranking, Scope
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 
 def best_shots(scope: Scope, ranking: Ranking) -> Ranking:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Mask
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 When: TypeAlias = str | int | date
@@ -32,7 +32,7 @@ def narrow(
     if under := filters.get("under"):
         masks.append(snapshot.at_or_under(snapshot.manifest.reach(under)))
     if where := filters.get("where"):
-        from cbir_index.store.user_sql import matching_ids
+        from cbir_index.store.catalog.user_sql import matching_ids
 
         # Only a subquery can see the log, so any other condition lets it lag.
         with store.reading(log=bool(_SUBQUERY.search(where))) as connection:

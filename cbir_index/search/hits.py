@@ -13,7 +13,7 @@ from cbir_index.search.results import HIT_FIELDS, Hit
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 from cbir_index.search.stages.paper import color_distances, shape_agreements
-from cbir_index.store.feedback import Feedback
+from cbir_index.store.state.feedback import Feedback
 
 # The user's own columns for each of some image ids.
 AttachedTo: TypeAlias = Callable[[list[int]], list[dict[str, Any]]]

@@ -14,7 +14,7 @@ from cbir_index.search.terms import no_words
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.learned import LEARNED
 from cbir_index.spaces.words import WORDS
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _BY_NEARNESS = [nearest, recall_marks, through_graph, weigh_marks, same_bytes_first, with_copies]
 _BUILT_IN = [

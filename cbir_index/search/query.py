@@ -19,8 +19,8 @@ from cbir_index.media.source import content_hash, path_of
 from cbir_index.records import Box
 from cbir_index.search.request import QuerySource
 from cbir_index.search.terms import Term, load_terms, save_terms
-from cbir_index.store.entries import content_key, path_key
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key, path_key
+from cbir_index.store.index.snapshot import Snapshot
 
 
 class QueryImage(NamedTuple):

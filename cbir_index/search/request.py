@@ -12,7 +12,7 @@ from cbir_index.limits import MAX_K
 from cbir_index.media.source import ImageSource, PathLike, absolute, whole_box
 from cbir_index.records import Box
 from cbir_index.search.filters import Place, When, parse_date, parse_place
-from cbir_index.store.log import LoggedSearch
+from cbir_index.store.state.log import LoggedSearch
 
 COPIES = "copies"
 QuerySource: TypeAlias = ImageSource | int  # An integer is the id of an indexed image.

@@ -8,8 +8,8 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask
 from cbir_index.search.feedback.evidence import Evidence, Examples, Profile
-from cbir_index.store.feedback import Feedback
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.feedback import Feedback
 
 _SCORED_AT_ONCE = 2048
 NO_ROWS, _NO_NUMBERS = np.empty(0, np.int64), np.empty(0)

@@ -39,9 +39,9 @@ from cbir_index.search.stages.listing import BY_DATE, by_labels
 from cbir_index.search.terms import describe_terms, encoded, no_words, phrases
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.words import WORDS
-from cbir_index.store.feedback import Feedback
-from cbir_index.store.log import HIT, LoggedSearch
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.feedback import Feedback
+from cbir_index.store.state.log import HIT, LoggedSearch
 from cbir_index.store.store import Store
 from cbir_index.text import encodable
 

@@ -50,7 +50,9 @@ def look_up_together(searches: Sequence[Search]) -> Sequence[Search]:
     """Do the scans of `nearest` as one product. The searches differ only in their one image."""
     first = searches[0]
     snapshot, allowed, column = first.snapshot, first.allowed, first.column
-    if any(each.files.has_frames or each.files.shortlists for each in snapshot.segments):
+    table = snapshot.table(column)
+    approximate = any(each.indexes for each in table.segments)
+    if approximate or snapshot.manifest.has_frames or not table.has_one_row_each:
         return searches
     files = snapshot.covered(column)
     rows = np.flatnonzero(files if allowed is None else files & allowed)

@@ -14,7 +14,7 @@ from cbir_index.extractors.words import plain_phrase, sketch_vector, text_vector
 from cbir_index.media.source import content_hash, path_of
 from cbir_index.search.request import Request, Texts
 from cbir_index.spaces.words import WORDS
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 Kind = Literal["text", "not", "sketch"]
 

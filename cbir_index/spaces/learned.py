@@ -8,7 +8,7 @@ from cbir_index.arrays import Array, Floats
 from cbir_index.extractors.extractor import Columns
 from cbir_index.extractors.learned import WORDS_PREFIX, ModelChoice
 from cbir_index.spaces.classic import CLASSIC
-from cbir_index.spaces.space import Fit, Shortlisting, Space
+from cbir_index.spaces.space import AnnIndex, Fit, Space
 from cbir_index.spaces.whitening import MIN_SAMPLE, Whitening, fit_whitening
 
 LEARNED = "learned"
@@ -27,7 +27,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.05, 0.4
 def learned_space(model_columns: Sequence[str]) -> Space:
     """Without a model it has no sources, and so holds no image."""
     sources = (*model_columns, CLASSIC) if model_columns else ()
-    return Space(LEARNED, sources, _project, _fit, shortlisting=Shortlisting(reach=0.14))
+    return Space(LEARNED, sources, _project, _fit, ann=AnnIndex(reach=0.14))
 
 
 def _fit(sample: Columns) -> Fit:

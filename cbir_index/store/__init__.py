@@ -1,1 +1,1 @@
-"""The files of a collection: FAISS segments, the journal and the DuckDB catalog."""
+"""The files of a collection: its index, its state and its catalog."""

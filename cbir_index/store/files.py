@@ -12,12 +12,12 @@ from cbir_index.errors import DamageError, StorageError
 from cbir_index.system import WINDOWS, changed_ns, flush_to_drive, once_free
 
 
-class Seal(NamedTuple):
-    """What an immutable file was when it was written."""
+class Checksum(NamedTuple):
+    """The name, size and CRC-32 that an immutable file was written with."""
 
     name: str
     size: int
-    checksum: int
+    crc: int
     changed_ns: int
 
 
@@ -64,21 +64,21 @@ def remove(*paths: str) -> None:
             os.remove(path)
 
 
-def seal(path: str) -> Seal:
-    checksum = 0
+def checksum_of(path: str) -> Checksum:
+    crc = 0
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+            crc = zlib.crc32(block, crc)
         status = os.fstat(file.fileno())
-    return Seal(os.path.basename(path), status.st_size, checksum, changed_ns(status))
+    return Checksum(os.path.basename(path), status.st_size, crc, changed_ns(status))
 
 
-def write_sealed(folder: str, kind: str, write: Callable[[BinaryIO], object]) -> Seal:
+def write_checked(folder: str, kind: str, write: Callable[[BinaryIO], object]) -> Checksum:
     """A new immutable file. Its name is never used twice, so no reader mistakes it for another."""
     path = os.path.join(folder, f"{os.urandom(6).hex()}.{kind}")
     with replacing(path) as file:
         write(file)
-    return seal(path)
+    return checksum_of(path)
 
 
 def set_aside(folder: str, name: str, *companions: str) -> str:
@@ -96,8 +96,8 @@ def set_aside(folder: str, name: str, *companions: str) -> str:
     return kept
 
 
-def verify(folder: str, expected: Seal, *, thorough: bool = False) -> Seal:
-    """Check a file against its seal, and return the seal as it is now.
+def verify(folder: str, expected: Checksum, *, thorough: bool = False) -> Checksum:
+    """Check a file against its checksum, and return that as it is now.
 
     No program can write to a file without moving its status-change time, so the contents are read
     only if that moved, or on request.
@@ -107,10 +107,12 @@ def verify(folder: str, expected: Seal, *, thorough: bool = False) -> Seal:
         status = os.stat(path)
         if status.st_size != expected.size:
             raise DamageError(f"{path} has {status.st_size} bytes instead of {expected.size}")
-        found = seal(path) if thorough or changed_ns(status) != expected.changed_ns else expected
+        found = (
+            checksum_of(path) if thorough or changed_ns(status) != expected.changed_ns else expected
+        )
     except FileNotFoundError:
         raise DamageError(f"{path} is missing") from None
-    if found.checksum != expected.checksum:
+    if found.crc != expected.crc:
         raise DamageError(f"{path} has been altered")
     return found
 
@@ -126,10 +128,7 @@ def version_of(path: str) -> tuple[int, ...] | None:
 
 @contextmanager
 def utf8_path(folder: str, name: str) -> Iterator[str]:
-    """A path to the file that FAISS and DuckDB accept.
-
-    Both refuse names that are not UTF-8, and DuckDB takes a backslash for a separator.
-    """
+    """A path to the file that DuckDB accepts: in UTF-8, and without a backslash."""
     if WINDOWS or (folder.encode(errors="ignore").decode() == folder and "\\" not in folder):
         yield os.path.join(folder, name)
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from cbir_index.errors import BusyError, StorageError
-from cbir_index.store.database import connect, translated
+from cbir_index.store.state.database import connect, translated
 
 
 @contextmanager

@@ -1,35 +1,64 @@
-"""A collection's folder: its index, its two SQLite files and its catalog."""
+"""A collection's files behind one object: its index, its two SQLite files and its catalog."""
 
-import json
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cbir_index.errors import BusyError, DamageError, NotFoundError, StorageError
+from cbir_index.errors import BusyError, DamageError, StorageError
+from cbir_index.extractors.learned import ModelChoice
 from cbir_index.progress import Progress, no_progress
 from cbir_index.store import layout
-from cbir_index.store.database import Database
-from cbir_index.store.feedback import Feedback
-from cbir_index.store.files import storage_errors, version_of
-from cbir_index.store.locks import locked
-from cbir_index.store.log import SCHEMA, Log, LoggedSearch
-from cbir_index.store.manifest import Manifest, OlderFormatError, read_manifest, write_manifest
-from cbir_index.store.snapshot import Additions, Snapshot
-from cbir_index.store.tables import Tables
+from cbir_index.store.files import remove, storage_errors, version_of
+from cbir_index.store.folder import CollectionFolder
+from cbir_index.store.identities import IDS
+from cbir_index.store.index.manifest import (
+    Manifest,
+    OlderFormatError,
+    read_manifest,
+    write_manifest,
+)
+from cbir_index.store.index.snapshot import Additions, Snapshot
+from cbir_index.store.state import settings
+from cbir_index.store.state.database import Database
+from cbir_index.store.state.feedback import Feedback
+from cbir_index.store.state.log import Log, LoggedSearch
 
 if TYPE_CHECKING:
-    from cbir_index.store.catalog import Connection
-    from cbir_index.store.mirror import Mirror
+    from cbir_index.store.catalog.connection import Connection
+    from cbir_index.store.catalog.mirror import Mirror
     from cbir_index.store.writer import Derive, Writer
 
-_WRITER_WAIT_SECONDS = 10
-_SETTINGS = "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
+
+class Purged(NamedTuple):
+    """What `remove --purge` erases: these files and folders, and the images that were there."""
+
+    paths: Sequence[str]
+    image_ids: Sequence[int]
+    hashes: list[str]  # of the contents that no other indexed file has
 
 
-class Store:
-    """Threads may share one. DuckDB is imported only by the methods that need the catalog."""
+class Tables(NamedTuple):
+    """Declares what a part of the package keeps. Its scripts say `IF NOT EXISTS`."""
+
+    topic: str
+    state: str = ""  # what users made, which must never be lost
+    cache: str = ""  # what only saves work
+    catalog: str = ""  # DuckDB tables and views, for users' SQL
+    # Brings those up to date. It is called whenever a transaction has named the topic.
+    mirror: "Callable[[Store, Connection], None] | None" = None
+    # Hears of every `remove --purge`. The store then clears the deleted rows from the files' bytes.
+    purge: "Callable[[Store, Purged], None] | None" = None
+    # Whether its rows name one of some paths, which a purge then has reason to accept.
+    names: "Callable[[Store, Sequence[str]], object] | None" = None
+    # Finds what SQLite cannot: the rowids of altered rows in the state, by table.
+    altered: Callable[[Database], dict[str, list[int]]] | None = None
+
+
+class Store(CollectionFolder):
+    """Reads and writes one collection. Threads may share it, and only the catalog loads DuckDB."""
 
     def __init__(
         self,
@@ -38,40 +67,24 @@ class Store:
         additions: Additions = Additions(),  # noqa: B008
         progress: Progress = no_progress,
     ) -> None:
-        self.folder, self.tables, self.additions, self.progress = (
-            folder,
-            tables,
-            additions,
-            progress,
-        )
-        state = [SCHEMA, _SETTINGS, *(each.state for each in tables)]
-        self._state = Database(self.path(layout.STATE), state)
-        cache = [each.cache for each in tables]
-        self._cache = Database(self.path(layout.CACHE), cache, disposable=True)
+        super().__init__(folder, [x.state for x in tables], [x.cache for x in tables], progress)
+        self.tables, self.additions = tables, additions
         self._snapshot: Snapshot | None = None
         self._snapshot_version: object = None
         self._checked_version: object = ()
         self._opening = threading.RLock()
 
-    def path(self, name: str) -> str:
-        return os.path.join(self.folder, name)
-
     @property
     def state(self) -> Database:
         """What users made."""
         self._require_current()
-        return self._state
+        return self.databases[0]
 
     @property
     def cache(self) -> Database:
         """What only saves work."""
         self._require_current()
-        return self._cache
-
-    @property
-    def databases(self) -> tuple[Database, Database]:
-        """The state and the cache, whatever has become of the manifest."""
-        return self._state, self._cache
+        return self.databases[1]
 
     @property
     def log(self) -> Log:
@@ -81,67 +94,38 @@ class Store:
         return Feedback(self.state, before)
 
     def setting(self, name: str, default: Any = None) -> Any:
-        rows = self.state.rows("SELECT value FROM settings WHERE name = ?", [name])
-        return json.loads(rows[0][0]) if rows else default
+        return settings.setting(self.state, name, default)
 
     def set_setting(self, name: str, value: Any) -> None:
-        with self.state.writing("settings") as transaction:
-            transaction.execute("REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])
+        settings.set_setting(self.state, name, value)
 
     def revisions(self) -> dict[str, int]:
         """A number for each topic, `images` among them, that rises whenever it changes."""
+        manifest = self.manifest()
+        images = (self.manifest() if self._took_ids(manifest) else manifest).revision
         state, cache = self.state.revisions(), self.cache.revisions()
         both = {topic: state.get(topic, 0) + cache.get(topic, 0) for topic in state | cache}
-        return both | {"images": self.manifest().generation}
-
-    def exists(self) -> bool:
-        # The manifest is written last, so files in `vectors` mean that it was lost.
-        vectors = self.path(layout.VECTORS)
-        return os.path.exists(self.path(layout.MANIFEST)) or (
-            os.path.isdir(vectors)
-            and any(os.path.exists(self.path(each)) for each in (layout.STATE, layout.CATALOG))
-            and bool(os.listdir(vectors))
-        )
-
-    def require(self) -> None:
-        if not self.exists():
-            raise NotFoundError(
-                f"there is no collection at {self.folder}; make one with `cbir index FOLDER`, "
-                "or name another with -c"
-            )
+        return both | {"images": images}
 
     def create(self) -> None:
-        """Make an empty collection, unless there is one."""
-        if self.exists():
+        """Make an empty index, unless there is one. A state that is there stays."""
+        if self.exists() and self.has_index():
             return
         with self.new_folder():
-            if not self.exists():
-                if not os.path.exists(self._state.path):  # It may hold examples.
-                    self._state.create()
-                write_manifest(self.folder, Manifest())
+            if not self.has_index():
+                self.databases[0].create()
+                remove(self.path(layout.CATALOG), self.path(layout.CATALOG + ".wal"))
+                write_manifest(self.folder, self.empty_manifest())
 
-    @contextmanager
-    def new_folder(self) -> Iterator[None]:
-        """Prepare a folder that only its owner can enter, and hold it."""
-        from cbir_index.store.catalog import require_writable_name
-
-        require_writable_name(self.folder)
-        with storage_errors(self.folder):
-            os.makedirs(self.folder, 0o700, exist_ok=True)
-            names = [name for name in os.listdir(self.folder) if not name.startswith(".")]
-            if names and layout.WRITER_LOCK not in names:
-                raise StorageError(
-                    f"{self.folder} holds other files; name a new or empty folder as the collection"
-                )
-            with suppress(OSError):  # Some drives have no permissions.
-                os.chmod(self.folder, 0o700)
-            with self.writer_lock():
-                os.makedirs(self.path(layout.VECTORS), 0o700, exist_ok=True)
-                yield
+    def empty_manifest(self) -> Manifest:
+        """One without images, but with the folders and models that the state remembers."""
+        folders, models = settings.setting(self.databases[0], settings.CHOICES, [[], {}])
+        return Manifest(folders=tuple(folders), models={x: ModelChoice(*models[x]) for x in models})
 
     def manifest(self) -> Manifest:
-        """A collection of an older format is upgraded first."""
+        """The latest manifest. A collection of an older format is upgraded first."""
         self.require()
+        self.create()
         with storage_errors(self.folder):
             with suppress(OlderFormatError):
                 manifest = read_manifest(self.folder)
@@ -150,24 +134,38 @@ class Store:
             from cbir_index.store.migrations import upgrade
 
             upgrade(self)
+            with suppress(StorageError):  # It is made again whenever it is needed.
+                self.flush()
             return read_manifest(self.folder)
 
     def snapshot(self) -> Snapshot:
-        """The latest whole state of the index."""
+        """The latest whole state of the index, with the ids that the state gives its images."""
+        snapshot = self._opened()
+        return self._opened() if self._took_ids(snapshot.manifest) else snapshot
+
+    def _took_ids(self, manifest: Manifest) -> bool:
+        """Give the index new ids if its own are not from this state, which may be a backup."""
+        if not manifest.tables or self.state.has_had(manifest.ids_revision):
+            return False
+        if not (manifest.ids_revision or os.access(self.folder, os.W_OK)):
+            return False  # A migration has left the ids as they were.
+        with self.writer():
+            return True
+
+    def _opened(self) -> Snapshot:
         with self._opening, storage_errors(self.folder):
             while True:
-                version = version_of(self.path(layout.MANIFEST))
+                version, snapshot = version_of(self.path(layout.MANIFEST)), self._snapshot
                 try:
-                    if self._snapshot and version == self._snapshot_version:
-                        self._snapshot.verify()
-                    else:
-                        manifest, earlier = self.manifest(), self._snapshot
-                        self._snapshot = Snapshot(self.folder, manifest, self.additions, earlier)
-                        self._snapshot_version = self._checked_version = version
-                    return self._snapshot
-                except (DamageError, FileNotFoundError, RuntimeError):
-                    # A writer may have replaced the files just now. FAISS raises RuntimeError.
-                    self._snapshot = None
+                    if snapshot and version == self._snapshot_version:
+                        snapshot.verify()
+                        return snapshot
+                    snapshot = Snapshot(self.folder, self.manifest(), self.additions, snapshot)
+                    self._snapshot = snapshot
+                    self._snapshot_version = self._checked_version = version
+                    return snapshot
+                except (DamageError, FileNotFoundError):
+                    self._snapshot = None  # A writer may have replaced the files just now.
                     if version == version_of(self.path(layout.MANIFEST)):
                         raise
 
@@ -175,30 +173,34 @@ class Store:
         """Close every file. They are opened again on demand."""
         with self._opening:
             self._snapshot = None
-        self._state.close()
-        self._cache.close()
-
-    def writer_lock(self, wait: float | None = None) -> AbstractContextManager[None]:
-        busy = f"another run is changing the index of {self.folder}; try again when it ends"
-        return locked(self.path(layout.WRITER_LOCK), wait=wait or _WRITER_WAIT_SECONDS, busy=busy)
+        self.close_databases()
 
     @contextmanager
-    def writer(self, derive: "Derive") -> Iterator["Writer"]:
+    def writer(
+        self, derive: "Derive | None" = None, wait: float | None = None
+    ) -> Iterator["Writer"]:
         """The right to change the index. Ends with a commit, unless the block fails."""
         from cbir_index.store.writer import Writer
 
         self.manifest()
-        with storage_errors(self.folder), self.writer_lock():
-            writer = Writer(self.snapshot(), derive)
-            self._snapshot = None  # Files that the writer replaces need not stay mapped.
+        with storage_errors(self.folder), self.writer_lock(wait):
+            if (revisions := self.state.revisions()) and IDS not in revisions:
+                from cbir_index.store.migrations.format_2 import list_mentioned_ids
+
+                list_mentioned_ids(self.state)
+            writer = Writer(self._opened(), self.state, derive)
+            with self._opening:
+                self._snapshot = None  # Files that the writer replaces need not stay mapped.
             with writer:
                 yield writer
 
     @property
     def mirror(self) -> "Mirror":
-        from cbir_index.store.mirror import Mirror
+        from cbir_index.store.catalog.mirror import Mirror
 
-        return Mirror(self)
+        updates = [(each.topic, partial(each.mirror, self)) for each in self.tables if each.mirror]
+        schema = "".join(each.catalog for each in self.tables)
+        return Mirror(self, schema, updates)
 
     def reading(self, *, log: bool = True) -> AbstractContextManager["Connection"]:
         """A read-only connection to the current catalog. `log=False` lets the log lag."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from cbir_index.advice import install_line
 from cbir_index.errors import ClusterError
-from cbir_index.store.manifest import FORMAT
+from cbir_index.store.index.manifest import FORMAT
 from cbir_index.workers.pools import Pool, Result
 
 try:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cbir_index.annotations.cell_types import decimal_mark, typed
 from cbir_index.annotations.locator import Locator
 from cbir_index.errors import CbirError, DamageError
-from cbir_index.store.table_files import read_csv
+from cbir_index.store.catalog.table_files import read_csv
 from tools.samples.drawing import draw
 
 CLEAN = """file,price,sku,added,title

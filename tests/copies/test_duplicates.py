@@ -13,7 +13,7 @@ from cbir_index.copies import tables
 from cbir_index.copies.matching import pair_verification, signature_cache, subject
 from cbir_index.copies.spares import rule
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.store.neighbours import neighbours
+from cbir_index.store.index.neighbours import neighbours
 from tools.samples.drawing import draw
 from tools.samples.edits import DEEP_CROP, EDITS, HALF, edited
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cbir_index.errors import CbirError
-from cbir_index.store import vector_files
+from cbir_index.store.catalog import vector_files
 
 
 @pytest.mark.parametrize("space", [None, "color", "codes"])

@@ -11,7 +11,7 @@ from cbir_index.errors import NotFoundError, StorageError, UsageError
 from cbir_index.extractors import histograms
 from cbir_index.ingest import describing
 from cbir_index.media import source
-from cbir_index.workers import crew
+from cbir_index.workers import worker_pool
 from tools.samples.drawing import draw, draw_library
 
 ODD_NAMES = ["a b", "it's", "[x] (1)", "🌅", "=1+1", "100%"]
@@ -281,7 +281,7 @@ def test_order_of_growth_and_kind_of_pool_do_not_change_results(tmp_path, monkey
     grown, at_once = Collection(tmp_path / "grown"), Collection(tmp_path / "at-once")
     for scene in sorted(folder.iterdir(), reverse=True):
         grown.index(scene)
-    monkeypatch.setattr(crew, "processes_from", lambda: 1)
+    monkeypatch.setattr(worker_pool, "processes_from", lambda: 1)
     at_once.index(folder)
     ours, theirs = (each.search(draw("forest", 99), 50).hits for each in (grown, at_once))
     assert [hit.path for hit in ours] == [hit.path for hit in theirs]

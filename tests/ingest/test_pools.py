@@ -6,7 +6,7 @@ import pytest
 from faults import not_on_windows
 
 from cbir_index.errors import CbirError
-from cbir_index.workers import crew, pools
+from cbir_index.workers import pools, worker_pool
 from cbir_index.workers.pools import local_pool, map_batches
 
 
@@ -26,7 +26,7 @@ def test_an_item_that_kills_its_process_is_singled_out():
 
 
 def test_workers_that_cannot_start_blame_no_file(empty, few, monkeypatch):
-    monkeypatch.setattr(crew, "processes_from", lambda: 1)
+    monkeypatch.setattr(worker_pool, "processes_from", lambda: 1)
     with monkeypatch.context() as patch:
         patch.setitem(pools._WORKER_ENVIRONMENT, "PYTHONHOME", "/nowhere")
         with pytest.raises(CbirError, match="cannot start"):
@@ -41,12 +41,12 @@ def test_workers_ignore_the_current_folder_and_a_daemon_needs_none(few, tmp_path
     (script := tmp_path / "script.py").write_text("""
 import multiprocessing
 from cbir_index import Collection
-from cbir_index.workers import crew
+from cbir_index.workers import worker_pool
 
 def index(name):
     return Collection(name).index(".").added
 
-crew.processes_from = lambda: 1
+worker_pool.processes_from = lambda: 1
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply(index, ["../one"]), index("../other"))
 """)

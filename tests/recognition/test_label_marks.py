@@ -11,7 +11,7 @@ from toy_scenes import GRASS, SAND, SKY, bands, lawn_with, surface, teach_scener
 from cbir_index import Collection
 from cbir_index.errors import StorageError
 from cbir_index.recognition import training
-from cbir_index.store.database import Database
+from cbir_index.store.state.database import Database
 
 SEA = (85, 135, 205)  # close enough to be taken for sky
 

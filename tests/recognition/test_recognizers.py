@@ -18,7 +18,7 @@ from cbir_index.recognition.paper_concepts import fit_paper_concepts
 from cbir_index.recognition.paper_objects import fit_paper_objects
 from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Sight
 from cbir_index.recognition.ridge import Taught
-from cbir_index.store.fits import pack, unpack
+from cbir_index.store.index.fits import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]
 

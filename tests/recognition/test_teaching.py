@@ -26,7 +26,7 @@ from cbir_index.extractors.learned import ModelChoice
 from cbir_index.recognition import features, method, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
-from cbir_index.store.manifest import Manifest
+from cbir_index.store.index.manifest import Manifest
 from cbir_index.workers import pools
 
 
@@ -308,7 +308,14 @@ def test_the_words_model_comes_before_fast_and_after_any_other():
         (fast, words, words),
         (best, words, best),
     ):
-        assert method.default_method(Manifest(model=model, words=with_words)).model == used
+        assert (
+            method.default_method(
+                Manifest(
+                    models={k: v for k, v in {"model": model, "words": with_words}.items() if v}
+                )
+            ).model
+            == used
+        )
 
 
 def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, monkeypatch):

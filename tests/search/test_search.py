@@ -8,7 +8,7 @@ from PIL import Image
 
 from cbir_index import Collection
 from cbir_index.errors import ImageError, SqlError, UsageError
-from cbir_index.store import segment_writing
+from cbir_index.store.index import segment_writing
 from tools.samples.drawing import SCENES, draw, draw_library
 
 METHODS = ["paper", "color", "shape", "classic"]
@@ -37,13 +37,13 @@ def large(tmp_path_factory):
         Image.fromarray(crop.astype(np.uint8)).save(place / f"{number}.png")
     collection = Collection(folder / ".cbir")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segment_writing, "SHORTLIST_ROWS", 1000)
-        patch.setattr("cbir_index.store.vectors._ROWS_A_LIST", 40)
+        patch.setattr(segment_writing, "ANN_ROWS", 1000)
+        patch.setattr("cbir_index.store.index.vectors._ROWS_A_LIST", 40)
         collection.index(*folder.glob("part*"))
         collection.index(folder / "late")
         collection.remove(folder / "part3")
     assert collection.info().segments == 2
-    assert len(list(folder.glob(".cbir/vectors/*shortlist*"))) == 2
+    assert len(list(folder.glob(".cbir/vectors/*.ann.faiss"))) == 2
     return collection
 
 
@@ -215,7 +215,8 @@ def test_quality_on_real_photos(real_data, empty):
 def test_a_column_in_many_files_gives_the_same_hits(
     indexed, library, tmp_path, method, monkeypatch
 ):
-    monkeypatch.setattr("cbir_index.store.vectors._SHARD_BYTES", 1)
+    monkeypatch.setattr("cbir_index.store.writer._COMMIT_BYTES", 100_000)
+    monkeypatch.setattr("cbir_index.store.writer._MERGE_RATIO", 0)
     (split := Collection(tmp_path / "split")).index(library)
     assert len(list(tmp_path.glob("split/vectors/*.color.faiss"))) > 3
     for options in ({}, {"under": library / "city"}):

@@ -16,7 +16,7 @@ from faults import disk_full_at
 
 from cbir_index import Collection
 from cbir_index.errors import BusyError, SqlError, StorageError
-from cbir_index.store import store as store_module
+from cbir_index.store import folder as folder_module
 from cbir_index.store import writer as writer_module
 from tools.benchmarks.feedback import clicks_during
 from tools.checks.kills import run_kills
@@ -67,6 +67,7 @@ def test_an_interrupted_run_keeps_its_work_and_readers_see_whole_states(
     empty, library, monkeypatch
 ):
     monkeypatch.setattr(writer_module, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(writer_module, "_LATER_COMMIT_SECONDS", 0)
     seen = []
 
     def interrupt(step, done, total):
@@ -100,7 +101,7 @@ def test_a_full_disk_loses_nothing(used, library, room):
 
 
 def test_a_second_indexer_says_why_not(indexed, library, monkeypatch):
-    monkeypatch.setattr(store_module, "_WRITER_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(folder_module, "_WRITER_WAIT_SECONDS", 0.05)
     with indexed._store.writer_lock(), pytest.raises(BusyError, match="another run"):
         Collection(indexed.path).index(library)
 
@@ -147,7 +148,7 @@ def test_an_endless_query_streams_and_holds_up_nothing(indexed, library):
 
 def test_sql_has_limits_on_memory(indexed, monkeypatch):
     monkeypatch.setattr("cbir_index.reporting.sql.MAX_SQL_VALUES", 100)
-    monkeypatch.setattr("cbir_index.store.user_sql.SQL_MEMORY", "20 MB")
+    monkeypatch.setattr("cbir_index.store.catalog.user_sql.SQL_MEMORY", "20 MB")
     assert len(indexed.sql("from range(100)")) == 100
     with pytest.raises(SqlError, match="sql_stream"):
         indexed.sql("from range(1000000000)")

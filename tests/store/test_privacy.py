@@ -57,10 +57,10 @@ def test_purge_erases_paths_and_log_rows(indexed, library, removed_before):
 
     counts = [indexed.remove(secret, purge=each) for each in (not removed_before, True)]
     assert sum(counts) == 2 and holding(indexed, b"unmentionable") == []
-    assert removed_before or [holding(indexed, each.encode()) for each in hashes] == [[], []]
+    assert [holding(indexed, each.encode()) for each in hashes] == [[], []]
     assert indexed.sql("select search_id from searches") == [{"search_id": other.search_id}]
     marked = "from judgments join impressions using (search_id, image_id) order by rank"
-    assert removed_before or [row["rank"] for row in indexed.sql(marked)] == kept
+    assert [row["rank"] for row in indexed.sql(marked)] == kept
     assert indexed.check().ok and len(indexed.labels()) == 1 and (secret / "50.jpg").exists()
 
 

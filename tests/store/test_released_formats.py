@@ -102,7 +102,7 @@ def assert_whole(collection):
 def test_format_1_with_a_model_opens_whole(old):
     steps = []
     info = Collection(old.path, progress=lambda *step: steps.append(step)).info()
-    assert (info.format, info.model, info.default_method) == (2, "fast", "learned")
+    assert (info.format, info.model, info.default_method) == (3, "fast", "learned")
     assert steps[0][:2] == ("Upgrading the collection", 0) and steps[-1][1] == steps[-1][2]
     assert_whole(old)
     assert not list(Path(old.path).glob("journal*")) + list(

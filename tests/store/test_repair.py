@@ -11,7 +11,8 @@ from faults import DAMAGE, flip_bit
 
 from cbir_index import Collection
 from cbir_index.errors import DamageError, StorageError
-from cbir_index.store import catalog, salvage
+from cbir_index.store.catalog import connection as catalog
+from cbir_index.store.state import salvage
 from tools.samples.drawing import draw
 
 QUERY = draw("beach", 50)
@@ -43,7 +44,7 @@ def test_damage_to_any_derivable_file_is_found_and_repaired(used, tmp_path, harm
     used.close()
     by_size = sorted(root.glob("vectors/*"), key=lambda each: each.stat().st_size)
     index = [each for _, each in sorted({tuple(each.suffixes): each for each in by_size}.items())]
-    assert len(index) == 16
+    assert len(index) == 17
     # Each file meets one kind of harm. A missing catalog or cache is simply made again.
     files = [*sorted(root.glob("manifest.*")), *index][list(DAMAGE).index(harm) :: 3]
     files += [root / "catalog.duckdb", root / "cache.sqlite"] * (harm != "missing")
@@ -97,7 +98,7 @@ def test_a_failing_drive_is_not_repaired(used, monkeypatch):
     def fail(*arguments, **options):
         raise OSError(5, "Input/output error")
 
-    monkeypatch.setattr("cbir_index.store.files.seal", fail)
+    monkeypatch.setattr("cbir_index.store.files.checksum_of", fail)
     with pytest.raises(StorageError, match="input/output error"):
         used.check(repair=True)
 
@@ -151,7 +152,7 @@ def test_derivable_files_need_no_photos(used, library, name):
 
 @pytest.mark.parametrize("name", ["color.faiss", "entries.npy"])
 @pytest.mark.parametrize("obstacle", ["away", "interrupted"])
-def test_work_that_is_owed_is_remembered(used, library, tmp_path, name, obstacle):
+def test_pending_work_is_remembered(used, library, tmp_path, name, obstacle):
     def interrupt(*progress):
         raise KeyboardInterrupt
 

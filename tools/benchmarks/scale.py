@@ -172,9 +172,10 @@ def cluster(folder):
         )
 
         paths = [str(each) for each in photos("corel10k")]
+        extractors = [each for each in built_in_extractors({}) if not each.on_demand]
         started = time.perf_counter()
         batches = [
-            describe_files(paths[start : start + 250], built_in_extractors(None, None)).batch
+            describe_files(paths[start : start + 250], extractors).batch
             for start in range(0, 10_000, 250)
         ]
         one_worker = 10_000 / (time.perf_counter() - started)

@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from cbir_index import Collection
-from cbir_index.extractors.built_in import built_in_extractors
+from cbir_index.extractors.learned import model_extractor
 from cbir_index.extractors.words import choose_words, text_vectors
-from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
+from cbir_index.store.index.entries import Batch, content_key, new_entries
 from tools.benchmarks.harness import CBIR, data, photos, run, scratch, seconds, show
 from tools.benchmarks.scale import median_ms
 from tools.benchmarks.words_phrases import ABSENT, LANGUAGES, NAMES
@@ -149,10 +149,10 @@ def _compare(name, theirs, ours, target):
 def build_million(path, real, count):
     """Only the vectors are stored."""
     words, random, store = choose_words("fast"), np.random.default_rng(0), Collection(path)._store
-    extractors = extracted_by(built_in_extractors(None, words)[-1:])
+    tower = model_extractor(words)
     store.create()
-    with store.writer(lambda writer, final: None) as writer:
-        writer.update(words=words)
+    with store.writer() as writer:
+        writer.update(models={"words": words})
         for start in range(0, count, 50_000):
             numbers = range(start, min(start + 50_000, count))
             vectors = blended(real, len(numbers), random)
@@ -160,7 +160,11 @@ def build_million(path, real, count):
             entries["hash"] = [random.bytes(16).hex() for _ in numbers]
             entries["key"] = [content_key(each) for each in entries["hash"]]
             paths = [f"/made/{number}.jpg" for number in numbers]
-            writer.append(Batch(entries, paths, {words.column: vectors}, extractors))
+            writer.append(
+                Batch(
+                    entries, paths, {tower.name: tower.checked({words.column: vectors}, len(paths))}
+                )
+            )
 
 
 def million(folder):

@@ -16,14 +16,13 @@ from PIL import Image
 from cbir_index import Collection
 from cbir_index.arrays import unit_length
 from cbir_index.extractors.built_in import built_in_extractors
-from cbir_index.extractors.extractor import Item, describe_items
-from cbir_index.extractors.learned import choose_model
-from cbir_index.extractors.metadata import metadata_columns
+from cbir_index.extractors.extractor import Item
+from cbir_index.extractors.learned import choose_model, model_extractor
+from cbir_index.extractors.metadata import METADATA, SIDECARS, metadata_columns
 from cbir_index.extractors.words import choose_words
 from cbir_index.images.decode import load_picture
-from cbir_index.ingest.backfill import stored_batches
 from cbir_index.ingest.fitting import derive_spaces
-from cbir_index.store.entries import Batch, content_key, extracted_by, new_entries
+from cbir_index.store.index.entries import Batch, content_key, new_entries
 from cbir_index.workers.pools import local_pool, map_batches
 from tools.benchmarks.harness import photos
 
@@ -65,11 +64,9 @@ def describe_variants(originals, model, variants):
     entries["hash"] = [hashlib.sha256(each).hexdigest()[:32] for each in pictures]
     entries["key"] = [content_key(each) for each in entries["hash"]]
     entries["height"], entries["width"] = np.array([each.shape[:2] for each in pictures]).T
-    items, extractors = (
-        [Item(load_picture(each)) for each in pictures],
-        built_in_extractors(model, None),
-    )
-    return Batch(entries, paths, describe_items(items, extractors), extracted_by(extractors))
+    items = [Item(load_picture(each)) for each in pictures]
+    extractors = (each for each in built_in_extractors({"model": model}) if not each.on_demand)
+    return Batch(entries, paths, {each.name: each.rows(items) for each in extractors})
 
 
 def build_described(folder, variants):
@@ -79,7 +76,7 @@ def build_described(folder, variants):
     originals, store = list(enumerate(photos("corel10k"))), Collection(folder)._store
     store.create()
     with store.writer(derive_spaces) as writer, local_pool(len(originals)) as pool:
-        writer.update(model=model)
+        writer.update(models={"model": model})
         for _, batch in map_batches(pool, describe, originals, crashed=sys.exit):
             writer.append(batch)
     store.flush()
@@ -97,17 +94,18 @@ def blended(real, count, rng):
 def add_words_and_facts(collection):
     """Random dates, places and cameras, and blends of 200 vectors where the model needs hours."""
     words, rng = choose_words("fast"), np.random.default_rng(0)
-    tower = built_in_extractors(None, words)[-1:]
+    tower = model_extractor(words)
     items = [Item(load_picture(each)) for each in photos("corel10k")[::50]]
-    real = describe_items(items, tower)[words.column].astype(np.float32)
+    real = tower.rows(items).columns[words.column].astype(np.float32)
     with collection._store.writer(derive_spaces) as writer:
         before = writer.snapshot
-        writer.update(words=words)
+        writer.update(models=before.manifest.models | {"words": words})
         for rows in np.array_split(np.flatnonzero(before.live), 1 + before.count // 5000):
-            for _, batch in stored_batches(before, rows):
-                batch.columns[words.column] = blended(real, len(batch.paths), rng)
-                batch.columns.update(metadata_columns([_random_facts(rng) for _ in batch.paths]))
-                writer.append(batch._replace(extractors=batch.extractors | extracted_by(tower)))
+            vectors = {words.column: blended(real, len(rows), rng)}
+            facts = metadata_columns([_random_facts(rng) for _ in rows])
+            made = {tower: vectors, METADATA: facts | {SIDECARS: np.zeros(len(rows), np.int64)}}
+            tables = {each.name: each.checked(x, len(rows)) for each, x in made.items()}
+            writer.add_rows(before.items.serials[rows], tables)
     collection.flush()
 
 

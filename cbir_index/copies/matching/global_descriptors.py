@@ -10,7 +10,7 @@ from cbir_index.extractors.classic import BLOCK_SIZES, FEATURES
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import CANVAS, COLOR_BINS
 from cbir_index.spaces.whitening import fit_whitening
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
 
 _DIMENSIONS = 128
 _SAMPLE = 3000

@@ -20,8 +20,8 @@ from cbir_index.images.decode import load_picture
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
 from cbir_index.search.scope import Ranking, Scope
-from cbir_index.store.database import Database
-from cbir_index.store.entries import content_key
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.state.database import Database
 from cbir_index.workers.pools import core_count
 
 _FILES_AT_ONCE = 100  # whose pictures are in memory

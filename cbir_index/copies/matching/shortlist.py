@@ -9,8 +9,8 @@ from cbir_index.formulas.retrieval import edge_map, pack_edges
 from cbir_index.search.query import describe_pixels
 from cbir_index.search.scope import Scope
 from cbir_index.spaces.classic import CLASSIC
-from cbir_index.store.neighbours import neighbours
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.neighbours import neighbours
+from cbir_index.store.index.snapshot import Snapshot
 
 _CLASSIC_PARTNERS, _PALETTE_PARTNERS, _LAYOUT_PARTNERS = 5, 14, 3
 _POOL = 400  # from each FAISS index, to be sorted by palette
@@ -30,7 +30,7 @@ def partners(snapshot: Snapshot, rows: Ints, asking: Ints) -> Ints:
 def candidates(scope: Scope, pixels: Pixels) -> Ints:
     """The rows that may be copies of a working image, whichever of the two was edited."""
     snapshot = scope.snapshot
-    if scope.exhaustive or not snapshot.holding(CLASSIC):
+    if scope.exhaustive or not snapshot.covered(CLASSIC).any():
         rows = np.flatnonzero(snapshot.live)
         return rows[scope.admits(rows)]
     description = describe_pixels(snapshot, pixels, CLASSIC)

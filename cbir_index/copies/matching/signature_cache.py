@@ -7,7 +7,7 @@ from cbir_index.copies.files import File
 from cbir_index.copies.matching.keypoints import SIGNATURE
 from cbir_index.copies.schema import RULE_VERSION
 from cbir_index.errors import BusyError, StorageError
-from cbir_index.store.database import Database
+from cbir_index.store.state.database import Database
 
 _LEAST_BYTES = 500_000  # so that the cache stays under 2% of the files
 

@@ -16,8 +16,8 @@ from cbir_index.extractors.classic import FEATURES
 from cbir_index.media.decoders import open_media
 from cbir_index.media.source import open_bytes
 from cbir_index.progress import Progress
-from cbir_index.store.neighbours import nearest_among
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.neighbours import nearest_among
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.workers.pools import local_pool, map_batches
 
 _SIDE, _RATE = 16, 10  # of the thumbnails: pixels, and how many a second

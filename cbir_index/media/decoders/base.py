@@ -78,6 +78,8 @@ class Frame:
 class Media(ABC):
     """An open file. Its frames last until it is closed."""
 
+    is_video = False
+
     def __init__(self, stream: BinaryIO) -> None:
         self.stream = stream
         self.resources = ExitStack()

@@ -41,6 +41,8 @@ _INSTANTS, _MOST_SECONDS = 3, 4 * 3600  # The limit bounds the memory of thumbna
 
 
 class Video(Media):
+    is_video = True
+
     def __init__(self, stream: BinaryIO) -> None:
         super().__init__(stream)
         header = stream.read(HEADER_BYTES)

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints
-from cbir_index.store.feedback import Feedback
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.feedback import Feedback
 
 _STEP = 50  # Judged searches count in whole steps, so that the metric is seldom fitted again.
 _LATEST = 1500

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, Mask, distinct, unit_length
-from cbir_index.store.feedback import Feedback
+from cbir_index.store.state.feedback import Feedback
 
 Profile: TypeAlias = Sequence[tuple[int, float]]  # weighted content keys, the query's own first
 

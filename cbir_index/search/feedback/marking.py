@@ -12,9 +12,9 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.records import Judgment
 from cbir_index.search.results import Hit
-from cbir_index.store.entries import content_key
-from cbir_index.store.log import LoggedSearch
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
 from cbir_index.text import composed, encodable
 

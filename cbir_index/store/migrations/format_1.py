@@ -4,29 +4,23 @@ import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cbir_index.arrays import Array, Mask
-from cbir_index.errors import DamageError
 from cbir_index.extractors.learned import ModelChoice
-from cbir_index.extractors.metadata import metadata_columns
-from cbir_index.spaces.built_in import built_in_spaces
-from cbir_index.store.columns import read_rows
-from cbir_index.store.entries import ENTRY, PATHS, Extracted, new_entries
-from cbir_index.store.files import Seal, verify, write_sealed
-from cbir_index.store.fits import write_fit
+from cbir_index.extractors.metadata import SIDECARS, metadata_columns
+from cbir_index.store.files import write_checked
+from cbir_index.store.folder import CollectionFolder
+from cbir_index.store.index.columns import ROWS_AT_ONCE, write_column
+from cbir_index.store.index.entries import ENTRIES, ENTRY, PATHS, new_entries
+from cbir_index.store.index.fits import write_fit
+from cbir_index.store.index.manifest import Manifest
 from cbir_index.store.layout import VECTORS
-from cbir_index.store.manifest import FitFile, Manifest, SegmentFiles
 from cbir_index.store.migrations.format_1_state import migrate_state
-from cbir_index.store.segment import Segment, live_rows
-from cbir_index.store.segment_writing import new_segment, with_shortlists
+from cbir_index.store.migrations.format_2 import STEP, converted, is_sound, live_rows
 
-if TYPE_CHECKING:
-    from cbir_index.store.store import Store
-
-_STEP = "Upgrading the collection"
 _ENTRY = np.dtype(
     {
         "names": "serial image_id hash key path_key path_start path_length bytes modified_ns "  # noqa: SIM905
@@ -35,42 +29,37 @@ _ENTRY = np.dtype(
     }
 )
 _EXTRACTORS = {"paper": ("color", "edges", "counts", "codes"), "classic": ("features",)}
-_SEARCHED = ("color", "edges", "codes", "classic", "learned")
+_METRICS = dict.fromkeys(("color", "classic", "learned"), "l2")
+_METRICS |= dict.fromkeys(("edges", "codes"), "hamming")
 _OBSOLETE = (
     *("catalog.duckdb", "catalog.duckdb.wal", "journal.log", "journal.lock"),
     *("feedback.lookup", "feedback.mark", "findings.mark"),
 )
 
 
-def migrate(folder: str, old: dict[str, Any], store: "Store", notes: list[str] | None) -> Manifest:
-    store.progress(_STEP, 0, 1)
+def migrate(
+    folder: str, old: dict[str, Any], store: CollectionFolder, notes: list[str] | None
+) -> Manifest:
+    store.progress(STEP, 0, 1)
     migrate_state(folder, store, notes)
     index = _Index(os.path.join(folder, VECTORS), store.path(VECTORS), old, notes)
-    model = old["model"] and ModelChoice(*old["model"])
-    segments: list[SegmentFiles] = []
+    segments: list[list[Any]] = []
     sizes = [sum(file[0][1] for file in columns.values()) for columns, _, _ in old["segments"]]
     for number, (columns, _, dead) in enumerate(old["segments"]):
-        for part in index.segments(columns, dead):
-            segment = Segment(index.target, part)
-            segments.append(with_shortlists(index.target, segment, built_in_spaces(model, None)))
-        store.progress(_STEP, sum(sizes[: number + 1]), sum(sizes))
+        segments += index.segments(columns, dead)
+        store.progress(STEP, sum(sizes[: number + 1]), sum(sizes))
     skipped = index.read(old["skipped"])
-    return Manifest(
-        generation=old["generation"] + 1,
-        next_serial=old["next_serial"],
-        changes=old["changed_since_fit"],
-        segments=tuple(segments),
-        fits=index.fits,
-        model=model,
-        skipped=write_sealed(index.target, "skipped", lambda f: f.write(skipped))
-        if skipped
-        else None,
-        mending=tuple(sorted(index.lost)),
-        folders=tuple(old["folders"]),
-        mounts=tuple(old["mounts"]),
-        links=tuple(map(tuple, old["links"])),
-        obsolete=_OBSOLETE,
-    )
+    as_format_2 = old | {
+        "changes": old["changed_since_fit"],
+        "segments": segments,
+        "fits": index.fits,
+        "words": None,
+        "skipped": skipped and write_checked(index.target, "skipped", lambda f: f.write(skipped)),
+        "waiting": 0,
+        "mending": index.lost,
+        "obsolete": _OBSOLETE,
+    }
+    return converted(as_format_2, index.target, notes)
 
 
 def files(old: dict[str, Any]) -> set[str]:
@@ -89,7 +78,7 @@ class _Index:
     def read(self, seal: list[Any] | None) -> bytes | None:
         return Path(self._source, seal[0]).read_bytes() if seal and self._sound(seal) else None
 
-    def segments(self, columns: dict[str, Any], dead: str) -> Iterator[SegmentFiles]:
+    def segments(self, columns: dict[str, Any], dead: str) -> Iterator[list[Any]]:
         """Rows that a model had not described held zeros, so they now part from the others."""
         sound = {name: file for name, file in columns.items() if self._sound(file[0])}
         if not {"entries", "paths"} <= sound.keys():
@@ -106,37 +95,44 @@ class _Index:
 
     def _segment(
         self, sound: dict[str, Any], old: Array, text: bytes, wanted: Mask, bits: int
-    ) -> SegmentFiles:
+    ) -> list[Any]:
         models = [f"model-{it}" for n, it in enumerate(self._old["fingerprints"]) if bits >> n & 1]
         made = _EXTRACTORS | {name: (name,) for name in models}
-        extractors = {key: Extracted(1, it) for key, it in made.items() if {*it} <= sound.keys()}
+        extractors = {key: (1, it) for key, it in made.items() if {*it} <= sound.keys()}
         self.lost |= made.keys() - extractors.keys()
-        names = [name for each in extractors.values() for name in each.columns]
+        names = [name for each in extractors.values() for name in each[1]]
         for space, fit in self.fits.items():
-            names += [space] * (space in sound and {*fit.sources} <= {*names})
+            names += [space] * (space in sound and {*fit[1]} <= {*names})
         columns: dict[str, Any] = {name: self._rows(sound[name], wanted) for name in names}
         bounds = old[["path_start", "path_length"]].tolist()
         columns[PATHS] = [np.array([text[start : start + size] for start, size in bounds], object)]
         # As version 0, so that the dates serve until `index` has read all the metadata.
         metadata = metadata_columns([{"taken_at": each} for each in old["taken_at"]])
-        extractors["metadata"] = Extracted(0, tuple(metadata))
+        metadata[SIDECARS] = np.zeros(len(old), np.int64)
+        extractors["metadata"] = 0, tuple(metadata)
         columns |= {name: [rows] for name, rows in metadata.items()}
         entries = new_entries(len(old))
         for name in {*(ENTRY.names or ())} & {*(_ENTRY.names or ())}:
             entries[name] = old[name]
         entries["added"] = 1
-        return new_segment(self.target, entries, columns, extractors, _SEARCHED)
+        written = {
+            name: [None, write_column(self.target, name, chunks, _METRICS.get(name))]
+            for name, chunks in (columns | {ENTRIES: [entries]}).items()
+        }
+        return [written, extractors, {}, "", False]
 
     def _rows(self, file: list[Any], wanted: Mask, row: Any = None) -> Iterator[Array]:
         seal, dtype, width = file
-        path = os.path.join(self._source, seal[0])
-        return read_rows(path, np.dtype(row or (dtype, (width,))), wanted)
+        row = np.dtype(row or (dtype, (width,)))
+        with open(os.path.join(self._source, seal[0]), "rb") as opened:
+            opened.seek(-len(wanted) * row.itemsize, os.SEEK_END)
+            for start in range(0, len(wanted), ROWS_AT_ONCE):
+                part = wanted[start : start + ROWS_AT_ONCE]
+                yield np.fromfile(opened, row, len(part))[part]
 
-    def _fits(self, file: io.BytesIO) -> dict[str, FitFile]:
-        def fitted(space: str, sources: tuple[str, ...], fit: dict[str, Array]) -> FitFile:
-            return FitFile(
-                write_fit(self.target, space, fit), sources, 1, self._old["fitted_on"], 0
-            )
+    def _fits(self, file: io.BytesIO) -> dict[str, list[Any]]:
+        def fitted(space: str, sources: tuple[str, ...], fit: dict[str, Array]) -> list[Any]:
+            return [write_fit(self.target, space, fit), sources, 1, self._old["fitted_on"], 0]
 
         model, share = str(np.load(file)), np.load(file)
         classic = {name: np.load(file) for name in ("mean", "matrix")}
@@ -149,11 +145,4 @@ class _Index:
         return fits
 
     def _sound(self, seal: list[Any]) -> bool:
-        try:
-            verify(self._source, Seal(*seal), thorough=True)
-        except DamageError as error:
-            if self._notes is None:
-                raise
-            self._notes.append(f"upgraded without a damaged file: {error.problem}")
-            return False
-        return True
+        return is_sound(self._source, seal, self._notes, thorough=True)

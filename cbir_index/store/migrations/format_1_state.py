@@ -5,23 +5,30 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 import numpy as np
 
 from cbir_index.errors import DamageError
-from cbir_index.store import catalog
-from cbir_index.store.database import Transaction
+from cbir_index.store.catalog import connection as catalog
 from cbir_index.store.files import set_aside
+from cbir_index.store.folder import CollectionFolder
 from cbir_index.store.layout import CATALOG
-from cbir_index.store.log import HIT, MARKS, SEARCHES, Log, LoggedSearch, insert_search, set_marks
+from cbir_index.store.state.database import Transaction
+from cbir_index.store.state.log import (
+    HIT,
+    MARKS,
+    SEARCHES,
+    Log,
+    LoggedSearch,
+    insert_search,
+    set_marks,
+)
 from cbir_index.text import encodable
 
-if TYPE_CHECKING:
-    from cbir_index.store.store import Store
-
 _JOURNAL = "journal.log"
+_TOPICS = (SEARCHES, "examples", "findings", "copies")  # of the tables below
 # The columns to copy, by their table in both formats. Verdicts on copies followed an older rule.
 _STATE = {
     "example_pictures": "picture_hash, png",
@@ -53,14 +60,13 @@ WHERE search_id::BIGINT IN (SELECT unnest($1)) ORDER BY 1"""
 _FOLDED_KEYS = "at method query k latency_ms source query_hash refines ids hashes scores profile"
 
 
-def migrate_state(folder: str, store: "Store", notes: list[str] | None) -> None:
+def migrate_state(folder: str, store: CollectionFolder, notes: list[str] | None) -> None:
     old, (state, cache) = _Old(folder, notes), store.databases
     for leftover in (state, cache):
         leftover.delete()
     state.create()
-    topics = [SEARCHES, *(each.topic for each in store.tables if each.state or each.cache)]
     for database, tables in (state, _STATE), (cache, _CACHE):
-        with database.writing(*topics) as transaction:
+        with database.writing(*_TOPICS) as transaction:
             for table, columns in tables.items():
                 read = ", ".join(_CONVERTED.get(name, name) for name in columns.split(", "))
                 slots = ", ".join("?" for _ in columns.split())

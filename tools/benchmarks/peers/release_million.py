@@ -10,8 +10,8 @@ import hashlib
 import sys
 
 import numpy as np
-
 from cbir_index.store.entries import Batch, content_key
+
 from cbir_index.store.store import Store
 
 BLENDED = ("color", "counts", "features")

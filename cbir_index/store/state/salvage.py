@@ -3,28 +3,30 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from cbir_index.errors import DamageError
-from cbir_index.store.database import COMPANIONS, Database, Transaction, connect, translated
 from cbir_index.store.files import remove, set_aside
-from cbir_index.store.log import HIT
-from cbir_index.store.tables import Tables
+from cbir_index.store.state.database import COMPANIONS, Database, Transaction, connect, translated
+from cbir_index.store.state.log import HIT
 from cbir_index.system import sync_folder
+
+# Each finds what SQLite cannot: the rowids of altered rows, by table.
+Finders: TypeAlias = Sequence[Callable[[Database], dict[str, list[int]]]]
 
 _FIXED_HEADER = 18  # bytes: the signature and the page size, the same in all our files
 
 
-def examine(database: Database, tables: Sequence[Tables] | None = None) -> None:
-    """Raise `DamageError` for damage. `tables` are given for the state."""
+def examine(database: Database, finders: Finders | None = None) -> None:
+    """Raise `DamageError` for damage. `finders` are given for the state."""
     database.close()
-    if tables is not None and os.path.exists(database.path) and not os.path.getsize(database.path):
+    if finders is not None and os.path.exists(database.path) and not os.path.getsize(database.path):
         raise DamageError(f"{database.path} is empty")
     try:
         [(verdict,)] = database.rows("PRAGMA integrity_check(1)")
-        if tables is not None and any(_altered(database, tables).values()):
+        if finders is not None and any(_altered(database, finders).values()):
             verdict = "some rows are altered"
     except (sqlite3.Error, UnicodeError) as error:  # Its own tables are no longer as they were.
         verdict = str(error)
@@ -32,7 +34,7 @@ def examine(database: Database, tables: Sequence[Tables] | None = None) -> None:
         raise DamageError(f"{database.path} is damaged ({' '.join(verdict.split())})")
 
 
-def salvage(state: Database, tables: Sequence[Tables]) -> str:
+def salvage(state: Database, finders: Finders) -> str:
     """Replace the file by one with its readable rows, and say what became of the old one."""
     folder, name = os.path.split(state.path)
     state.close()
@@ -48,7 +50,7 @@ def salvage(state: Database, tables: Sequence[Tables]) -> str:
         with closing(connect(working.path, "mode=rw")) as source:
             copied = _copy_readable(source, new)
         with new.writing() as transaction:
-            for table, rows in _altered(new, tables).items():
+            for table, rows in _altered(new, finders).items():
                 transaction.executemany(f"DELETE FROM {table} WHERE rowid = ?", zip(rows))
                 copied -= len(rows)
         outcome = f"salvaged {copied} rows of marks, examples and the like; the old file is {kept}"
@@ -60,7 +62,7 @@ def salvage(state: Database, tables: Sequence[Tables]) -> str:
     return outcome
 
 
-def _altered(state: Database, tables: Sequence[Tables]) -> Mapping[str, list[int]]:
+def _altered(state: Database, finders: Finders) -> Mapping[str, list[int]]:
     sound = (
         f"typeof(hits) = 'blob' AND length(hits) % {HIT.itemsize} = 0"
         " AND json_valid(filters) AND json_valid(details)"
@@ -70,8 +72,8 @@ def _altered(state: Database, tables: Sequence[Tables]) -> Mapping[str, list[int
             row for (row,) in state.rows(f"SELECT rowid FROM searches WHERE NOT ({sound})")
         ]
     }
-    for each in tables:
-        found |= each.altered(state) if each.altered else {}
+    for find in finders:
+        found |= find(state)
     return found
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from cbir_index.errors import CbirError
-from cbir_index.store.catalog import Connection, gist, scratch
+from cbir_index.store.catalog.connection import Connection, gist, scratch
 from cbir_index.store.files import utf8_path
 
 _SEPARATORS = ",;\t|"

@@ -10,56 +10,47 @@ from typing import Any, NamedTuple
 from cbir_index.errors import DamageError, StorageError
 from cbir_index.extractors.learned import ModelChoice
 from cbir_index.media.paths import is_under
-from cbir_index.store.entries import Extracted
-from cbir_index.store.files import Seal, replacing
+from cbir_index.store.files import Checksum, replacing
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
 from cbir_index.system import once_free, sync_folder
 
-FORMAT = 2
+FORMAT = 3
+# The names of the tables that are no extractor's.
+ITEMS, SPACE_TABLE = "/items", "/space/{}"
 
 
 class OlderFormatError(StorageError):
     """The manifest is sound, and needs a migration."""
 
 
-class ColumnFiles(NamedTuple):
-    kind: str  # a key of `columns.KINDS`
-    seals: tuple[Seal, ...]
-
-
 class SegmentFiles(NamedTuple):
-    """Every row has every column. An item that lacks an extractor lies in another segment."""
+    """The files of one run of a table's rows."""
 
-    columns: dict[str, ColumnFiles]
-    extractors: dict[str, Extracted]
-    shortlists: dict[str, Seal]
-    dead: str = ""  # a compressed bitmap of the deleted rows, in hex; empty if there are none
-    has_frames: bool = False
-
-    def without(self, names: set[str]) -> "SegmentFiles":
-        return self._replace(
-            columns={name: each for name, each in self.columns.items() if name not in names},
-            shortlists={name: each for name, each in self.shortlists.items() if name not in names},
-        )
+    owners: Checksum  # whose rows they are
+    columns: dict[str, tuple[Checksum, ...]]  # A segment without rows has none.
+    indexes: dict[str, Checksum]  # over the columns. They can be made again.
 
 
 class FitFile(NamedTuple):
-    seal: Seal
+    file: Checksum
     sources: tuple[str, ...]
     version: int
-    rows: int  # that the space held when it was fitted
-    changes: int  # the manifest's, then
+    items: int  # that the space held when it was fitted
+    generation: int  # in which it was; 0 for a rough fit, which is not to last
 
 
 class Manifest(NamedTuple):
-    generation: int = 0
+    """One state of the index. Its dictionaries are replaced, and never changed."""
+
+    generation: int = 0  # rises with every commit
+    revision: int = 0  # the last generation that did more than fill a table on demand
+    ids_revision: int = 0  # of the state's list of image ids, when the index last agreed with it
     next_serial: int = 1
-    changes: int = 0  # rows ever written or deleted
-    segments: tuple[SegmentFiles, ...] = ()
-    fits: dict[str, FitFile] = {}  # noqa: RUF012  Replaced, and never changed.
-    model: ModelChoice | None = None
-    words: ModelChoice | None = None
-    skipped: Seal | None = None
+    has_frames: bool = False  # whether any video has ever had more than one item
+    tables: dict[str, tuple[SegmentFiles, ...]] = {}  # noqa: RUF012
+    fits: dict[str, FitFile] = {}  # noqa: RUF012
+    models: dict[str, ModelChoice] = {}  # noqa: RUF012  By the option that chose each.
+    skipped: Checksum | None = None
     waiting: int = 0  # files that the last run had found, and not yet reached
     mending: tuple[str, ...] = ()  # extractors that a repair has yet to run again
     folders: tuple[str, ...] = ()  # that have been named in a run
@@ -74,32 +65,42 @@ class Manifest(NamedTuple):
             reached += {to for link, to in self.links if is_under(link, path)} - set(reached)
         return reached
 
-    def seals(self) -> list[Seal]:
-        found: list[Seal] = []
-        self.with_seals(lambda seal: found.append(seal) or seal)  # type: ignore[func-returns-value]
+    def files(self) -> list[Checksum]:
+        found: list[Checksum] = []
+        self.with_files(lambda file: found.append(file) or file)  # type: ignore[func-returns-value]
         return found
 
-    def with_seals(self, change: Callable[[Any], Seal]) -> "Manifest":
-        """The manifest with each seal passed through a function. It also decodes JSON's lists."""
-        segments = tuple(
-            SegmentFiles(
-                {
-                    name: ColumnFiles(kind, tuple(map(change, seals)))
-                    for name, (kind, seals) in columns.items()
-                },
-                {name: Extracted(each[0], tuple(each[1])) for name, each in extractors.items()},
-                {name: change(seal) for name, seal in shortlists.items()},
-                dead,
-                has_frames,
+    def with_files(self, change: Callable[[Any], Checksum]) -> "Manifest":
+        """The manifest with each file passed through a function. It also decodes JSON's lists."""
+        tables = {
+            table: tuple(
+                SegmentFiles(
+                    change(owners),
+                    {name: tuple(map(change, files)) for name, files in columns.items()},
+                    {name: change(file) for name, file in indexes.items()},
+                )
+                for owners, columns, indexes in segments
             )
-            for columns, extractors, shortlists, dead, has_frames in self.segments
-        )
+            for table, segments in self.tables.items()
+        }
         fits = {
-            name: FitFile(change(seal), tuple(sources), *rest)
-            for name, (seal, sources, *rest) in self.fits.items()
+            name: FitFile(change(file), tuple(sources), *rest)
+            for name, (file, sources, *rest) in self.fits.items()
         }
         skipped = change(self.skipped) if self.skipped else None
-        return self._replace(segments=segments, fits=fits, skipped=skipped)
+        return self._replace(tables=tables, fits=fits, skipped=skipped)
+
+    def with_table(self, name: str, segments: Sequence[SegmentFiles]) -> "Manifest":
+        tables = self.tables | {name: tuple(segments)}
+        return self._replace(tables={name: each for name, each in tables.items() if each})
+
+    def without_space(self, name: str) -> "Manifest":
+        """Without a space's fit and vectors, and those of the spaces that draw on it."""
+        fits = {other: fit for other, fit in self.fits.items() if other != name}
+        manifest = self._replace(fits=fits).with_table(SPACE_TABLE.format(name), ())
+        for other in (other for other, fit in fits.items() if name in fit.sources):
+            manifest = manifest.without_space(other)
+        return manifest
 
 
 def _checksum(contents: dict[str, Any]) -> int:
@@ -142,10 +143,9 @@ def read_manifest(folder: str, name: str = MANIFEST) -> Manifest:
 
 
 def decoded(contents: dict[str, Any]) -> Manifest:
-    raw = Manifest(**contents).with_seals(lambda values: Seal(*values))
+    raw = Manifest(**contents).with_files(Checksum._make)
     return raw._replace(
-        model=raw.model and ModelChoice(*raw.model),
-        words=raw.words and ModelChoice(*raw.words),
+        models={option: ModelChoice(*each) for option, each in raw.models.items()},
         folders=tuple(raw.folders),
         mounts=tuple(raw.mounts),
         links=tuple((link, target) for link, target in raw.links),

@@ -1,4 +1,4 @@
-"""What a segment records about each image beside its vectors, and how rows are found by key."""
+"""What the table of items records about each, and how its rows are found by key."""
 
 import hashlib
 import os
@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Array, Ints
-from cbir_index.extractors.extractor import Columns, Extractor
+from cbir_index.arrays import Array, Ints, spread_ranges
+from cbir_index.extractors.extractor import Rows
 
 ENTRIES = "entries"
 PATHS = "paths"
-KEYS = "keys"  # sorted pairs of a file's content or path key and its row
+KEYS = "keys"  # a segment's index: sorted pairs of a file's content or path key and its row
 
 ENTRY = np.dtype(
     [
-        ("serial", "<i8"),  # new whenever the row is written
+        ("serial", "<i8"),  # names the item in all tables: new for new contents, and kept in a move
         ("image_id", "<i8"),
         ("added", "<i8"),  # rises with the run in which the collection came to know the file
         ("hash", "S32"),
         ("key", "<i8"),
         ("path_key", "<i8"),
-        ("bytes", "<i8"),
+        ("bytes", "<i8"),  # 0 for an item without a file, which is never opened
         ("modified_ns", "<i8"),
         ("width", "<i4"),
         ("height", "<i4"),
@@ -30,39 +30,33 @@ ENTRY = np.dtype(
         ("at", "<f4"),  # seconds into a video; NaN for a still
     ]
 )
+
 # Big-endian, so that byte order is numeric order. NumPy searches strings in place, where it would
 # first copy unaligned integers.
 _PAIR = np.dtype([("key", ">i8"), ("row", ">u4")])
 _PAIR_BYTES = np.dtype("S12")
 
 
-class Extracted(NamedTuple):
-    version: int
-    columns: tuple[str, ...]
-
-
 class Batch(NamedTuple):
-    """New rows. An `image_id` of 0 asks for a new one; any other replaces that image."""
+    """The items of whole files, and their rows by table.
+
+    An `image_id` of 0 asks for one, and any other replaces that image. A `serial` of 0 asks for a
+    new one, and any other keeps the rows that it has.
+    """
 
     entries: Array
     paths: list[str]
-    columns: Columns
-    extractors: dict[str, Extracted]  # that made the columns
+    tables: dict[str, Rows]
 
     def take(self, places: Ints) -> "Batch":
-        columns = {name: rows[places] for name, rows in self.columns.items()}
-        paths = [self.paths[place] for place in places]
-        return Batch(self.entries[places], paths, columns, self.extractors)
+        tables = {name: rows.take(places) for name, rows in self.tables.items()}
+        return Batch(self.entries[places], [self.paths[place] for place in places], tables)
 
 
 def new_entries(count: int) -> Array:
     entries = np.zeros(count, ENTRY)
     entries["at"] = np.nan
     return entries
-
-
-def extracted_by(extractors: Sequence[Extractor]) -> dict[str, Extracted]:
-    return {each.name: Extracted(each.version, each.columns) for each in extractors}
 
 
 def content_key(content_hash: str | bytes) -> int:
@@ -87,13 +81,6 @@ def find_keys(pairs: Array, keys: Sequence[int] | Ints) -> tuple[Ints, Ints]:
     first, last = (np.searchsorted(pairs, _pairs(each, 0)) for each in (wanted, wanted + 1))
     owners, positions = spread_ranges(first, last)
     return owners, pairs[positions].view(_PAIR)["row"].astype(np.int64)
-
-
-def spread_ranges(first: Ints, last: Ints) -> tuple[Ints, Ints]:
-    """All positions in the ranges `first[i]:last[i]`, each beside its `i`."""
-    lengths = last - first
-    owners = np.repeat(np.arange(len(first)), lengths)
-    return owners, np.arange(len(owners)) + (last - np.cumsum(lengths))[owners]
 
 
 def _pairs(keys: Ints, rows: Ints | int) -> Array:

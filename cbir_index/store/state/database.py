@@ -4,6 +4,7 @@ import os
 import platform
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,13 +21,14 @@ _WAIT_SECONDS = 60
 _CACHE_KB = 32_000  # A search reads all over the indexes of a long log.
 _OWN_TABLES = """
 CREATE TABLE IF NOT EXISTS revisions (topic TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS past_revisions (revision INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS drives (seen TEXT PRIMARY KEY, remote INTEGER NOT NULL);
 """
 _REMOTE = ("nfs", "cifs", "smb", "afp", "9p", "dav", "fuse.", "virtiofs", "ceph", "lustre", "gpfs")
 
 
 class Database:
-    """A `disposable` one is made when it is first needed; losing any other is damage."""
+    """Runs queries and transactions. Only a `disposable` one is made again if it is lost."""
 
     def __init__(self, path: str, scripts: Sequence[str], *, disposable: bool = False) -> None:
         self.path, self.scripts, self._disposable = path, scripts, disposable
@@ -38,8 +40,12 @@ class Database:
             return connection.execute(query, parameters).fetchall()
 
     def revisions(self) -> dict[str, int]:
-        """How many transactions have changed each topic."""
+        """For each topic, the number of the last transaction that changed it."""
         return dict(self.rows("SELECT topic, revision FROM revisions"))
+
+    def has_had(self, revision: int) -> bool:
+        """Whether a revision is in this file's past, which it is not in a backup from before it."""
+        return bool(self.rows("SELECT 1 FROM past_revisions WHERE revision = ?", [revision]))
 
     @contextmanager
     def writing(self, *topics: str, durable: bool = True) -> Iterator[Transaction]:
@@ -47,16 +53,21 @@ class Database:
 
         A power cut may undo the last ones that are not `durable`.
         """
-        with self.connected() as connection, connection:
+        with self.connected() as connection:
             flush = durable and not self._disposable
             connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
-            connection.execute("BEGIN IMMEDIATE")
-            connection.executemany(
-                "INSERT INTO revisions VALUES (?, 1)"
-                " ON CONFLICT (topic) DO UPDATE SET revision = revision + 1",
-                [(topic,) for topic in topics],
-            )
-            yield connection
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                [(last,)] = connection.execute("SELECT coalesce(max(revision), 0) FROM revisions")
+                revision = max(last + 1, time.time_ns() // 1000)  # so that no two files share one
+                rows = [(topic, revision) for topic in topics]
+                connection.executemany("REPLACE INTO revisions VALUES (?, ?)", rows)
+                if topics and not self._disposable:
+                    connection.execute("REPLACE INTO past_revisions VALUES (?)", [revision])
+                yield connection
+            if flush:  # So a copy of the one file is a backup, also while it is open.
+                with suppress(sqlite3.OperationalError):
+                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows in the file's bytes."""

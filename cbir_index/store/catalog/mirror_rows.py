@@ -2,40 +2,47 @@
 
 import json
 import os
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cbir_index.arrays import Array
+from cbir_index.arrays import Array, Ints, Mask
 from cbir_index.extractors.metadata import DETAILS, FIELDS
-from cbir_index.store import catalog
-from cbir_index.store.catalog import Connection
-from cbir_index.store.entries import content_key, new_entries
-from cbir_index.store.log import LoggedSearch
-from cbir_index.store.snapshot import Snapshot
+from cbir_index.store.catalog import connection as catalog
+from cbir_index.store.catalog.connection import Connection
+from cbir_index.store.index.entries import content_key, new_entries
+from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.store.state.database import Database
+from cbir_index.store.state.feedback import Feedback
+from cbir_index.store.state.log import Log, LoggedSearch
 from cbir_index.text import encodable
 
-if TYPE_CHECKING:
-    from cbir_index.store.store import Store
-
 _AT_ONCE = 10_000
-_AS_IN_ENTRIES = ("serial", "image_id", "width", "height", "bytes", "modified_ns")
+_AS_IN_ENTRIES = ("image_id", "width", "height", "bytes", "modified_ns")
 _KEY = "('0x' || left(content_hash, 15))::BIGINT"
 
 
+def unmirrored(connection: Connection, table: str, stamps: Ints, wanted: Mask) -> Ints:
+    """Delete a table's rows whose `stamp` no wanted item has, and return those that it lacks."""
+    known = connection.execute(f"SELECT stamp FROM {table}").fetchnumpy()["stamp"]
+    if len(gone := known[~np.isin(known, stamps[wanted])]):
+        catalog.register(connection, "gone", {"stamp": gone})
+        connection.execute(f"DELETE FROM {table} WHERE stamp IN (FROM gone)")
+    return np.flatnonzero(wanted & ~np.isin(stamps, known))
+
+
 def mirror_images(connection: Connection, snapshot: Snapshot) -> None:
-    serials = snapshot.field("serial")
-    known = connection.execute("SELECT serial FROM image_rows").fetchnumpy()["serial"]
-    if len(gone := known[~np.isin(known, serials[snapshot.live])]):
-        catalog.register(connection, "gone", {"serial": gone})
-        connection.execute("DELETE FROM image_rows WHERE serial IN (FROM gone)")
-    new = np.flatnonzero(snapshot.live & ~np.isin(serials, known))
+    items = snapshot.items
+    written = items.for_each_row(items.owners["written"])
+    written = np.maximum(written, snapshot.table(DETAILS).of_items("written"))
+    stamps = items.serials.astype(np.int64) << 32 | written
+    new = unmirrored(connection, "image_rows", stamps, snapshot.live)
     for start in range(0, len(new), _AT_ONCE):
         rows = new[start : start + _AT_ONCE]
         entries, paths, facts = snapshot.entries(rows), snapshot.paths(rows), snapshot.facts(rows)
         shown = [encodable(path) for path in paths]
         details = snapshot.take_or(DETAILS, rows, np.array(b"{}", object))
         columns = {
+            "stamp": stamps[rows],
             "content_hash": entries["hash"].astype(str).tolist(),
             "content_key": entries["key"],
             "path": shown,
@@ -61,7 +68,7 @@ def mirrored_images(connection: Connection) -> tuple[Array, list[str]]:
     """The entries and paths of the files that the catalog holds, for a repair."""
     rows = connection.execute(
         f"SELECT {', '.join(_AS_IN_ENTRIES)}, content_hash, coalesce(path_bytes, encode(path))"
-        " FROM image_rows ORDER BY serial"
+        " FROM image_rows ORDER BY stamp"
     ).fetchall()
     entries = new_entries(len(rows))
     for place, name in enumerate((*_AS_IN_ENTRIES, "hash")):
@@ -70,13 +77,13 @@ def mirrored_images(connection: Connection) -> tuple[Array, list[str]]:
     return entries, [os.fsdecode(row[-1]) for row in rows]
 
 
-def mirror_log(connection: Connection, store: "Store", marks_reached: int) -> None:
+def mirror_log(connection: Connection, state: Database, marks_reached: int) -> None:
     # Marks and openings are read first, so that their searches are among those copied.
-    marked = store.state.rows(
+    marked = state.rows(
         "SELECT search_id FROM searches WHERE marked IS NOT NULL AND marked > ?", [marks_reached]
     )
     ids = np.array(marked, np.int64).ravel()
-    marks = store.state.rows(
+    marks = state.rows(
         "SELECT search_id, image_id, weight > 0, at, content_hash FROM members"
         " WHERE search_id IN (SELECT value FROM json_each(?)) AND image_id > 0",
         [str(ids.tolist())],
@@ -84,8 +91,8 @@ def mirror_log(connection: Connection, store: "Store", marks_reached: int) -> No
     [(last, opened)] = connection.execute(
         "SELECT coalesce(max(search_id::BIGINT), 0), (SELECT count(*) FROM openings) FROM searches"
     ).fetchall()
-    openings = store.state.rows("SELECT * FROM openings ORDER BY rowid LIMIT -1 OFFSET ?", [opened])
-    for batch in store.log.in_order(last):
+    openings = state.rows("SELECT * FROM openings ORDER BY rowid LIMIT -1 OFFSET ?", [opened])
+    for batch in Log(state).in_order(last):
         _add_searches(connection, batch)
     catalog.copy_rows(connection, "openings", openings)
     catalog.register(connection, "marked", {"search_id": ids})
@@ -102,7 +109,7 @@ def mirror_log(connection: Connection, store: "Store", marks_reached: int) -> No
         ) ORDER BY key"""
     ).fetchnumpy()["key"]
     keys = np.asarray(touched, np.int64)
-    selected, retrieved = store.feedback().counts(keys)
+    selected, retrieved = Feedback(state).counts(keys)
     counts = {"content_key": keys, "selected": selected, "retrieved": retrieved}
     catalog.register(connection, "counts", counts)
     connection.execute(

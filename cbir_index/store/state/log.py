@@ -9,8 +9,8 @@ import numpy as np
 
 from cbir_index.arrays import Array
 from cbir_index.errors import DamageError, NotFoundError
-from cbir_index.store.database import Database, Transaction
-from cbir_index.store.entries import content_key
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.state.database import Database, Transaction
 
 SEARCHES, MARKS, OPENINGS = "searches", "marks", "openings"  # topics
 COMMAND_LINE = "cli"

@@ -4,39 +4,59 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from cbir_index.errors import BusyError, StorageError
+from cbir_index.errors import BusyError, DamageError, StorageError
 from cbir_index.extractors.metadata import FIELDS
-from cbir_index.store import catalog, mirror_rows
-from cbir_index.store.catalog import Connection
+from cbir_index.store.catalog import connection as catalog
+from cbir_index.store.catalog import mirror_rows
+from cbir_index.store.catalog.connection import Connection
 from cbir_index.store.files import remove, storage_errors
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.layout import CATALOG, CATALOG_LOCK
 from cbir_index.store.locks import locked
-from cbir_index.store.log import MARKS, OPENINGS, SEARCHES
-
-if TYPE_CHECKING:
-    from cbir_index.store.store import Store
+from cbir_index.store.state.database import Database
+from cbir_index.store.state.log import MARKS, OPENINGS, SEARCHES
 
 IMAGES = "images"
-_SCHEMA = "schema"
+_SCHEMA, _STATE = "schema", "state"  # beside the topics: its checksum, and its latest revision
 _LOG = (SEARCHES, MARKS, OPENINGS)
 _UPDATE_WAIT_SECONDS = 60
 _READER_WAIT_SECONDS = 0.25  # A query may run for hours, and nothing waits for it.
 
 
+class Mirrored(Protocol):
+    """What the catalog is a mirror of."""
+
+    folder: str
+
+    @property
+    def state(self) -> Database: ...
+    def path(self, name: str) -> str: ...
+    def snapshot(self) -> Snapshot: ...
+    def revisions(self) -> dict[str, int]: ...
+
+
 class Mirror:
-    def __init__(self, store: "Store") -> None:
-        self._store, self._folder = store, store.folder
+    """Updates and opens the catalog. `updates` fill the tables of `schema`, each for a topic."""
+
+    def __init__(
+        self,
+        store: Mirrored,
+        schema: str,
+        updates: Sequence[tuple[str, Callable[[Connection], None]]],
+    ) -> None:
+        self._store, self._folder, self._updates = store, store.folder, updates
+        self._topics = {_SCHEMA, IMAGES, *_LOG, *(topic for topic, _ in updates)}
         fields = ", ".join(f"{name} {kind}" for name, kind in FIELDS.items())
-        own = (Path(__file__).parent / "catalog.sql").read_text(encoding="utf-8")
-        self._schema = own.format(fields=fields) + "".join(each.catalog for each in store.tables)
+        own = (Path(__file__).parent / "schema.sql").read_text(encoding="utf-8")
+        self._schema = own.format(fields=fields) + schema
 
     def update(self) -> None:
-        """Raises `BusyError` while a query or another program holds the file."""
+        """Bring the file up to date. Raises `BusyError` while anything else holds it."""
         catalog.require_writable_name(self._folder)
         with self._locked(shared=False):
             self._update(self._folder)
@@ -44,7 +64,7 @@ class Mirror:
     @contextmanager
     def reading(self, *, log: bool = True) -> Iterator[Connection]:
         """A read-only connection that is up to date. `log=False` lets searches and marks lag."""
-        wanted = {key: each for key, each in self._versions().items() if log or key not in _LOG}
+        now, topics = self._versions(), self._topics - {*(() if log else _LOG)}
         for updated in (False, True):
             with ExitStack() as stack:
                 try:
@@ -53,7 +73,7 @@ class Mirror:
                     connection = stack.enter_context(self.as_it_is())
                 except (BusyError, StorageError):
                     break
-                if connection and (updated or wanted.items() <= _reached(connection).items()):
+                if connection and (updated or not topics & _changed(now, _reached(connection))):
                     yield connection
                     return
         # The file is held or read-only, so a copy of it catches up instead.
@@ -69,15 +89,18 @@ class Mirror:
 
     @contextmanager
     def as_it_is(self) -> Iterator[Connection | None]:
-        with self._locked(shared=True):
-            if not os.path.exists(self._store.path(CATALOG)):
-                yield None
-                return
-            with catalog.attached(self._folder, read_only=True) as connection:
-                yield connection
+        """A read-only connection to the file, or None if there is none."""
+        with self._locked(shared=True), ExitStack() as stack:
+            try:
+                connection = stack.enter_context(catalog.attached(self._folder, read_only=True))
+            except DamageError:
+                if os.path.exists(self._store.path(CATALOG)):  # A purge deletes it at any time.
+                    raise
+                connection = None
+            yield connection
 
     def rebuild(self) -> None:
-        """DuckDB keeps deleted rows in its bytes, so only a new file is free of them."""
+        """Make a new file, since DuckDB keeps deleted rows in its bytes."""
         with storage_errors(self._folder), self._locked(shared=True):
             remove(self._store.path(CATALOG), self._store.path(CATALOG + ".wal"))
         with suppress(BusyError):
@@ -90,9 +113,8 @@ class Mirror:
 
     def _versions(self) -> dict[str, str]:
         schema = {_SCHEMA: zlib.crc32(self._schema.encode())}
-        mirrored = {IMAGES, *_LOG, *(each.topic for each in self._store.tables if each.mirror)}
-        now = {topic: each for topic, each in self._store.revisions().items() if topic in mirrored}
-        return {topic: str(each) for topic, each in (schema | now).items()}
+        now = schema | self._store.revisions()
+        return {topic: str(each) for topic, each in now.items() if topic in self._topics}
 
     def _update(self, folder: str) -> None:
         if not (os.path.exists(os.path.join(folder, CATALOG)) and self._catch_up(folder)):
@@ -105,22 +127,28 @@ class Mirror:
         store, now = self._store, self._versions()
         with catalog.attached(folder, read_only=False) as connection:
             reached = _reached(connection)
-            if reached.get(_SCHEMA) != now[_SCHEMA]:
+            since = int(reached.pop(_STATE, 0))
+            if reached.get(_SCHEMA) != now[_SCHEMA] or (since and not store.state.has_had(since)):
                 return False
-            if not (changed := {topic for topic in now if now[topic] != reached.get(topic)}):
+            if not (changed := _changed(now, reached)):
                 return True
             connection.begin()
             if IMAGES in changed:
                 mirror_rows.mirror_images(connection, store.snapshot())
             if changed.intersection(_LOG):
-                mirror_rows.mirror_log(connection, store, int(reached.get(MARKS, 0)))
-            for each in store.tables:
-                if each.mirror and each.topic in changed:
-                    each.mirror(store, connection)
+                mirror_rows.mirror_log(connection, store.state, int(reached.get(MARKS, 0)))
+            for update in (update for topic, update in self._updates if topic in changed):
+                update(connection)
+            latest = max(store.state.revisions().values(), default=0)
+            now[_STATE] = str(latest * store.state.has_had(latest))
             connection.execute("DELETE FROM mirrored")
             catalog.insert(connection, "mirrored", {"topic": [*now], "version": [*now.values()]})
             connection.commit()
         return True
+
+
+def _changed(now: dict[str, str], reached: dict[str, str]) -> set[str]:
+    return {topic for topic, _ in now.items() ^ reached.items()}
 
 
 def _reached(connection: Connection) -> dict[str, str]:

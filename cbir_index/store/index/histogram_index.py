@@ -3,10 +3,10 @@
 import faiss
 
 from cbir_index.arrays import Floats, Ints, Mask
-from cbir_index.store.vectors import search_allowed
+from cbir_index.store.index.vectors import search_allowed
 
 
-class HistogramShortlist:
+class HistogramIndex:
     def __init__(self, histograms: Floats) -> None:
         self._index = faiss.IndexFlat(histograms.shape[1], faiss.METRIC_L1)
         self._index.add(histograms)

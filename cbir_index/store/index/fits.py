@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 from cbir_index.spaces.space import Fit
-from cbir_index.store.files import Seal, write_sealed
+from cbir_index.store.files import Checksum, write_checked
 
 
 def pack(arrays: Fit) -> bytes:
@@ -19,5 +19,5 @@ def unpack(data: bytes) -> Fit:
         return dict(arrays)
 
 
-def write_fit(folder: str, space: str, fit: Fit) -> Seal:
-    return write_sealed(folder, f"{space}-fit.npz", lambda file: file.write(pack(fit)))
+def write_fit(folder: str, space: str, fit: Fit) -> Checksum:
+    return write_checked(folder, f"{space}-fit.npz", lambda file: file.write(pack(fit)))

@@ -12,9 +12,9 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.errors import CbirError
-from cbir_index.store.catalog import gist, register
+from cbir_index.store.catalog.connection import gist, register
+from cbir_index.store.catalog.table_files import scratch_connection
 from cbir_index.store.files import utf8_path
-from cbir_index.store.table_files import scratch_connection
 from cbir_index.text import encodable
 
 _VALUES_A_BLOCK = 2_000_000

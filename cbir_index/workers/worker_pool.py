@@ -21,8 +21,8 @@ def processes_from() -> int:
     return max(PROCESSES_FROM, _BREAK_EVEN_FILES_TIMES_CORES // core_count())
 
 
-class Crew:
-    """The caller holds the writer's lock on the collection in `folder`."""
+class WorkerPool:
+    """Maps a batch function over a collection's files, with progress and crash isolation."""
 
     def __init__(self, folder: str, progress: Progress, cluster: Pool | None = None) -> None:
         self.progress, self._cluster = progress, cluster
@@ -48,9 +48,11 @@ class Crew:
     @contextmanager
     def _local(self, count: int) -> Iterator[Pool]:
         """A decoder's crash on a thread ends the run and leaves the mark, which warns the next."""
-        create_empty(self._mark)
+        writable = os.access(os.path.dirname(self._mark), os.W_OK)
+        if writable:
+            create_empty(self._mark)
         try:
             with local_pool(count, 1 if self._wary else processes_from()) as pool:
                 yield pool
         finally:
-            remove(self._mark)
+            remove(*[self._mark] * writable)

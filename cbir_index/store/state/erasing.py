@@ -1,30 +1,35 @@
 """Erasing from the log. `Store.scrub` then clears the files' bytes."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 
 from cbir_index.media.paths import is_under
-from cbir_index.store.database import Transaction
-from cbir_index.store.entries import content_key
-from cbir_index.store.log import MARKS, OPENINGS, SEARCHES, LoggedSearch, set_marks
-from cbir_index.store.store import Store
-from cbir_index.store.tables import Purged
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.state.database import Database, Transaction
+from cbir_index.store.state.log import MARKS, OPENINGS, SEARCHES, Log, LoggedSearch, set_marks
 from cbir_index.text import encodable
 
 
-def purge_log(store: Store, purged: Purged) -> None:
+def log_names(state: Database, paths: Collection[str]) -> bool:
+    """Whether any search names one of these paths."""
+    return any(_names(each, paths, set()) for batch in Log(state).in_order() for each in batch)
+
+
+def purge_log(
+    state: Database, paths: Collection[str], image_ids: Iterable[int], contents: Iterable[str]
+) -> None:
     """Erase the searches that name these paths, and all mention of these images in others."""
-    ids, hashes = set(purged.image_ids), {each.encode() for each in purged.hashes}
-    with store.state.writing(SEARCHES, MARKS, OPENINGS) as transaction:
-        for search in (each for batch in store.log.in_order() for each in batch):
+    ids, hashes = set(image_ids), {each.encode() for each in contents}
+    with state.writing(SEARCHES, MARKS, OPENINGS) as transaction:
+        for search in (each for batch in Log(state).in_order() for each in batch):
             hits = search.hits[["image_id", "hash"]].tolist()
             gone = [
                 at for at, (image, digest) in enumerate(hits) if image in ids or digest in hashes
             ]
-            if _names(search, purged.paths, hashes):
+            if _names(search, paths, hashes):
                 _delete_search(transaction, search)
             elif gone:
                 set_marks(transaction, search, gone, None, 0)
@@ -36,10 +41,10 @@ def purge_log(store: Store, purged: Purged) -> None:
             _delete(transaction, table, "key", map(content_key, hashes))
 
 
-def erase_label(store: Store, asks_for_it: Callable[[str], bool]) -> None:
+def erase_label(state: Database, asks_for_it: Callable[[str], bool]) -> None:
     """Searches for the label alone go. Those that it only narrowed stay, without it."""
-    with store.state.writing(SEARCHES, MARKS, OPENINGS) as transaction:
-        for search in store.log.where("json_extract(filters, '$.has') NOT NULL"):
+    with state.writing(SEARCHES, MARKS, OPENINGS) as transaction:
+        for search in Log(state).where("json_extract(filters, '$.has') NOT NULL"):
             kept = [each for each in search.filters["has"] if not asks_for_it(each)]
             if kept == search.filters["has"]:
                 continue

@@ -1,9 +1,9 @@
 -- The version of each topic that the catalog has reached.
 CREATE TABLE mirrored (topic VARCHAR NOT NULL, version VARCHAR NOT NULL);
 
--- `path_bytes` is set only for a name that is not UTF-8.
+-- `stamp` changes with any of the values. `path_bytes` is set only for a name that is not UTF-8.
 CREATE TABLE image_rows (
-    serial BIGINT NOT NULL, image_id BIGINT NOT NULL, content_hash VARCHAR NOT NULL,
+    stamp BIGINT NOT NULL, image_id BIGINT NOT NULL, content_hash VARCHAR NOT NULL,
     content_key BIGINT NOT NULL, path VARCHAR NOT NULL, path_bytes BLOB,
     width INTEGER NOT NULL, height INTEGER NOT NULL, bytes BIGINT NOT NULL,
     taken_at TIMESTAMP, modified_ns BIGINT NOT NULL, latitude DOUBLE, longitude DOUBLE,

@@ -10,7 +10,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.errors import SqlError
 from cbir_index.limits import SQL_MEMORY
-from cbir_index.store.catalog import Connection, gist, is_damage, quoted
+from cbir_index.store.catalog.connection import Connection, gist, is_damage, quoted
 from cbir_index.store.files import utf8_path
 from cbir_index.text import encodable
 

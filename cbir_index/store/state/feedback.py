@@ -8,8 +8,8 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.formulas.retrieval import selection_rate
-from cbir_index.store.database import Database
-from cbir_index.store.log import MARKS, LoggedSearch
+from cbir_index.store.state.database import Database
+from cbir_index.store.state.log import MARKS, LoggedSearch
 
 MEMBER = np.dtype([("search", "<i8"), ("key", "<i8"), ("image_id", "<i8"), ("weight", "<f8")])
 

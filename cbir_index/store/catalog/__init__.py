@@ -1,0 +1,1 @@
+"""DuckDB: the catalog that mirrors the collection for SQL, and users' table files."""

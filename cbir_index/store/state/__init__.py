@@ -1,0 +1,1 @@
+"""The SQLite files: what users made, and which image each id means."""
