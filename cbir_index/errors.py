@@ -30,12 +30,15 @@ class UsageError(CbirError, ValueError):
 class ImageError(CbirError):
     """An image cannot be read. `reason` says why, without the file's name.
 
-    A `passing` fault is one of the drive or the machine, and not of the file.
+    A `passing` fault is one of the drive or the machine, and not of the file. `needs_extra` is
+    the file's kind, if only an extra that is not installed can read that.
     """
 
-    def __init__(self, reason: str, name: str | None = None, *, passing: bool = False) -> None:
+    def __init__(
+        self, reason: str, name: str | None = None, *, passing: bool = False, needs_extra: str = ""
+    ) -> None:
         super().__init__(f"cannot read {name}: {reason}" if name else reason)
-        self.reason, self.passing = reason, passing
+        self.reason, self.passing, self.needs_extra = reason, passing, needs_extra
 
 
 class ModelError(CbirError):

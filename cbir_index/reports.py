@@ -13,6 +13,7 @@ _MOST_LISTED = 10
 class Skipped:
     path: str
     reason: str
+    extra: str | None = None  # that would read it
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ class IndexReport:
         return any((self.added, self.updated, self.moved, self.removed, self.retagged))
 
     def messages(self) -> list[str]:
-        """Many files that lack an extra for the same reason share a line."""
+        """A line for each skipped file and notice. Many files that need one extra share a line."""
         counts, lines = Counter(each.reason for each in self.skipped), []
         for each in self.skipped:
-            many = counts[each.reason] > _MOST_LISTED and " extra; " in each.reason
+            many = counts[each.reason] > _MOST_LISTED and each.extra
             what = f"{counts[each.reason]:,} files" if many else each.path
             lines.append(f"skipped {what}: {each.reason}")
         return [*dict.fromkeys(lines), *self.notices]

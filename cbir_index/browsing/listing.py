@@ -18,7 +18,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.metadata import DETAILS
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.media.paths import folder_of, lineage
 from cbir_index.store.index.entries import path_key
 from cbir_index.store.index.snapshot import Snapshot
@@ -145,7 +145,7 @@ class Listing:
             snapshot.entries(rows)[["image_id", "hash", "width", "height", "bytes"]].tolist(),
             snapshot.facts(rows)[["taken_at", "latitude", "longitude"]].tolist(),
             snapshot.details(rows),
-            overlapped(os.path.exists, paths),
+            io_map(os.path.exists, paths),
         )
         images = []
         for path, entry, (taken_at, *place), details, there in zip(*columns, strict=True):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
 from cbir_index.store.index.snapshot import Snapshot
@@ -63,7 +63,7 @@ class Survey:
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
         paths, times = snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
-        known = rows.tolist(), paths, times, entries, overlapped(self._looked_at, paths)
+        known = rows.tolist(), paths, times, entries, io_map(self._looked_at, paths)
         for row, path, taken_at, entry, seen in zip(*known, strict=True):
             if seen is None:
                 continue

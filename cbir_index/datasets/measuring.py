@@ -11,7 +11,7 @@ from cbir_index.arrays import Floats, Ints
 from cbir_index.datasets.quality import SIDE, VERSION, Quality, measure_quality
 from cbir_index.errors import ImageError, StorageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.overlap import passing
+from cbir_index.media.io_map import io_filter
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import local_pool, map_batches
@@ -35,7 +35,7 @@ def qualities(store: Store, snapshot: Snapshot, rows: Ints) -> Floats:
         _File(key, path, size, modified)
         for (key, size, modified), path in zip(stamps, snapshot.paths(owed), strict=True)
     ]
-    files = list({each.key: each for each in passing(_is_as_indexed, files)}.values())
+    files = list({each.key: each for each in io_filter(_is_as_indexed, files)}.values())
     done = 0
     with local_pool(len(files)) as pool:
         for batch, measured in map_batches(pool, _measure, files, crashed=lambda file: None):

@@ -18,9 +18,17 @@ from cbir_index.errors import CbirError, ImageError, UsageError
 from cbir_index.images.backdrop import over_backdrop
 from cbir_index.images.color import grey_range, to_eight_bits, to_srgb
 from cbir_index.limits import MAX_DECODED_PIXELS, WORKING_SIDE
-from cbir_index.media.decoders import open_media
-from cbir_index.media.decoders.base import Frame, Media, Size, Turn, Wanted, check_size, read_all
+from cbir_index.media.decoders.base import (
+    Frame,
+    Media,
+    Orientation,
+    Size,
+    WantedSize,
+    check_size,
+    read_all,
+)
 from cbir_index.media.decoders.plain import block_readers, frame_of
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.metadata import combine
 from cbir_index.media.source import ImageSource, open_bytes, whole_box
 from cbir_index.records import Box
@@ -81,8 +89,8 @@ def decode_stream(
     previews: bool = False,
 ) -> Picture:
     with open_media(stream, name) as media:
-        taken_at = _to_the_second(combine(media.statements()).taken_at)
-        frame = media.frame(Wanted(partial(_scale, side, box), previews), at)
+        taken_at = _to_the_second(combine(media.tags()).taken_at)
+        frame = media.frame(WantedSize(partial(_scale, side, box), previews), at)
         return _picture(frame, side, box, taken_at)
 
 
@@ -90,7 +98,7 @@ def pictures_to_index(
     media: Media, taken_at: datetime | None = None, side: int = WORKING_SIDE
 ) -> list[Picture]:
     """The one picture of a still, or those of a video's distinct frames, in order."""
-    wanted = Wanted(partial(_scale, side, None), previews=True)
+    wanted = WantedSize(partial(_scale, side, None), previews=True)
     if side > WORKING_SIDE and media.is_video:  # The same frames are chosen at any `side`.
         chosen = media.frames(wanted._replace(scale=partial(_scale, WORKING_SIDE, None)))
         frames: Iterator[Frame] = (
@@ -158,7 +166,7 @@ def _picture(frame: Frame, side: int, box: Box | None, taken_at: datetime | None
 
 
 def _stored_region(
-    box: Box | None, width: int, height: int, turn: Turn
+    box: Box | None, width: int, height: int, turn: Orientation
 ) -> tuple[int, int, int, int]:
     """A box of the upright image as left, top, right and bottom of the stored one."""
     left, top, right, bottom = clip_box(box or (0, 0, width, height), width, height)

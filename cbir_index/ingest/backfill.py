@@ -13,9 +13,9 @@ from cbir_index.extractors.extractor import Extractor, Rows
 from cbir_index.extractors.metadata import METADATA, SIDECARS
 from cbir_index.ingest.describing import Source, describe_files, tag_files
 from cbir_index.media.find import Scan
-from cbir_index.media.overlap import passing
+from cbir_index.media.io_map import io_filter
 from cbir_index.media.paths import is_deleted, lineage
-from cbir_index.media.sidecars import Beside, beside
+from cbir_index.media.sidecars import SidecarFiles, find_sidecars
 from cbir_index.store.index.entries import Batch
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.writer import Writer
@@ -68,7 +68,7 @@ def extract_indexed(
     files = _newest_first(snapshot, _within_reach(snapshot, files))
     row_of = dict(zip(snapshot.paths(files), files.tolist(), strict=True))
     work = partial(describe_files, extractors=extractors)
-    for new, *_ in workers.map(step, work, passing(os.path.exists, [*row_of])):
+    for new, *_ in workers.map(step, work, io_filter(os.path.exists, [*row_of])):
         yield _matched(snapshot, np.array([row_of[each] for each in new.paths], np.int64), new)
 
 
@@ -117,9 +117,11 @@ def _retag(writer: Writer, workers: WorkerPool, scan: Scan) -> Backfilled:
     before = writer.snapshot
     files = _within_reach(before, np.flatnonzero(before.pending(METADATA)))
     paths = before.paths(_newest_first(before, files))
-    sidecars = beside(path for path in paths if path not in scan.files) | scan.sidecars
-    paths = [*dict.fromkeys([*passing(os.path.exists, paths), *_with_other_sidecars(before, scan)])]
-    sources = [Source(path, sidecars.get(path, Beside())) for path in paths]
+    sidecars = find_sidecars(path for path in paths if path not in scan.files) | scan.sidecars
+    paths = [
+        *dict.fromkeys([*io_filter(os.path.exists, paths), *_with_other_sidecars(before, scan)])
+    ]
+    sources = [Source(path, sidecars.get(path, SidecarFiles())) for path in paths]
     count, notices = 0, []
     for done, rows, problems in workers.map("Reading metadata", tag_files, sources):
         count += len(done)
@@ -141,7 +143,7 @@ def _with_other_sidecars(snapshot: Snapshot, scan: Scan) -> list[str]:
     changed = [
         path
         for path in read.keys() | scan.sidecars.keys()
-        if path in scan.files and read.get(path, 0) != scan.sidecars.get(path, Beside()).stamp
+        if path in scan.files and read.get(path, 0) != scan.sidecars.get(path, SidecarFiles()).stamp
     ]
     found = snapshot.rows_of_paths(changed)
     return snapshot.paths(np.sort(found[found >= 0]))

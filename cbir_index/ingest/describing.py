@@ -8,7 +8,7 @@ from cbir_index.errors import ImageError
 from cbir_index.extractors.extractor import Extractor, Item, Rows, Tagged
 from cbir_index.extractors.metadata import METADATA, tagged_columns
 from cbir_index.limits import WORKING_SIDE
-from cbir_index.media.sidecars import Beside
+from cbir_index.media.sidecars import SidecarFiles
 from cbir_index.media.source import content_hash, hash_stream, open_bytes
 from cbir_index.store.index.entries import Batch, content_key, new_entries
 
@@ -17,7 +17,7 @@ _PIXELS_AT_ONCE = 256 * WORKING_SIDE**2  # A batch of videos has too many frames
 
 class Source(NamedTuple):
     path: str
-    sidecars: Beside = Beside()
+    sidecars: SidecarFiles = SidecarFiles()
 
 
 class Described(NamedTuple):
@@ -68,13 +68,13 @@ def read_items(source: Source, side: int = WORKING_SIDE) -> tuple[str, Tagged, l
     """A file's content hash, its metadata, and its picture or its frames."""
     # Imported here, since a run that finds nothing new needs no decoder.
     from cbir_index.images.decode import pictures_to_index
-    from cbir_index.media.decoders import open_media
+    from cbir_index.media.decoders.registry import open_media
     from cbir_index.media.metadata import combine
 
     path, sidecars = source
     with open_bytes(path) as stream:
         with open_media(stream, path) as media:
-            metadata = combine(media.statements(), sidecars.paths)
+            metadata = combine(media.tags(), sidecars.paths)
             pictures = pictures_to_index(media, metadata.taken_at, side)
         stream.seek(0)
         digest, tagged = hash_stream(stream), (metadata, sidecars.stamp)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.media.find import state_of
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.media.paths import lineage
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.system import WINDOWS
@@ -91,6 +91,6 @@ def _is_there(was: str, serial: str, snapshot: Snapshot, rows: Ints) -> bool:
         return True
     rows = rows[:: 1 + len(rows) // _MOST_PROBES]
     indexed = snapshot.entries(rows)[["bytes", "modified_ns"]].tolist()
-    states = overlapped(state_of, snapshot.paths(rows))
+    states = io_map(state_of, snapshot.paths(rows))
     found = sum(bool(now and now[:2] == then) for now, then in zip(states, indexed, strict=True))
     return found > (0 if was == NO_SERIAL and serial != _UNMOUNTED else len(rows) / 2)

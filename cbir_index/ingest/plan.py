@@ -18,7 +18,7 @@ from cbir_index.ingest.remembered import as_they_are_now
 from cbir_index.ingest.skipping import SkipRule
 from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.find import FileState, Scan, scan_changes, scan_folders
-from cbir_index.media.overlap import passing
+from cbir_index.media.io_map import io_filter
 from cbir_index.media.paths import folder_of, is_under, lineage
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import SkippedFile, Snapshot
@@ -26,7 +26,7 @@ from cbir_index.store.index.snapshot import SkippedFile, Snapshot
 _STILL_WRITTEN_SECONDS = 1.0
 
 
-class Job(NamedTuple):
+class IndexJob(NamedTuple):
     """What one run is to look at."""
 
     paths: Sequence[str]  # folders, or single files
@@ -54,7 +54,7 @@ class Reuse(NamedTuple):
 class Plan:
     """What a run has found, and what it is to change."""
 
-    job: Job
+    job: IndexJob
     scan: Scan
     indexed: dict[str, Indexed]  # what the index holds where the scan has looked
     renamed: dict[str, str]  # remembered folders that now have another path
@@ -84,7 +84,7 @@ class Plan:
 
 def make_plan(
     snapshot: Snapshot,
-    job: Job,
+    job: IndexJob,
     *,
     skipped: Mapping[str, SkippedFile],
     drives: Drives,
@@ -123,7 +123,7 @@ def changed_within(state: FileState, seconds: float) -> bool:
     return abs(time.time() - state.changed_ns / 1e9) < seconds
 
 
-def _scanned(snapshot: Snapshot, job: Job, skipped: Mapping[str, SkippedFile]) -> Plan:
+def _scanned(snapshot: Snapshot, job: IndexJob, skipped: Mapping[str, SkippedFile]) -> Plan:
     manifest, renamed = snapshot.manifest, {}
     if not job.reported:
         renamed = {
@@ -205,4 +205,4 @@ def _find_reusable(
         plan.to_reuse.append(Reuse(path, described[key], image_id))
     # Those that are missing do not count: nobody is told to remove an unplugged drive.
     copied = compress(twins, np.isin(owners, [*copies.values()]))
-    plan.notices += copy_notices(snapshot, passing(os.path.exists, [*copied]), copies)
+    plan.notices += copy_notices(snapshot, io_filter(os.path.exists, [*copied]), copies)

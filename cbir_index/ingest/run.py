@@ -11,12 +11,12 @@ from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.extractors.extractor import Extractor
 from cbir_index.ingest.backfill import backfill
 from cbir_index.ingest.describing import Source, describe_files, hash_files
-from cbir_index.ingest.plan import Job, Plan, changed_within, make_plan
+from cbir_index.ingest.plan import IndexJob, Plan, changed_within, make_plan
 from cbir_index.ingest.remembered import load_drives, save_drives, save_kept
-from cbir_index.ingest.skipping import SkipRule, count_passed_over
+from cbir_index.ingest.skipping import SkipRule, count_passed_over, skipped_in
 from cbir_index.media.paths import is_deleted, is_under, lineage
-from cbir_index.media.sidecars import Beside
-from cbir_index.reports import IndexReport, Skipped
+from cbir_index.media.sidecars import SidecarFiles
+from cbir_index.reports import IndexReport
 from cbir_index.store.identities import Identity
 from cbir_index.store.index.entries import Batch
 from cbir_index.store.index.manifest import SPACE_TABLE
@@ -34,7 +34,7 @@ class IndexRun:
         store: Store,
         writer: Writer,
         workers: WorkerPool,
-        job: Job,
+        job: IndexJob,
         extractors: Sequence[Extractor],
     ) -> None:
         self._store, self._extractors = store, extractors
@@ -61,11 +61,7 @@ class IndexRun:
         self._describe(plan)
         retagged, notices = backfill(writer, self._workers, self._extractors, plan.scan)
         self._forget_vacated_folders(plan)
-        skipped = [
-            Skipped(path, each.reason)
-            for path, each in sorted(writer.skipped.items())
-            if path in plan.scan.files
-        ]
+        skipped = skipped_in(plan.scan, writer.skipped)
         return IndexReport(
             added=plan.counts["added"],
             updated=plan.counts["updated"],
@@ -75,7 +71,7 @@ class IndexRun:
             skipped=skipped,
             notices=list(dict.fromkeys(plan.notices + notices)),
             retagged=retagged,
-            passed_over=count_passed_over(plan.scan, skipped),
+            passed_over=count_passed_over(plan.scan, writer.skipped),
         )
 
     def _refuse_unknown_folders(self) -> None:
@@ -144,7 +140,7 @@ class IndexRun:
         """Describe the new and edited files, newest first, so that a long run is soon of use."""
         writer, files = self._writer, plan.scan.files
         paths = sorted(plan.to_describe, key=lambda path: -files[path].modified_ns)
-        sources = [Source(path, plan.scan.sidecars.get(path, Beside())) for path in paths]
+        sources = [Source(path, plan.scan.sidecars.get(path, SidecarFiles())) for path in paths]
         work = partial(describe_files, extractors=self._extractors)
         writer.waiting = len(paths)
         for batch, failures, notices in self._workers.map("Describing images", work, sources):

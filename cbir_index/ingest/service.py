@@ -12,7 +12,7 @@ from cbir_index.extractors.learned import ModelChoice, choose_model
 from cbir_index.extractors.words import choose_words
 from cbir_index.ingest import remembered
 from cbir_index.ingest.fitting import derive_spaces
-from cbir_index.ingest.plan import Job
+from cbir_index.ingest.plan import IndexJob
 from cbir_index.ingest.run import IndexRun
 from cbir_index.media.exclusions import Exclusions
 from cbir_index.media.paths import is_deleted, is_under, lineage
@@ -112,7 +112,9 @@ class Indexing:
             exclusions, notices = self._exclusions()
             models = {x: each for x, each in (before.models | self._choices).items() if each}
             writer.update(models=models)
-            job = Job(paths, exclusions, watching=bool(self._stop), reported=changes is not None)
+            job = IndexJob(
+                paths, exclusions, watching=bool(self._stop), reported=changes is not None
+            )
             workers = WorkerPool(self.store.folder, self._progress, cluster)
             due = writer.snapshot.due([*self._extract, *self.also(models)])
             run = IndexRun(self.store, writer, workers, job, due)

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeAlias
 from cbir_index.media import formats
 from cbir_index.media.clutter import is_clutter, is_marked_as_cache
 from cbir_index.media.exclusions import Exclusions
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.media.paths import is_under, lineage
-from cbir_index.media.sidecars import Beside, Sidecars, beside, is_sidecar
+from cbir_index.media.sidecars import SidecarFiles, Sidecars, find_sidecars, is_sidecar
 from cbir_index.system import changed_ns, is_link
 
 CACHES = "caches"
@@ -35,7 +35,7 @@ class Scan:
     """What a walk has found, left out, and been unable to see."""
 
     files: dict[str, FileState] = field(default_factory=dict)
-    sidecars: dict[str, Beside] = field(default_factory=dict)  # of the files that have some
+    sidecars: dict[str, SidecarFiles] = field(default_factory=dict)  # of the files that have some
     roots: list[str] = field(default_factory=list)  # the named folders, and those they link to
     links: dict[str, str] = field(default_factory=dict)  # to folders elsewhere
     unseen: dict[str, str] = field(default_factory=dict)  # paths of unknown contents, and why
@@ -154,7 +154,7 @@ class _Walk:
                 scan.files.pop(link, None)
         # Most libraries have none, and most files were found by listing their folder.
         sought = scan.files if any(self._sidecars_in.values()) else scan.files.keys() & scan.roots
-        scan.sidecars = beside(sought, self._sidecars_in)
+        scan.sidecars = find_sidecars(sought, self._sidecars_in)
         return scan
 
     def _descend(self, top: str, *, named: bool) -> None:
@@ -163,7 +163,7 @@ class _Walk:
             folders = [each for each in waiting[-_FOLDERS_AT_ONCE:] if each not in self._entered]
             del waiting[-_FOLDERS_AT_ONCE:]
             self._entered.update(folders)
-            listings = deque(overlapped(_listed, folders))
+            listings = deque(io_map(_listed, folders))
             entries: _Entries = []
             for folder in folders:
                 if isinstance(listing := listings.popleft(), OSError):
@@ -189,7 +189,7 @@ class _Walk:
         if self._exclusions:
             entries = [entry for entry in entries if not self._is_excluded(entry.path)]
         inner = []
-        for entry, seen in zip(entries, overlapped(self._look_at, entries), strict=True):
+        for entry, seen in zip(entries, io_map(self._look_at, entries), strict=True):
             if isinstance(seen, FileState):
                 self.scan.files[entry.path] = seen
             elif isinstance(seen, OSError):

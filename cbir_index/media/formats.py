@@ -10,7 +10,7 @@ HEADER_BYTES = 400  # enough for three packets of a transport stream
 
 
 class Kind(NamedTuple):
-    """`decoder` is a module of `decoders`. It needs `library`, which is in the `media` extra."""
+    """A file format. Its `decoder`, a class in `decoders`, may need a `library` of an extra."""
 
     name: str
     decoder: str
@@ -19,15 +19,12 @@ class Kind(NamedTuple):
     library: str | None = None
 
     @property
-    def lack(self) -> str:
-        """Why such a file is skipped, if the library is not installed."""
-        return f"{self.name} needs the media extra"
-
-    @property
     def without_extra(self) -> str:
+        """Why such a file is skipped, if the library is not installed."""
+        lack = f"{self.name} needs the media extra"
         if self.library == "pylibjxl" and platform.machine() in ("aarch64", "ARM64"):
-            return f"{self.lack}; here that has no wheel of pylibjxl, so build it from its source"
-        return f"{self.lack}; run {install_line('media')}"
+            return f"{lack}; here that has no wheel of pylibjxl, so build it from its source"
+        return f"{lack}; run {install_line('media')}"
 
 
 # FFmpeg is told the container. Left to guess, it would follow a playlist to other files and hosts.
@@ -46,16 +43,16 @@ VIDEO_CONTAINERS = {
 }
 RAW = Kind(
     "camera RAW",
-    "raw",
+    "raw:Raw",
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "
     ".raw .rw2 .rwl .sr2 .srf .srw .x3f",
     rb"II\*\0....CR\x02|....ftypcrx |FUJIFILM|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|\0MRM|FOVb",
     "rawpy",
 )
-TIFF = Kind("TIFF", "tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]")
+TIFF = Kind("TIFF", "tiff:Tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]")
 VIDEO = Kind(
     "video",
-    "video",
+    "video:Video",
     # Not .ts, which is mostly TypeScript. A transport stream is found by its signature.
     ".3g2 .3gp .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .webm .wmv",
     b"|".join(VIDEO_CONTAINERS.values()),
@@ -63,21 +60,21 @@ VIDEO = Kind(
 )
 # The first whose signature fits decides.
 KINDS = (
-    Kind("JPEG", "jpeg", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
-    Kind("PNG", "png", ".png .apng", rb"\x89PNG\r\n"),
+    Kind("JPEG", "jpeg:Jpeg", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+    Kind("PNG", "png:Png", ".png .apng", rb"\x89PNG\r\n"),
     Kind(
         "HEIC or AVIF",
-        "heif",
+        "heif:Heif",
         ".avif .heic .heif .hif",
         rb"....ftyp(avi[fs]|hei[cxms]|hev[cxms]|m[is]f1)",
     ),
     Kind(
         "WebP, GIF, BMP or PPM",
-        "plain",
+        "plain:PillowMedia",
         ".webp .gif .bmp .ppm .pgm .pbm",
         rb"RIFF....WEBP|GIF8[79]a|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0|P[1-6f]\s+[#\d]",
     ),
-    Kind("JPEG XL", "jxl", ".jxl", rb"\xff\x0a|\0\0\0\x0cJXL ", "pylibjxl"),
+    Kind("JPEG XL", "jxl:JpegXl", ".jxl", rb"\xff\x0a|\0\0\0\x0cJXL ", "pylibjxl"),
     RAW,
     TIFF,
     VIDEO,

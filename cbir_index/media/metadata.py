@@ -7,20 +7,20 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from cbir_index.errors import ImageError
-from cbir_index.media.decoders import open_media
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.sidecars import sidecars_of
 from cbir_index.media.source import PathLike, open_bytes
-from cbir_index.media.tags.statement import Statement
-from cbir_index.media.tags.takeout import takeout_statement
-from cbir_index.media.tags.xmp import xmp_statement
+from cbir_index.media.tags.takeout import takeout_tags
+from cbir_index.media.tags.values import Tags
+from cbir_index.media.tags.xmp import xmp_tags
 
 # The order of precedence, field by field. Cameras write EXIF, and photo managers write XMP.
 _RECORDED = ("sidecar", "exif", "xmp", "iptc", "quicktime", "png", "maker", "takeout")
 _PLACED = ("sidecar", "takeout", "exif", "xmp", "quicktime")
 _WRITTEN = ("sidecar", "takeout", "xmp", "iptc", "quicktime", "exif")  # rating, keywords, caption
-_SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Statement]]] = {
-    ".xmp": ("sidecar", xmp_statement),
-    ".json": ("takeout", takeout_statement),
+_SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Tags]]] = {
+    ".xmp": ("sidecar", xmp_tags),
+    ".json": ("takeout", takeout_tags),
 }
 _LARGEST_SIDECAR = 50_000_000
 _ANY_TIME_ZONE = timedelta(hours=15)
@@ -54,13 +54,13 @@ def read_metadata(source: PathLike | bytes, sidecars: Sequence[str] | None = Non
     """Read it without decoding, from a file and its `sidecars`, by default those beside it."""
     path = "" if isinstance(source, bytes) else os.path.expanduser(source)
     with open_bytes(source) as stream, open_media(stream, path) as media:
-        embedded = media.statements()
+        embedded = media.tags()
     if sidecars is None:
         sidecars = sidecars_of(path) if path else ()
     return combine(embedded, sidecars)
 
 
-def combine(embedded: Mapping[str, Statement], sidecars: Sequence[str] = ()) -> Metadata:
+def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metadata:
     """What the file says of itself, by source, with what its sidecars say."""
     if not embedded and not sidecars:
         return _NOTHING
@@ -106,10 +106,10 @@ def _sidecar_bytes(path: str) -> bytes:
 
 
 def _corrected_in_google_photos(
-    said: Mapping[str, Statement], recorded: datetime | None
+    said: Mapping[str, Tags], recorded: datetime | None
 ) -> datetime | None:
     """Takeout's time, if it differs from the recorded one by more than a time zone could."""
-    google, sidecar = (said.get(source, Statement()).taken for source in ("takeout", "sidecar"))
+    google, sidecar = (said.get(source, Tags()).taken for source in ("takeout", "sidecar"))
     if not google or not recorded or sidecar:
         return None
     apart = abs(google.replace(tzinfo=None) - recorded.replace(tzinfo=None))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.system import changed_ns
 from cbir_index.text import composed
 
@@ -20,7 +20,7 @@ _TAKEOUT_EDITED = re.compile(r"-(edited|bearbeitet|modifié|editado|modificato|b
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
 
 
-class Beside(NamedTuple):
+class SidecarFiles(NamedTuple):
     """A file's sidecars. The `stamp` changes when any of them does, and is 0 if there are none."""
 
     paths: tuple[str, ...] = ()
@@ -61,7 +61,9 @@ def sidecars_of(path: str) -> list[str]:
     return [os.path.join(folder, each) for each in Sidecars.in_folder(folder).of(name)]
 
 
-def beside(paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None) -> dict[str, Beside]:
+def find_sidecars(
+    paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None
+) -> dict[str, SidecarFiles]:
     """The sidecars of those files that have some. `listed` spares listing folders again."""
     folders, found = dict(listed or {}), {}
     for path in paths:
@@ -70,17 +72,17 @@ def beside(paths: Iterable[str], listed: Mapping[str, Sidecars] | None = None) -
             sidecars = folders[folder] = Sidecars.in_folder(folder + os.sep)
         if sidecars and (names := sidecars.of(name)):
             found[path] = [folder + os.sep + each for each in names]
-    return dict(zip(found, overlapped(_stamped, [*found.values()]), strict=True))
+    return dict(zip(found, io_map(_stamped, [*found.values()]), strict=True))
 
 
-def _stamped(sidecars: Iterable[str]) -> Beside:
+def _stamped(sidecars: Iterable[str]) -> SidecarFiles:
     states = {}
     for path in sidecars:
         with suppress(OSError):
             status = os.stat(path)
             # Tools that keep a file's modification time cannot keep its status-change time.
             states[path] = status.st_size, status.st_mtime_ns, changed_ns(status)
-    return Beside(tuple(states), 1 + zlib.crc32(ascii(states).encode()) if states else 0)
+    return SidecarFiles(tuple(states), 1 + zlib.crc32(ascii(states).encode()) if states else 0)
 
 
 def _key(name: str) -> str:

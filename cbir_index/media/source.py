@@ -74,7 +74,9 @@ def open_bytes(source: PathLike | bytes) -> Iterator[BinaryIO]:
         reason = (error.strerror or str(error)).lower()
         raise ImageError(reason, name, passing=True) from error
     except ImageError as error:
-        raise ImageError(error.reason, name, passing=error.passing) from error
+        raise ImageError(
+            error.reason, name, passing=error.passing, needs_extra=error.needs_extra
+        ) from error
 
 
 class _Watched(io.BufferedIOBase):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.errors import ImageError
-from cbir_index.media.overlap import passing
+from cbir_index.media.io_map import io_filter
 from cbir_index.media.source import hash_stream, open_bytes
 from cbir_index.recognition.looks import Looks
 from cbir_index.recognition.method import Method
@@ -66,7 +66,7 @@ def describe(
     owners, rows = snapshot.find([content_key(digest) for digest in contents])
     for owner, path in zip(owners.tolist(), snapshot.paths(rows), strict=True):
         pending[contents[owner]].paths.append(path)
-    if there := passing(lambda each: any(map(os.path.exists, each.paths)), [*pending.values()]):
+    if there := io_filter(lambda each: any(map(os.path.exists, each.paths)), [*pending.values()]):
         _save(store, method, [])  # A collection that cannot be written fails before the work.
         unsaved: list[tuple[str, bytes]] = []
         done, saved_at = 0, time.monotonic()

@@ -14,7 +14,7 @@ from fastapi import Depends, Request
 from cbir_index.collection import Collection
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.overlap import overlapped
+from cbir_index.media.io_map import io_map
 from cbir_index.media.source import PathLike, content_hash
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.indexing import BackgroundIndexing
@@ -79,7 +79,7 @@ class Service:
 
 def with_missing(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """Rows that the page shows as pictures, each with whether its file is not there now."""
-    found = overlapped(os.path.exists, [row["path"] for row in rows])
+    found = io_map(os.path.exists, [row["path"] for row in rows])
     return [row | {"missing": not there} for row, there in zip(rows, found, strict=True)]
 
 

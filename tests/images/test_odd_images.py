@@ -12,13 +12,14 @@ import pillow_heif
 import pylibjxl
 import pytest
 import tifffile
+from frame_counts import count_frames
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.decoders import count_frames, heif
+from cbir_index.media.decoders import heif
 from cbir_index.media.metadata import read_metadata
 from tools.samples.drawing import draw
 from tools.samples.media import linear_light, saved, write_dng, xmp_packet

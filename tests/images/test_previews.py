@@ -4,11 +4,11 @@ import io
 
 import numpy as np
 import pytest
+from frame_counts import count_frames
 from PIL import Image, ImageDraw
 
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture
-from cbir_index.media.decoders import count_frames
 from tools.samples.drawing import draw
 from tools.samples.media import saved, with_preview
 

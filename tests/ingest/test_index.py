@@ -86,7 +86,9 @@ def test_bad_files_are_listed_and_not_read_again_until_they_change(empty, librar
     reasons = {os.path.basename(each.path): each.reason for each in report.skipped}
     assert reasons.keys() == bad.keys()
     assert all(word in reasons[name] for name, (_, word) in bad.items())
-    assert empty.sql("from skipped_files order by path") == [vars(each) for each in report.skipped]
+    assert empty.sql("from skipped_files order by path") == [
+        {"path": each.path, "reason": each.reason} for each in report.skipped
+    ]
 
     read = spy(monkeypatch, describing, "open_bytes")
     assert empty.index(library).skipped == report.skipped and read == []

@@ -11,6 +11,7 @@ import pytest
 from cbir_index.advice import install_line
 from cbir_index.ingest import describing
 from cbir_index.media import decoders, source
+from cbir_index.media.decoders import registry
 from cbir_index.reports import PassedOver
 from tools.samples.drawing import draw
 from tools.samples.media import exif_block, saved, write_dng, write_video, xmp_packet
@@ -116,7 +117,8 @@ def test_what_lacks_the_extra_is_counted_and_later_read(cbir, few, monkeypatch):
         assert "Passed over: 1 video, 1 camera RAW, 1 unreadable, 2 .txt." in lines
         assert f"{install_line('media')} would read video and camera RAW." in lines
         patch.delattr(describing, "open_bytes")
-        counts = cbir("index", "--format", "json").json["passed_over"]
+        counts = (report := cbir("index", "--format", "json").json)["passed_over"]
+        assert [each["extra"] for each in report["skipped"]] == ["media", "media", None]
         assert PassedOver(**counts[0]) == PassedOver("video", 1, "media")
     assert cbir("index", "--format", "json").json["added"] == 2
 
@@ -126,7 +128,7 @@ def test_a_new_version_tries_skipped_files_again(empty, few, monkeypatch):
         patch.setattr(source, "MAX_FILE_BYTES", 10)
         assert len(empty.index(few).skipped) == 8
     assert empty.index().added == 0
-    monkeypatch.setattr(decoders, "_VERSION", -1)
+    monkeypatch.setattr(registry, "_VERSION", -1)
     assert empty.index().added == 8
 
 

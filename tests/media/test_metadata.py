@@ -9,7 +9,7 @@ from PIL.ExifTags import Base
 from cbir_index.media.metadata import Metadata, read_metadata
 from cbir_index.media.pairs import Shot, accompanies
 from cbir_index.media.sidecars import Sidecars
-from cbir_index.media.tags.statement import camera, moment
+from cbir_index.media.tags.values import camera, moment
 from tools.samples.drawing import draw
 from tools.samples.media import exif_block, saved, write_video, xmp_packet
 

@@ -1,11 +1,12 @@
 import av
 import numpy as np
 import pytest
+from frame_counts import count_frames
 from PIL import Image, ImageOps
 
 from cbir_index.errors import ImageError
 from cbir_index.images.decode import load_picture, pictures_to_index
-from cbir_index.media.decoders import count_frames, open_media
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.decoders.video_selection import MOST_FRAMES
 from cbir_index.media.metadata import read_metadata
 from cbir_index.media.source import open_bytes

@@ -25,7 +25,7 @@ from PIL import Image
 from cbir_index import Collection
 from cbir_index.extractors.metadata import tagged_columns
 from cbir_index.images.decode import load_picture
-from cbir_index.media.decoders import open_media
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.metadata import combine
 from cbir_index.media.source import open_bytes
 from tools.benchmarks.harness import CBIR, data, photos, scratch, seconds, show
@@ -99,7 +99,7 @@ def metadata_share(folder):
     for path in folder.iterdir():
         with open_bytes(path) as stream, open_media(stream, str(path)) as media:
             spent -= time.process_time()
-            found.append((combine(media.statements()), 0))
+            found.append((combine(media.tags()), 0))
             spent += time.process_time()
     spent += seconds(lambda: tagged_columns(found))
     return 100 * spent / (time_to_index(folder, time.process_time) - spent)

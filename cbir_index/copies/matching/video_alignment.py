@@ -13,7 +13,7 @@ from cbir_index.copies.records import DIFFERENT, EDITED_COPY
 from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.errors import ImageError
 from cbir_index.extractors.classic import FEATURES
-from cbir_index.media.decoders import open_media
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.source import open_bytes
 from cbir_index.progress import Progress
 from cbir_index.store.index.neighbours import nearest_among

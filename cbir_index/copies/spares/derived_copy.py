@@ -14,8 +14,8 @@ from cbir_index.copies.spares.edit_detection import alteration, plain_edit
 from cbir_index.copies.spares.inventory import Coding
 from cbir_index.copies.spares.reencoding import as_upright, compressed, distance, resized_like
 from cbir_index.images.decode import load_picture
-from cbir_index.media.decoders import open_media
-from cbir_index.media.decoders.base import Wanted
+from cbir_index.media.decoders.base import WantedSize
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.source import open_bytes
 
 SOURCE = "the other seems to be made from it"
@@ -83,7 +83,7 @@ def _in_srgb(path: str) -> Pixels | None:
 def _unconverted(path: str) -> Pixels | None:
     """Upright, but without regard to its profile. None unless it is plain and fits."""
     with open_bytes(path) as stream, open_media(stream, path) as media:
-        frame = media.frame(Wanted(lambda size: Fraction(1)))
+        frame = media.frame(WantedSize(lambda size: Fraction(1)))
         if frame.image.mode != "RGB" or max(frame.size) > LONGEST_SIDE:
             return None
         return as_upright(np.asarray(frame.image), frame.turn)

@@ -16,9 +16,9 @@ from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from cbir_index.copies.spares.blocks import EXIF, PROFILE, READERS, XMP
 from cbir_index.errors import ImageError
-from cbir_index.media.decoders import open_media
-from cbir_index.media.decoders.base import Turn, turn_of
+from cbir_index.media.decoders.base import Orientation, orientation_of
 from cbir_index.media.decoders.plain import PillowMedia
+from cbir_index.media.decoders.registry import open_media
 from cbir_index.media.decoders.tiff import Tiff
 from cbir_index.media.formats import is_raw
 from cbir_index.media.source import PathLike, open_bytes
@@ -46,7 +46,7 @@ class Coding(NamedTuple):
     lossless: bool = False
     tables: dict[int, list[int]] | None = None  # a JPEG's quantization steps
     subsampling: int = -1
-    turn: Turn = Turn()
+    turn: Orientation = Orientation()
     size: int = 0  # in bytes
     profile: bytes | None = None  # of its colors, unless they are sRGB
 
@@ -134,7 +134,7 @@ def _exif_values(tags: dict[int, Any], place: dict[int, Any]) -> Iterator[tuple[
 
 def _coding(image: Image.Image, data: bytes) -> Coding:
     if isinstance(image, JpegImageFile):
-        return Coding("JPEG", False, image.quantization, get_sampling(image), turn_of(image))
+        return Coding("JPEG", False, image.quantization, get_sampling(image), orientation_of(image))
     kind = image.format or ""
     lossy = kind in ("HEIF", "AVIF") or (kind == "WEBP" and b"VP8L" not in data)
     return Coding(kind, lossless=not lossy, size=len(data))

@@ -11,7 +11,7 @@ from PIL import Image
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.spares.inventory import Coding
-from cbir_index.media.decoders.base import Size, Turn
+from cbir_index.media.decoders.base import Orientation, Size
 
 Kernel: TypeAlias = Callable[[Array, Size], Pixels]
 
@@ -52,13 +52,13 @@ def resized_like(pixels: Pixels, model: Pixels, coding: Coding) -> Pixels:
     return best(pixels, size)
 
 
-def as_stored(pixels: Pixels, turn: Turn) -> Pixels:
+def as_stored(pixels: Pixels, turn: Orientation) -> Pixels:
     """Upright pixels as they lie in a file, where the blocks of its compression start."""
     flipped = pixels[:: -1 if turn.down else 1, :: -1 if turn.across else 1]
     return np.ascontiguousarray(flipped.swapaxes(0, 1) if turn.transposed else flipped)
 
 
-def as_upright(pixels: Pixels, turn: Turn) -> Pixels:
+def as_upright(pixels: Pixels, turn: Orientation) -> Pixels:
     turned = pixels.swapaxes(0, 1) if turn.transposed else pixels
     return np.ascontiguousarray(turned[:: -1 if turn.down else 1, :: -1 if turn.across else 1])
 

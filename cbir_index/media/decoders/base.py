@@ -14,14 +14,15 @@ from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
 from cbir_index.limits import MAX_DECODED_PIXELS, MAX_PIXELS
 from cbir_index.media.budget import DECODING
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags.values import Tags
 
 Size: TypeAlias = tuple[int, int]  # width and height
+Readers: TypeAlias = dict[str, Callable[[], Tags]]  # by source of metadata, such as "exif"
 
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
 
 
-class Turn(NamedTuple):
+class Orientation(NamedTuple):
     """What makes a stored picture upright: whether it is transposed, and then flipped."""
 
     transposed: bool = False
@@ -32,14 +33,14 @@ class Turn(NamedTuple):
         return (size[1], size[0]) if self.transposed else size
 
 
-_EXIF_TURNS = {
-    2: Turn(across=True),
-    3: Turn(across=True, down=True),
-    4: Turn(down=True),
-    5: Turn(transposed=True),
-    6: Turn(transposed=True, across=True),
-    7: Turn(transposed=True, across=True, down=True),
-    8: Turn(transposed=True, down=True),
+_EXIF_ORIENTATIONS = {
+    2: Orientation(across=True),
+    3: Orientation(across=True, down=True),
+    4: Orientation(down=True),
+    5: Orientation(transposed=True),
+    6: Orientation(transposed=True, across=True),
+    7: Orientation(transposed=True, across=True, down=True),
+    8: Orientation(transposed=True, down=True),
 }
 
 
@@ -52,13 +53,13 @@ class Colors(NamedTuple):
     gamma: float | None = None  # the power to which light was raised
 
 
-class Wanted(NamedTuple):
+class WantedSize(NamedTuple):
     """How much of a picture's detail the caller will keep."""
 
     scale: Callable[[Size], Fraction]  # for the full, upright size
     previews: bool = False  # whether a smaller copy that the file embeds will do
 
-    def least_size(self, stored: Size, turn: Turn) -> Size:
+    def least_size(self, stored: Size, turn: Orientation) -> Size:
         scale = self.scale(turn.apply(stored))
         return math.ceil(stored[0] * scale), math.ceil(stored[1] * scale)
 
@@ -69,7 +70,7 @@ class Frame:
 
     image: Image.Image
     size: Size
-    turn: Turn = Turn()  # noqa: RUF009
+    turn: Orientation = Orientation()  # noqa: RUF009
     colors: Colors = Colors()  # noqa: RUF009
     extent: tuple[float, float] | None = None  # the part of `image` that is picture, if not all
     at: float | None = None  # seconds into a video
@@ -86,10 +87,10 @@ class Media(ABC):
         self._memory = ExitStack()
 
     @abstractmethod
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         """The picture, or that of a video `at` so many seconds."""
 
-    def frames(self, wanted: Wanted) -> list[Frame]:
+    def frames(self, wanted: WantedSize) -> list[Frame]:
         """The frames to index."""
         return [self.frame(wanted)]
 
@@ -98,10 +99,10 @@ class Media(ABC):
         raise ImageError("it is no video")
 
     @abstractmethod
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         """For each source of metadata that the file has, the function that reads it."""
 
-    def statements(self) -> dict[str, Statement]:
+    def tags(self) -> dict[str, Tags]:
         return read_all(self.readers())
 
     def count_frames(self) -> int:
@@ -119,8 +120,8 @@ class Media(ABC):
             self.resources.close()
 
 
-def read_all(readers: dict[str, Callable[[], Statement]]) -> dict[str, Statement]:
-    """Metadata that is broken counts as none, and never costs the picture."""
+def read_all(readers: Readers) -> dict[str, Tags]:
+    """What each source says. A broken one is left out, and never costs the picture."""
     said = {}
     for source, read in readers.items():
         with suppress(Exception):
@@ -139,13 +140,13 @@ def too_many_pixels(limit: int) -> ImageError:
     return ImageError(f"more pixels than the limit of {limit / 10**6:.3g} megapixels")
 
 
-def exif_turn(orientation: Any) -> Turn:
-    return _EXIF_TURNS.get(orientation, Turn())
+def exif_orientation(orientation: Any) -> Orientation:
+    return _EXIF_ORIENTATIONS.get(orientation, Orientation())
 
 
-def turn_of(image: Image.Image) -> Turn:
-    """By the image's EXIF or XMP. Broken metadata counts as none."""
+def orientation_of(image: Image.Image) -> Orientation:
+    """The orientation in the image's EXIF or XMP. Broken metadata counts as none."""
     try:
-        return exif_turn(image.getexif().get(ExifTags.Base.Orientation))
+        return exif_orientation(image.getexif().get(ExifTags.Base.Orientation))
     except Exception:
-        return Turn()
+        return Orientation()

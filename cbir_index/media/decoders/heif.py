@@ -12,11 +12,11 @@ from cbir_index.media.decoders.base import (
     HDR_TRANSFERS,
     Colors,
     Frame,
+    Orientation,
     Size,
-    Turn,
-    Wanted,
+    WantedSize,
     check_size,
-    turn_of,
+    orientation_of,
 )
 from cbir_index.media.decoders.heif_items import Items
 from cbir_index.media.decoders.plain import PillowMedia
@@ -37,7 +37,7 @@ class Heif(PillowMedia):
 
         return HeifImageFile(self.stream)
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         items = Items(self.stream)
         if not items.are_whole():  # libheif would paint the missing part green.
             raise ImageError("damaged or cut short (the file ends before its picture does)")
@@ -45,15 +45,17 @@ class Heif(PillowMedia):
         check_size(size)
         colors = Colors(image.info.get("icc_profile"), *items.code_points())
         # pillow-heif takes a thumbnail only if it has the picture's shape, crop, turn and profile.
-        least = wanted.least_size(size, Turn())
+        least = wanted.least_size(size, Orientation())
         if _PHONE_THUMBNAIL < max(least) <= _PHONE_THUMBNAIL * 4 / 3:  # near enough for a grid
             least = least[0] * 3 // 4, least[1] * 3 // 4
         previewed = wanted.previews and image.draft(None, least)
         huge = image.mode == "RGB" and math.prod(size) > _HUGE_PIXELS
         if image.format == "HEIF" and not previewed and (huge or colors.transfer in HDR_TRANSFERS):
-            return Frame(self._from_libheif(least if huge else size), size, turn_of(image), colors)
+            return Frame(
+                self._from_libheif(least if huge else size), size, orientation_of(image), colors
+            )
         self.load()
-        return Frame(image, size if previewed else image.size, turn_of(image), colors)
+        return Frame(image, size if previewed else image.size, orientation_of(image), colors)
 
     def _from_libheif(self, least: Size) -> Image.Image:
         """Decode without Pillow, which copies a huge picture, and tints HDR by cutting bits."""
@@ -65,6 +67,3 @@ class Heif(PillowMedia):
         if 2 * least[0] < self.image.width:
             values = cv2.resize(values, (2 * least[0], 2 * least[1]), interpolation=cv2.INTER_AREA)
         return Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / np.iinfo(values.dtype).max))
-
-
-DECODER = Heif

@@ -2,16 +2,22 @@
 
 import io
 import math
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from PIL import ImageFile
 
-from cbir_index.media.decoders.base import Colors, Frame, Size, Wanted, check_size, turn_of
+from cbir_index.media.decoders.base import (
+    Colors,
+    Frame,
+    Readers,
+    Size,
+    WantedSize,
+    check_size,
+    orientation_of,
+)
 from cbir_index.media.decoders.jpeg_file import JpegFile
 from cbir_index.media.decoders.plain import PillowMedia
-from cbir_index.media.tags.statement import Statement
 
 _BLOCK = 8  # pixels a side
 
@@ -19,10 +25,10 @@ _BLOCK = 8  # pixels a side
 class Jpeg(PillowMedia):
     def open(self) -> ImageFile.ImageFile:
         image = JpegFile(self.stream)
-        self._turn = turn_of(image)
+        self._turn = orientation_of(image)
         return image
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         size, turn = self.image.size, self._turn
         check_size(size)
         least, colors = wanted.least_size(size, turn), Colors(self.image.info.get("icc_profile"))
@@ -72,17 +78,17 @@ class Jpeg(PillowMedia):
         image.load()
         return drafted[1][2:] if drafted else None
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         readers = super().readers()
         if "exif" in readers:  # Pillow has read its first directory, for the orientation.
-            from cbir_index.media.tags.exif import exif_statement, read_exif
+            from cbir_index.media.tags.exif import exif_tags, read_exif
 
             block = self.image.info["exif"]
-            readers["exif"] = lambda: exif_statement(read_exif(block, self.image.getexif()))
+            readers["exif"] = lambda: exif_tags(read_exif(block, self.image.getexif()))
         if "photoshop" in self.image.info:
-            from cbir_index.media.tags.iptc import iptc_statement
+            from cbir_index.media.tags.iptc import iptc_tags
 
-            readers["iptc"] = lambda: iptc_statement(self.image)
+            readers["iptc"] = lambda: iptc_tags(self.image)
         return readers
 
     def count_frames(self) -> int:
@@ -90,6 +96,3 @@ class Jpeg(PillowMedia):
         from cbir_index.media.decoders.jpeg_previews import listed_pictures
 
         return max(1, sum(not each.is_preview for each in listed_pictures(self.image)))
-
-
-DECODER = Jpeg

@@ -10,7 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from cbir_index.media.decoders.base import Size
 from cbir_index.media.tags.exif import read_directory, read_exif
-from cbir_index.media.tags.statement import text
+from cbir_index.media.tags.values import text
 
 _ENTRIES, _ENTRY_BYTES = 0xB002, 16
 _LARGE_THUMBNAIL = 0x01  # a class of pictures

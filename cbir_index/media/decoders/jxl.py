@@ -1,6 +1,5 @@
 """JPEG XL, through libjxl."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import pylibjxl
@@ -9,9 +8,8 @@ from PIL import Image
 from cbir_index.arrays import Pixels
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import boxes
-from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted
+from cbir_index.media.decoders.base import Colors, Frame, Media, Readers, WantedSize
 from cbir_index.media.decoders.plain import block_readers
-from cbir_index.media.tags.statement import Statement
 
 _BARE_CODESTREAM = b"\xff\x0a"
 _DECODER_BYTES = 20  # a pixel: libjxl works in floats
@@ -33,12 +31,12 @@ class JpegXl(Media):
         self.resources.callback(vars(self).pop, "_decoded", None)
         return pylibjxl.decode(self._data, metadata=True)
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         pixels, blocks = self._decoded
         image = Image.fromarray(pixels)  # libjxl has turned it upright.
         return Frame(image, image.size, colors=Colors(blocks.get("icc")))
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         if self._data.startswith(_BARE_CODESTREAM):
             return {}
         found = {box.kind: box for box in boxes(self.stream)}
@@ -50,6 +48,3 @@ class JpegXl(Media):
     def count_frames(self) -> int:
         """Two for any animation, since the library does not count its frames."""
         return 2 if pylibjxl.probe(self._data)["have_animation"] else 1
-
-
-DECODER = JpegXl

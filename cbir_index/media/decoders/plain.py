@@ -4,7 +4,6 @@ Pillow's classes are called directly. `Image.open` would apply the host program'
 which refuses a 200 MP phone photo, and would try whatever plugins that program has registered.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from typing import BinaryIO
@@ -15,8 +14,7 @@ from PIL import Image, ImageFile
 
 from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
-from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted, turn_of
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.decoders.base import Colors, Frame, Media, Readers, WantedSize, orientation_of
 
 _PLUGINS = {b"R": "WebP", b"G": "Gif", b"B": "Bmp", b"P": "Ppm"}  # by a file's first byte
 # Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
@@ -34,7 +32,7 @@ class PillowMedia(Media):
         self.stream.seek(0)
         return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(self.stream)
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         image = self.image
         if image.format == "WEBP" and image.mode == "RGB" and self.count_frames() == 1:
             return replace(frame_of(image), image=self._opaque_webp())
@@ -51,7 +49,7 @@ class PillowMedia(Media):
         self.make_room(self.image.size, _DECODER_BYTES.get(self.image.format or "", 4))
         self.image.load()
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         return block_readers(self.image.info.get("exif"), self.image.info.get("xmp"))
 
     def count_frames(self) -> int:
@@ -70,20 +68,17 @@ def decode_with_opencv(media: Media, flags: int) -> Array:
 
 def frame_of(image: Image.Image) -> Frame:
     """A loaded image, with the orientation and the profile that it carries."""
-    return Frame(image, image.size, turn_of(image), Colors(image.info.get("icc_profile")))
+    return Frame(image, image.size, orientation_of(image), Colors(image.info.get("icc_profile")))
 
 
-def block_readers(exif: bytes | None, xmp: bytes | None) -> dict[str, Callable[[], Statement]]:
-    readers: dict[str, Callable[[], Statement]] = {}
+def block_readers(exif: bytes | None, xmp: bytes | None) -> Readers:
+    readers: Readers = {}
     if exif:
-        from cbir_index.media.tags.exif import exif_statement, read_exif
+        from cbir_index.media.tags.exif import exif_tags, read_exif
 
-        readers["exif"] = lambda: exif_statement(read_exif(exif))
+        readers["exif"] = lambda: exif_tags(read_exif(exif))
     if xmp:
-        from cbir_index.media.tags.xmp import xmp_statement
+        from cbir_index.media.tags.xmp import xmp_tags
 
-        readers["xmp"] = lambda: xmp_statement(xmp)
+        readers["xmp"] = lambda: xmp_tags(xmp)
     return readers
-
-
-DECODER = PillowMedia

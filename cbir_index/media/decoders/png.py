@@ -2,7 +2,6 @@
 
 import io
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -10,11 +9,11 @@ from functools import partial
 from PIL import ImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from cbir_index.media.decoders.base import Colors, Frame, Wanted, turn_of
+from cbir_index.media.decoders.base import Colors, Frame, Readers, WantedSize, orientation_of
 from cbir_index.media.decoders.deep import with_unused_bits_dropped
 from cbir_index.media.decoders.plain import PillowMedia, block_readers
 from cbir_index.media.segments import png_chunks
-from cbir_index.media.tags.statement import Statement, moment
+from cbir_index.media.tags.values import Tags, moment
 
 _TEXTS = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
 _SAFE_BYTES = 1000  # Deflate cannot grow these to the megabyte at which Pillow refuses the file.
@@ -51,13 +50,13 @@ class Png(PillowMedia):
                 left_out += [span] if length > _SAFE_BYTES else []
         return left_out
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         self.load()
         info = self.image.info
         info.update({name: block for name in ("exif", "xmp") if (block := self._block(name))})
         sixteen_bits = self._chunks[b"IHDR"][8] == 16
         image = with_unused_bits_dropped(self, self.image) if sixteen_bits else self.image
-        return Frame(image, image.size, turn_of(self.image), self._colors())
+        return Frame(image, image.size, orientation_of(self.image), self._colors())
 
     def _colors(self) -> Colors:
         """The color space by the standard's precedence: code points, a profile, sRGB, gamma."""
@@ -77,10 +76,10 @@ class Png(PillowMedia):
             return bytes.fromhex(digits.decode())
         return None
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         readers = block_readers(self._block("exif"), self._block("xmp"))
         if created := self._chunks.get(b"Creation Time"):
-            readers["png"] = partial(_creation_statement, created)
+            readers["png"] = partial(_creation_tags, created)
         return readers
 
 
@@ -94,8 +93,5 @@ def _text(kind: bytes, contents: bytes, room: int) -> tuple[bytes, bytes]:
     return kind if kind == b"iCCP" else keyword, value
 
 
-def _creation_statement(created: bytes) -> Statement:
-    return Statement(digitized=moment(created) or parsedate_to_datetime(created.decode()))
-
-
-DECODER = Png
+def _creation_tags(created: bytes) -> Tags:
+    return Tags(digitized=moment(created) or parsedate_to_datetime(created.decode()))

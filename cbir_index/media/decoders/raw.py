@@ -1,7 +1,6 @@
 """Camera RAW through LibRaw: its embedded preview, or a quick development."""
 
 import io
-from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
 
@@ -15,18 +14,19 @@ from cbir_index.media.decoders.base import (
     Colors,
     Frame,
     Media,
+    Orientation,
+    Readers,
     Size,
-    Turn,
-    Wanted,
-    exif_turn,
+    WantedSize,
+    exif_orientation,
     read_all,
 )
 from cbir_index.media.decoders.jpeg import Jpeg
 from cbir_index.media.decoders.plain import block_readers
 from cbir_index.media.decoders.tiff import tiff_readers
-from cbir_index.media.tags import statement as clean
+from cbir_index.media.tags import values as clean
 from cbir_index.media.tags.exif import Exif, read_directory, read_exif
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags.values import Tags
 
 _ORIENTATION_OF_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)  # LibRaw's code, as EXIF's
 # A preview this long is the camera's rendering, and serves any size. Shorter ones are thumbnails.
@@ -61,23 +61,23 @@ class Raw(Media):
         except (rawpy.LibRawNonFatalError, rawpy.LibRawIOError, NotImplementedError, SyntaxError):
             return None
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         sizes = self._raw.sizes
         if not sizes.width or self._end_of_data() > size_of(self.stream):
             raise ImageError("damaged or cut short (the file ends before its sensor data does)")
         size = round(sizes.width * sizes.pixel_aspect), sizes.height
-        turn = exif_turn(_ORIENTATION_OF_FLIP[sizes.flip & 7])
+        turn = exif_orientation(_ORIENTATION_OF_FLIP[sizes.flip & 7])
         with suppress(OSError):  # The sensor data may be sound where the preview is not.
             if frame := self._previewed(size, turn, wanted):
                 return frame
         return self._developed(size, turn)
 
-    def _previewed(self, size: Size, turn: Turn, wanted: Wanted) -> Frame | None:
+    def _previewed(self, size: Size, turn: Orientation, wanted: WantedSize) -> Frame | None:
         if (preview := self._preview) is None:
             return None
         width, height = preview.image.size if isinstance(preview, Jpeg) else preview.size
         if turn.transposed and (width < height) != (size[0] < size[1]):  # It is stored upright.
-            size, turn = turn.apply(size), Turn()
+            size, turn = turn.apply(size), Orientation()
         if abs(width * size[1] / (height * size[0]) - 1) > _SAME_SHAPE:  # The camera cropped it.
             scale = min(size[0] / width, size[1] / height)
             size = round(width * scale), round(height * scale)
@@ -91,7 +91,7 @@ class Raw(Media):
             preview.image, size, turn, Colors(preview.image.info.get("icc_profile")), extent
         )
 
-    def _developed(self, size: Size, turn: Turn) -> Frame:
+    def _developed(self, size: Size, turn: Orientation) -> Frame:
         """Develop the sensor data at half size, which needs no demosaicing."""
         if isinstance(self._preview, Jpeg):
             self._preview.close()  # Two reservations at once could wait for each other.
@@ -136,25 +136,22 @@ class Raw(Media):
             default=0,
         )
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         if self._exif.main:
             return block_readers(None, embedded_xmp(self.stream)) | tiff_readers(self._exif)
         # Fujifilm keeps its EXIF in the preview.
         return self._preview.readers() if isinstance(self._preview, Jpeg) else {}
 
-    def statements(self) -> dict[str, Statement]:
+    def tags(self) -> dict[str, Tags]:
         """The tags, with LibRaw's own time only as a last resort: it costs unpacking the sensor."""
-        said = super().statements()
+        said = super().tags()
         dated = any(each.taken or each.digitized for each in said.values())
         if dated or Base.DNGVersion in self._exif.main:  # For a DNG it is that of the last change.
             return said
-        return said | read_all({"maker": self._makers_statement})
+        return said | read_all({"maker": self._makers_tags})
 
-    def _makers_statement(self) -> Statement:
+    def _makers_tags(self) -> Tags:
         time = self._raw.other.timestamp
-        return Statement(
+        return Tags(
             digitized=time if time.year > 1970 else None, lens=clean.lens(self._raw.lens.model)
         )
-
-
-DECODER = Raw

@@ -1,6 +1,5 @@
 """TIFF, in any depth."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -8,12 +7,11 @@ from PIL import Image
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import TiffImageFile
 
-from cbir_index.media.decoders.base import Colors, Frame, Media, Wanted
+from cbir_index.media.decoders.base import Colors, Frame, Media, Readers, WantedSize
 from cbir_index.media.decoders.deep import read_deep_color, with_unused_bits_dropped
 from cbir_index.media.decoders.plain import block_readers
-from cbir_index.media.tags.exif import Exif, exif_statement, read_directory, read_exif
-from cbir_index.media.tags.iptc import iptc_statement
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags.exif import Exif, exif_tags, read_directory, read_exif
+from cbir_index.media.tags.iptc import iptc_tags
 
 _REDUCED_COPY = 1  # a NewSubfileType
 _SENSOR_LAYOUTS = (32803, 34892)  # values of PhotometricInterpretation
@@ -31,7 +29,7 @@ class Tiff(Media):
     def _exif(self) -> Exif:
         return read_exif(self.stream)
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         tags = self._exif.main
         stored = tags[Base.ImageWidth], tags[Base.ImageLength]
         bits = tags.get(Base.BitsPerSample, (1,))
@@ -54,10 +52,10 @@ class Tiff(Media):
                 raise
             return True
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         readers = tiff_readers(self._exif)
         if Base.IPTCNAA in self._exif.main:
-            readers["iptc"] = lambda: iptc_statement(self._image)
+            readers["iptc"] = lambda: iptc_tags(self._image)
         return readers
 
     def count_frames(self) -> int:
@@ -69,11 +67,11 @@ class Tiff(Media):
         return len(offsets)
 
 
-def tiff_readers(exif: Exif) -> dict[str, Callable[[], Statement]]:
+def tiff_readers(exif: Exif) -> Readers:
     xmp: Any = exif.main.get(Base.XMLPacket)
     xmp = xmp[0] if isinstance(xmp, tuple) and xmp else xmp
     packet = xmp.encode("latin-1") if isinstance(xmp, str) else xmp
-    return block_readers(None, packet) | {"exif": lambda: exif_statement(exif)}
+    return block_readers(None, packet) | {"exif": lambda: exif_tags(exif)}
 
 
 def holds_sensor_data(stream: BinaryIO) -> bool:
@@ -84,6 +82,3 @@ def holds_sensor_data(stream: BinaryIO) -> bool:
         or tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
         or (Base.SubIFDs in tags and tags.get(Base.NewSubfileType) == _REDUCED_COPY)
     )
-
-
-DECODER = Tiff

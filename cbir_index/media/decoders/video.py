@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from PIL import Image
 from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import embedded_xmp
-from cbir_index.media.decoders.base import Colors, Frame, Media, Turn, Wanted
+from cbir_index.media.decoders.base import Colors, Frame, Media, Orientation, Readers, WantedSize
 from cbir_index.media.decoders.plain import block_readers
 from cbir_index.media.decoders.video_joins import (
     Packet,
@@ -31,8 +31,7 @@ from cbir_index.media.decoders.video_sampling import (
 )
 from cbir_index.media.decoders.video_selection import distinct_frames
 from cbir_index.media.formats import HEADER_BYTES, VIDEO_CONTAINERS
-from cbir_index.media.tags.quicktime import quicktime_statement
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags.quicktime import quicktime_tags
 
 _DECODER_BYTES = 24  # a pixel: some 16 reference frames
 _AVERAGING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
@@ -87,7 +86,7 @@ class Video(Media):
             return float(track.duration * track.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def frame(self, wanted: Wanted, at: float | None = None) -> Frame:
+    def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         """By default the middle one, since the first is often black."""
         track, at = self._ready_track(), (self._duration or 0) / 2 if at is None else at
         if self._joined:
@@ -98,7 +97,7 @@ class Video(Media):
             raise ImageError("damaged or cut short (no frame can be decoded)")
         return self._converted(*found, wanted)
 
-    def frames(self, wanted: Wanted) -> list[Frame]:
+    def frames(self, wanted: WantedSize) -> list[Frame]:
         duration = self._duration  # Finding it may read the packets too.
         samples = sample_frames(self._packets(), self._ready_track(), duration)
         if not (frames := [self._converted(*sample, wanted) for sample in samples]):
@@ -124,7 +123,7 @@ class Video(Media):
         track.cctx.thread_type = "AUTO"
         return track
 
-    def _converted(self, at: float, frame: av.VideoFrame, wanted: Wanted) -> Frame:
+    def _converted(self, at: float, frame: av.VideoFrame, wanted: WantedSize) -> Frame:
         size = round(frame.width * (self._track.sample_aspect_ratio or 1)), frame.height
         turn = _turn(frame)
         width, height = wanted.least_size(size, turn)
@@ -142,25 +141,22 @@ class Video(Media):
         colors = Colors(None, frame.color_primaries, frame.color_trc)
         return Frame(Image.fromarray(small.to_ndarray()), size, turn, colors, at=round(at, 3))
 
-    def readers(self) -> dict[str, Callable[[], Statement]]:
+    def readers(self) -> Readers:
         tags = self._track.metadata | self._container.metadata
         position = self.stream.tell()  # FFmpeg reads on from there.
         xmp = embedded_xmp(self.stream) if self._kind == "mov" else None
         self.stream.seek(position)
         return block_readers(None, xmp) | {
-            "quicktime": lambda: quicktime_statement(tags, round(self._duration or 0, 3))
+            "quicktime": lambda: quicktime_tags(tags, round(self._duration or 0, 3))
         }
 
     def count_frames(self) -> int:
         return self._track.frames or sum(1 for _ in self._packets())
 
 
-def _turn(frame: av.VideoFrame) -> Turn:
+def _turn(frame: av.VideoFrame) -> Orientation:
     """By the display matrix, which can also mirror."""
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return Turn()
+        return Orientation()
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
-    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
-
-
-DECODER = Video
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)

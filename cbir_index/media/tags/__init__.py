@@ -1,1 +1,1 @@
-"""One parser for each standard of metadata. Each returns a `Statement`."""
+"""One parser for each standard of metadata. Each returns a `Tags`."""

@@ -12,8 +12,8 @@ import numpy as np
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
-from cbir_index.media.tags import statement as clean
-from cbir_index.media.tags.statement import Place, Statement
+from cbir_index.media.tags import values as clean
+from cbir_index.media.tags.values import Place, Tags
 
 Directory: TypeAlias = Mapping[int, Any]
 
@@ -54,13 +54,13 @@ def read_exif(source: BinaryIO | bytes, main: Directory | None = None) -> Exif:
     return Exif(main, photo, gps)
 
 
-def exif_statement(exif: Exif) -> Statement:
+def exif_tags(exif: Exif) -> Tags:
     """What EXIF says, but for `DateTime`, which is when the file was last changed."""
     main, photo, gps = exif
     camera = clean.camera(main.get(Base.Make), main.get(Base.Model))
     # DJI's drones keep their firmware's notes in the tags of Windows.
     words = None if (camera or "").startswith("DJI") else _windows_text(main.get(Base.XPKeywords))
-    return Statement(
+    return Tags(
         taken=_time(exif, Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal),
         digitized=_time(
             exif, Base.DateTimeDigitized, Base.SubsecTimeDigitized, Base.OffsetTimeDigitized

@@ -4,14 +4,14 @@ from datetime import datetime
 
 from PIL import ImageFile, IptcImagePlugin
 
-from cbir_index.media.tags import statement as clean
-from cbir_index.media.tags.statement import Statement
+from cbir_index.media.tags import values as clean
+from cbir_index.media.tags.values import Tags
 
 _KEYWORDS, _CAPTION = (2, 25), (2, 120)
 _CREATED, _DIGITIZED = ((2, 55), (2, 60)), ((2, 62), (2, 63))  # each a date and a time
 
 
-def iptc_statement(image: ImageFile.ImageFile) -> Statement:
+def iptc_tags(image: ImageFile.ImageFile) -> Tags:
     records = {
         tag: value if isinstance(value, list) else [value]
         for tag, value in (IptcImagePlugin.getiptcinfo(image) or {}).items()
@@ -24,7 +24,7 @@ def iptc_statement(image: ImageFile.ImageFile) -> Statement:
         day, hour = map(first, tags)
         return clean.moment(f"{day}T{hour}") if day else None
 
-    return Statement(
+    return Tags(
         taken=time(_CREATED),
         digitized=time(_DIGITIZED),
         keywords=clean.keywords(records.get(_KEYWORDS, ())) or None,

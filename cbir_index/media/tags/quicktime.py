@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from cbir_index.media.tags import statement as clean
-from cbir_index.media.tags.statement import Place, Statement
+from cbir_index.media.tags import values as clean
+from cbir_index.media.tags.values import Place, Tags
 
 _VENDORS = re.compile(r"^com\.(apple\.quicktime|android)\.")
 _ISO_6709 = re.compile(r"([-+])(\d+)(\.\d*)?([-+])(\d+)(\.\d*)?")
 
 
-def quicktime_statement(tags: Mapping[str, str], duration: float | None) -> Statement:
+def quicktime_tags(tags: Mapping[str, str], duration: float | None) -> Tags:
     named = {
         _VENDORS.sub("", name.lower()): clean.text(value.encode(errors="surrogateescape"))
         for name, value in tags.items()
@@ -20,7 +20,7 @@ def quicktime_statement(tags: Mapping[str, str], duration: float | None) -> Stat
         return next(filter(None, map(named.get, names)), None)
 
     words = first("keywords")
-    return Statement(
+    return Tags(
         taken=clean.moment(first("creationdate", "date_recorded")),
         digitized=clean.moment(first("date")) if len(first("date") or "") > len("2021") else None,
         clock=clean.moment(first("creation_time")),

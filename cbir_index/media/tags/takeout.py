@@ -5,20 +5,20 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cbir_index.media.tags import statement as clean
-from cbir_index.media.tags.statement import Place, Statement
+from cbir_index.media.tags import values as clean
+from cbir_index.media.tags.values import Place, Tags
 
 _OWN_KEYS = {"photoTakenTime", "geoData", "geoDataExif"}
 
 
-def takeout_statement(document: bytes) -> Statement:
+def takeout_tags(document: bytes) -> Tags:
     """What Takeout's JSON says; nothing for other JSON, and `ValueError` for what is none."""
     found = json.loads(document)
     if not isinstance(found, dict) or not _OWN_KEYS & found.keys():
-        return Statement()
+        return Tags()
     taken, uploaded = _time(found.get("photoTakenTime")), _time(found.get("creationTime"))
     tags = found.get("tags")
-    return Statement(
+    return Tags(
         taken=None if taken == uploaded else taken,  # Google's guess for a photo without a date
         clock=taken,
         place=_place(found.get("geoData")) or _place(found.get("geoDataExif")),

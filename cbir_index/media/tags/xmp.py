@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from cbir_index.media.tags import statement as clean
-from cbir_index.media.tags.statement import Place, Statement
+from cbir_index.media.tags import values as clean
+from cbir_index.media.tags.values import Place, Tags
 
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _DC = "{http://purl.org/dc/elements/1.1/}"
@@ -18,7 +18,7 @@ _LIGHTROOM = "{http://ns.adobe.com/lightroom/1.0/}"
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def xmp_statement(packet: bytes) -> Statement:
+def xmp_tags(packet: bytes) -> Tags:
     """What a packet says. Raises `ValueError` if it is not XML."""
     found = _properties(packet)
 
@@ -27,7 +27,7 @@ def xmp_statement(packet: bytes) -> Statement:
 
     leaves = [each.rpartition("|")[2] for each in found.get(_LIGHTROOM + "hierarchicalSubject", ())]
     words = found.get(_DC + "subject", leaves or None)
-    return Statement(
+    return Tags(
         taken=clean.moment(first(_EXIF + "DateTimeOriginal"))
         or clean.moment(first(_PHOTOSHOP + "DateCreated")),
         digitized=clean.moment(first(_EXIF + "DateTimeDigitized", _XMP + "CreateDate")),

@@ -33,6 +33,7 @@ class SkippedFile(NamedTuple):
     bytes: int
     changed_ns: int  # the status-change time, which moves with permissions too
     decoders: str = ""  # the version of those that refused it
+    needs_extra: str = ""  # its kind, if only an extra that was not installed reads that
 
 
 class Additions(NamedTuple):

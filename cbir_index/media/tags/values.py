@@ -22,7 +22,7 @@ _NO_CAPTION = re.compile(
 )
 
 
-class Statement(NamedTuple):
+class Tags(NamedTuple):
     """What one source says; None where it is silent. A time has a zone only if it gave one."""
 
     taken: datetime | None = None

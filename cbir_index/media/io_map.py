@@ -14,7 +14,7 @@ _WAITING_FOR_WORK = 4  # Other programs on the same cores seldom keep a thread o
 _MOST_A_TURN = 64
 
 
-def overlapped(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def io_map(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Each item's result: one by one while they come from memory, and then on many threads."""
     results: list[Result] = []
     started, busy = time.perf_counter(), time.thread_time()
@@ -26,9 +26,9 @@ def overlapped(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     return results
 
 
-def passing(test: Callable[[Item], bool], items: Sequence[Item]) -> list[Item]:
+def io_filter(test: Callable[[Item], bool], items: Sequence[Item]) -> list[Item]:
     """As `filter`, for a test that asks the file system."""
-    return [*compress(items, overlapped(test, items))]
+    return [*compress(items, io_map(test, items))]
 
 
 def _on_threads(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
