@@ -29,15 +29,14 @@ def _folder(help: str) -> Any:
 
 def duplicates(
     prefer: Annotated[
-        list[str] | None, _folder("Keep all in this folder; its copies elsewhere are spares.")
+        list[str] | None, _folder("Keep every file in this folder, in place of its copies.")
     ] = None,
     move_to: Annotated[str | None, _folder("Move the spares to this folder.")] = None,
     trash: Annotated[bool, typer.Option("--trash", help="Move the spares to the trash.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Move them without asking.")] = False,
     restore: Annotated[str | None, _folder("Put back what --move-to moved there.")] = None,
     against: Annotated[
-        str | None,
-        _folder("Tell which files there are new, held or better. Indexes nothing."),
+        str | None, _folder("Tell which files there are new, held or better. Indexes nothing.")
     ] = None,
     html: HtmlOption = None,
     dismiss: Annotated[
