@@ -7,11 +7,13 @@ import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from faults import contents, disk_full_at, flip_bit, read_only
 
 from cbir_index import Collection
 from cbir_index.errors import DamageError, StorageError
+from cbir_index.store.index.entries import Batch
 from tools.samples.drawing import draw
 
 
@@ -71,6 +73,46 @@ def test_format_2_opens_whole(tmp_path):
     ]
     assert [each.label for each in collection.examples()] == ["sky"]
     assert len(collection.duplicates(dismissed=True)) == 1
+
+
+def test_a_backup_of_format_2_finds_its_photos_by_content(tmp_path):
+    marks = "select path, price from judgments natural join images natural left join attached"
+    backup = unpack("format-2", tmp_path / "backup")
+    collection = unpack("format-2", tmp_path)
+    expected = collection.sql_table(f"{marks} order by all")[1]
+    assert len(expected) == 2
+    with collection._store.writer() as writer:  # Other ids, as in a collection made anew.
+        before = writer.snapshot
+        rows = np.flatnonzero(before.items.live)
+        entries = before.entries(rows)
+        writer.drop(entries["image_id"].copy())
+        entries["image_id"] = entries["image_id"].max() + 1 - entries["image_id"]
+        writer.append(Batch(entries, before.paths(rows), {}))
+    collection.close()
+    shutil.copy(Path(backup.path, "state.sqlite"), collection.path)
+    assert collection.sql_table(f"{marks} order by all")[1] == expected
+
+
+def test_format_2_keeps_its_files_and_a_read_only_one_is_copied(tmp_path):
+    collection = unpack("format-2", tmp_path)
+    columns = {each.name for each in Path(collection.path).glob("vectors/*.faiss")}
+    with read_only(collection.path):
+        collection.upgrade(tmp_path / "copy")
+    for each in (collection, Collection(tmp_path / "copy")):
+        assert (each.info().format, each.info().images, len(each.sql("from judgments"))) == (
+            3,
+            6,
+            2,
+        )
+        assert {file.name for file in Path(each.path).glob("vectors/*.faiss")} == columns
+
+
+@pytest.mark.parametrize("changes", [2, 9, 12])
+def test_an_upgrade_of_format_2_survives_a_kill(tmp_path, changes):
+    collection = unpack("format-2", tmp_path)
+    killed = subprocess.run([sys.executable, "-c", KILLED, collection.path, str(changes)])
+    assert killed.returncode == 9 and collection.check().problems == []
+    assert len(collection.sql("from judgments natural join images")) == 2
 
 
 @pytest.fixture
