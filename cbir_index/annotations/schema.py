@@ -41,7 +41,7 @@ def shown_rows(
     among = f"WHERE image_id {wanted} OR image_id {inherited}"
     narrowed = ("", []) if image_ids is None else (among, [json.dumps(image_ids)])
     rows: dict[int, dict[str, Any]] = {}
-    for image_id, cells in state.rows(f"{query} {narrowed[0]} ORDER BY heir IS NULL", narrowed[1]):
+    for image_id, cells in state.rows(f"{query} {narrowed[0]} ORDER BY status DESC", narrowed[1]):
         rows[image_id] = rows.get(image_id, {}) | parsed(cells)
     return rows
 

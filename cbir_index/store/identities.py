@@ -19,6 +19,7 @@ INDEXED = 0
 LEAVING = 1  # dropped by a run that has yet to end
 LEFT = 2
 AWAITED = 3  # never dropped, and yet not in the index, which is being made again
+PASSED_ON = 4  # It has left, and so has its first heir.
 _UNSETTLED = f"status IN ({LEAVING}, {AWAITED})"
 
 SCHEMA = f"""
@@ -123,7 +124,7 @@ class Identities:
         if heirs or len(awaited) < len(absent):
             with self._state.writing(*[HEIRS] * bool(heirs)) as transaction:
                 transaction.executemany(
-                    f"UPDATE image_ids SET heir = ?2, status = {LEFT}"
+                    f"UPDATE image_ids SET heir = ?2, status = iif(heir = ?1, {PASSED_ON}, {LEFT})"
                     " WHERE image_id = ?1 OR heir = ?1",
                     heirs.items(),
                 )
