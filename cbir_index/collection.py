@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from cbir_index.annotations import schema as annotations_schema
@@ -18,7 +18,7 @@ from cbir_index.evaluation.options import EvaluationOptions
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
-from cbir_index.recognition.service import Teaching
+from cbir_index.recognition import upkeep
 from cbir_index.records import Box, Judgment, Results
 from cbir_index.search.feedback import marking
 from cbir_index.search.feedback.marking import Hits, Mark, OneHit
@@ -48,10 +48,10 @@ if TYPE_CHECKING:
         OutsideFile,
     )
     from cbir_index.datasets.records import Flag, Member, Vectors
-    from cbir_index.errors import ImageError
     from cbir_index.extractors.extractor import Extractor
-    from cbir_index.recognition.options import PaperOptions
+    from cbir_index.recognition.options import RecognitionOptions
     from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
+    from cbir_index.recognition.service import Teaching
     from cbir_index.reporting.report import Report
     from cbir_index.reports import CheckReport, IndexReport, Info, Measurements
     from cbir_index.search.stage import Method
@@ -84,7 +84,6 @@ class Collection:
         self._options |= {"spaces": spaces, "methods": methods}
         self._store = store = Store(self.path, _TABLES, Additions(extractors, spaces), progress)
         self._progress = progress
-        self._teaching = Teaching(store)
         self._copies = Copies(store)
         self._browsing = Browsing(store)
         self._attached = Attached(store)
@@ -92,7 +91,7 @@ class Collection:
             store,
             Methods(methods),
             source,
-            self._teaching.label_scores,
+            partial(upkeep.label_scores, store),
             self._copies.search,
             self._attached.of_images,
             self._index_to_search,
@@ -164,7 +163,7 @@ class Collection:
     def _after_indexing(self, report: IndexReport) -> list[str]:
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
-        return self._teaching.catch_up()
+        return upkeep.catch_up(self._store)
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
         """Drop files or folders from the index, and return how many images left.
@@ -269,6 +268,12 @@ class Collection:
 
     # Concepts and objects
 
+    @cached_property
+    def _teaching(self) -> Teaching:
+        from cbir_index.recognition.service import Teaching
+
+        return Teaching(self._store)
+
     def teach(
         self,
         kind: str,
@@ -284,11 +289,11 @@ class Collection:
         `box` (one or a list) or `mask` marks what shows it. Either all is taught or nothing is.
         The first lesson reads the indexed files, unless `defer` leaves that to a later call.
         """
-        return self._teaching.teach(kind, label, images, box=box, mask=mask, defer=defer)
+        return self._teaching.teach(kind, label, as_list(images), box, mask, defer)
 
     def teach_folder(self, kind: str, folder: PathLike, *, defer: bool = False) -> TeachReport:
         """Teach each sub-folder's images under its name. NAME.mask.png masks NAME.*."""
-        return self._teaching.teach_folder(kind, folder, defer=defer)
+        return self._teaching.teach_folder(kind, absolute(folder), defer)
 
     def forget(
         self,
@@ -302,11 +307,11 @@ class Collection:
 
         With `example`, one id from `examples()` or several, only those go.
         """
-        return self._teaching.forget(label, kind=kind, example=example, defer=defer)
+        return self._teaching.forget(label, kind, as_list(example), defer)
 
     def labels(self) -> list[Label]:
         """What has been taught."""
-        return self._teaching.labels()
+        return upkeep.labels(self._store)
 
     def examples(self, label: str | None = None, *, kind: str | None = None) -> list[TaughtExample]:
         """The taught examples, of all labels or of one."""
@@ -321,40 +326,20 @@ class Collection:
         return self._teaching.update_findings()
 
     @overload
-    def recognize(self, images: ImageSource, **options: Any) -> Recognition: ...
+    def recognize(  # type: ignore[overload-overlap]  # A path is a sequence too.
+        self, images: ImageSource, **options: Unpack[RecognitionOptions]
+    ) -> Recognition: ...
 
     @overload
-    def recognize(self, images: Sequence[ImageSource], **options: Any) -> list[Recognition]: ...
+    def recognize(
+        self, images: Sequence[ImageSource], **options: Unpack[RecognitionOptions]
+    ) -> list[Recognition]: ...
 
-    def recognize(  # type: ignore[misc]
-        self,
-        images: ImageSource | Sequence[ImageSource],
-        *,
-        method: str | None = None,
-        model: PathLike | None = None,
-        grid: int | None = None,
-        min_probability: float | None = None,
-        overlay: PathLike | None = None,
-        paper: PaperOptions | None = None,
-        skip: Callable[[ImageError], None] | None = None,
+    def recognize(
+        self, images: ImageSource | Sequence[ImageSource], **options: Unpack[RecognitionOptions]
     ) -> Recognition | list[Recognition]:
-        """The concepts and objects in an image, or in each of a list of images.
-
-        `method` is "paper", "classic" or "learned"; `model` lets "learned" use another model than
-        the collection's. `grid` is the cells a side (6), and `min_probability` the percentage from
-        which an object is reported (50). `overlay` names a folder for pictures of the findings.
-        An unreadable image in a list raises its error, or is left out after `skip` has heard it.
-        """
-        return self._teaching.recognize(
-            images,
-            method=method,
-            model=model,
-            grid=grid,
-            min_probability=min_probability,
-            overlay=overlay,
-            paper=paper,
-            skip=skip,
-        )
+        """The concepts and objects in an image, or in each of a list of images."""
+        return self._teaching.recognize(images, options)
 
     # Copies
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.errors import ImageError
+from cbir_index.extractors.region_features.record import RegionFeatures
 from cbir_index.media.io_map import io_filter
 from cbir_index.media.source import hash_stream, open_bytes
-from cbir_index.recognition.looks import Looks
-from cbir_index.recognition.method import Method
-from cbir_index.recognition.schema import FEATURES, FINDINGS
+from cbir_index.recognition.method import RecognitionMethod
+from cbir_index.recognition.topics import FEATURES, FINDINGS
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
@@ -37,20 +37,22 @@ def indexed_contents(snapshot: Snapshot) -> list[str]:
     return np.unique(snapshot.field("hash")[snapshot.live]).astype(str).tolist()
 
 
-def described(store: Store, method: Method) -> set[str]:
+def described(store: Store, method: RecognitionMethod) -> set[str]:
     query = "SELECT content_hash FROM looks WHERE describer = ?"
     return {digest for (digest,) in store.cache.rows(query, [method.describer])}
 
 
-def load(store: Store, method: Method, contents: Sequence[str]) -> dict[str, Looks]:
+def load(
+    store: Store, method: RecognitionMethod, contents: Sequence[str]
+) -> dict[str, RegionFeatures]:
     """The features of those contents that have any, in the order of their hashes."""
     query = """SELECT content_hash, packed FROM looks WHERE describer = ?
         AND content_hash IN (SELECT value FROM json_each(?)) ORDER BY content_hash"""
     rows = store.cache.rows(query, [method.describer, json.dumps(contents)])
-    return {digest: Looks.unpacked(packed) for digest, packed in rows}
+    return {digest: RegionFeatures.unpacked(packed) for digest, packed in rows}
 
 
-def discard(store: Store, method: Method, contents: Collection[str]) -> None:
+def discard(store: Store, method: RecognitionMethod, contents: Collection[str]) -> None:
     with store.cache.writing(FEATURES) as transaction:
         transaction.executemany(
             "DELETE FROM looks WHERE describer = ? AND content_hash = ?",
@@ -59,7 +61,7 @@ def discard(store: Store, method: Method, contents: Collection[str]) -> None:
 
 
 def describe(
-    store: Store, snapshot: Snapshot, method: Method, contents: Sequence[str]
+    store: Store, snapshot: Snapshot, method: RecognitionMethod, contents: Sequence[str]
 ) -> list[Pending]:
     """Read and store the features of these contents. Returns those that could not be read."""
     pending = {digest: Pending(digest, []) for digest in contents}
@@ -89,10 +91,12 @@ def describe(
     return list(pending.values())
 
 
-def describe_files(batch: Sequence[Pending], *, method: Method) -> list[tuple[str, bytes]]:
+def describe_files(
+    batch: Sequence[Pending], *, method: RecognitionMethod
+) -> list[tuple[str, bytes]]:
     """The batch function: each content that one of its files still holds, with its features."""
+    from cbir_index.extractors.region_features.regions import FeatureExtractor
     from cbir_index.images.decode import decode_stream
-    from cbir_index.recognition.recognizer import Sight
 
     results = []
     for digest, paths in batch:
@@ -100,13 +104,17 @@ def describe_files(batch: Sequence[Pending], *, method: Method) -> list[tuple[st
             with suppress(ImageError), open_bytes(path) as stream:
                 if hash_stream(stream) == digest:
                     picture = decode_stream(stream, path)
-                    sight = Sight(picture.pixels, method.embed, (picture.width, picture.height))
-                    results.append((digest, sight.looks.packed()))
+                    sight = FeatureExtractor(
+                        picture.pixels,
+                        method.run_model(picture.pixels),
+                        (picture.width, picture.height),
+                    )
+                    results.append((digest, sight.features.packed()))
                     break
     return results
 
 
-def _save(store: Store, method: Method, results: Sequence[tuple[str, bytes]]) -> None:
+def _save(store: Store, method: RecognitionMethod, results: Sequence[tuple[str, bytes]]) -> None:
     with store.cache.writing(*([FEATURES, FINDINGS] if results else [])) as transaction:
         rows = [(method.describer, *each) for each in results]
         transaction.executemany("INSERT OR IGNORE INTO looks VALUES (?, ?, ?)", rows)

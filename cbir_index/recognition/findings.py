@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_index.arrays import Floats
 from cbir_index.recognition.options import CONCEPT, OBJECT
-from cbir_index.recognition.schema import FINDINGS
+from cbir_index.recognition.topics import FINDINGS
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.state.database import Transaction

@@ -1,16 +1,18 @@
 """The settings of recognition, and checks of what users give for them."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
+from typing import TypedDict
 
-from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.errors import ImageError, NotFoundError, UsageError
+from cbir_index.extractors.region_features.record import GRID
+from cbir_index.media.source import PathLike
 from cbir_index.text import composed
 
 KINDS = CONCEPT, OBJECT = ("concept", "object")
 METHODS = ("paper", "classic", "learned")
-GRID = 6
 _MAX_GRID = 10
 _MAX_LABEL = 200
 _MAX_ID_DIGITS = 19  # of SQLite's integers
@@ -39,6 +41,18 @@ class PaperOptions:
             raise UsageError(f"F runs from 0 to 6, so its limit cannot be {self.max_dissimilarity}")
         if not (self.min_slope > 0 and self.min_piece >= 1):
             raise UsageError("the least slope and the least piece of an edge must be above 0")
+
+
+class RecognitionOptions(TypedDict, total=False):
+    """The keywords of `Collection.recognize`. None stands for the default."""
+
+    method: str | None  # "paper", "classic" or "learned"
+    model: PathLike | None  # for "learned", in place of the collection's
+    paper: PaperOptions | None
+    grid: int | None  # cells a side: 6
+    min_probability: float | None  # the percentage from which an object is reported: 50
+    overlay: PathLike | None  # a folder for pictures of the findings
+    skip: Callable[[ImageError], None] | None  # hears of a list's unreadable images, which then go
 
 
 def check_choice(what: str, value: str, choices: Collection[str]) -> None:

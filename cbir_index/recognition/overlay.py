@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Mask, Pixels
+from cbir_index.extractors.region_features.masks import workable
 from cbir_index.formulas.concepts import grid_cells
 from cbir_index.formulas.objects import normalized_colors
 from cbir_index.images.decode import Picture
-from cbir_index.recognition.example import workable
-from cbir_index.recognition.paper_objects import PaperObjects, SearchImage
+from cbir_index.recognition.paper.objects import PaperObjects, SearchImage
 from cbir_index.recognition.results import FoundObject, Recognition
 
 SIDE = 960

@@ -1,7 +1,6 @@
 """Recognizing images that the user names, and saving pictures of the findings."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,23 +11,22 @@ from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_png
 from cbir_index.media.source import ImageSource, path_of
 from cbir_index.recognition import overlay
-from cbir_index.recognition.paper_objects import PaperObjects
-from cbir_index.recognition.recognizer import Recognizer
+from cbir_index.recognition.paper.objects import PaperObjects
 from cbir_index.recognition.results import Recognition
+from cbir_index.recognition.training import Recognizer
 
 _MAX_STEM_BYTES = 200  # leaves room for the suffixes in a file name
 
 
 def recognize_image(
     image: ImageSource,
-    *,
     recognizer: Recognizer,
     grid: int,
     min_probability: float,
     overlay_folder: str | None,
 ) -> Recognition:
     picture, path = load_picture(image), path_of(image)
-    result = recognizer.recognize(picture, grid=grid, min_probability=min_probability)
+    result = recognizer.recognize(picture, grid, min_probability)
     if overlay_folder is None:
         return replace(result, path=path)
     shown, drawings = result, {}
@@ -46,23 +44,19 @@ def recognize_image(
 
 def _save(pixels: Pixels, start: str) -> str:
     """Write a PNG under the first free name, unless one already holds it. Never overwrite."""
-    data, names = encode_png(pixels), _names(start)
+    data = encode_png(pixels)
     try:
         os.makedirs(os.path.dirname(start), exist_ok=True)
-        while True:
-            path = next(names)
+        for number in count(1):
+            path = f"{start}.png" if number == 1 else f"{start}-{number}.png"
             try:
                 with open(path, "xb") as file:
                     file.write(data)
-                return path
+                break
             except FileExistsError:
                 if os.path.isfile(path) and Path(path).read_bytes() == data:
-                    return path
+                    break
+        return path
     except OSError as error:
         cause = str(error.strerror).lower()
         raise CbirError(f"cannot write {start}.png: {cause}; name another folder") from error
-
-
-def _names(start: str) -> Iterator[str]:
-    yield f"{start}.png"
-    yield from (f"{start}-{number}.png" for number in count(2))

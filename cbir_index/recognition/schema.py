@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cbir_index.errors import ModelError
 from cbir_index.media.paths import is_under
+from cbir_index.recognition.topics import EXAMPLES, FEATURES, FINDINGS
 from cbir_index.store.state.log import MARKS
 from cbir_index.store.store import Purged, Tables
 from cbir_index.text import encodable
@@ -15,11 +16,6 @@ if TYPE_CHECKING:
     from cbir_index.store.catalog.connection import Connection
     from cbir_index.store.state.database import Database
     from cbir_index.store.store import Store
-
-EXAMPLES, FEATURES, FINDINGS = "examples", "region features", "findings"  # topics
-# Raise the first whenever a picture's features change: every indexed file is then read again. Raise
-# the second whenever a recognizer's answers change: all that was fitted or found is then redone.
-FEATURES_VERSION, RECOGNITION_VERSION = 1, 3
 
 
 def _mirror_examples(store: "Store", connection: "Connection") -> None:
@@ -65,7 +61,7 @@ def _purge_findings(store: "Store", purged: Purged) -> None:
 
 
 def _altered(state: "Database") -> dict[str, list[int]]:
-    from cbir_index.recognition.examples import unreadable
+    from cbir_index.recognition.examples.storage import unreadable
 
     return {"example_rows": unreadable(state)}
 

@@ -1,140 +1,103 @@
-"""`teach`, `forget`, `examples` and `recognize`, and the findings behind `search(has=...)`."""
+"""`teach`, `forget`, `examples` and `recognize`."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cbir_index.arguments import as_list
-from cbir_index.arrays import Floats
-from cbir_index.errors import ImageError, NotFoundError
-from cbir_index.media.source import ImageSource, PathLike, absolute
-from cbir_index.recognition.schema import EXAMPLES
+from cbir_index.errors import CbirError, ImageError, NotFoundError, UsageError
+from cbir_index.media.source import ImageSource, absolute
+from cbir_index.progress import reporting
+from cbir_index.recognition import findings, options, upkeep
+from cbir_index.recognition.examples import storage
+from cbir_index.recognition.examples.reading import read_folder, read_images
+from cbir_index.recognition.examples.storage import ExampleKey, StoredExample
+from cbir_index.recognition.method import RecognitionMethod, choose_method
+from cbir_index.recognition.options import KINDS, RecognitionOptions
+from cbir_index.recognition.results import Recognition, TaughtExample, TeachReport
 from cbir_index.records import Box
-from cbir_index.store.index.entries import content_key
-from cbir_index.store.index.snapshot import Snapshot
+from cbir_index.reports import Skipped
+from cbir_index.store.state.erasing import erase_label
 from cbir_index.store.store import Store
+from cbir_index.workers.pools import thread_map
 
 if TYPE_CHECKING:
-    from cbir_index.recognition.method import Method
-    from cbir_index.recognition.options import PaperOptions
-    from cbir_index.recognition.recognizer import Recognizer
-    from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
+    from cbir_index.recognition.training import Recognizer
 
 
 class Teaching:
-    """Every command makes one, so each method imports what only it needs."""
-
-    _last_recognizer: tuple[tuple[Method, str], Recognizer] | None = None
+    """Adds and drops a collection's examples, and recognizes images by them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._last_recognizer: tuple[object, Recognizer] | None = None
 
     def teach(
         self,
         kind: str,
         label: str,
-        images: ImageSource | Sequence[ImageSource],
-        *,
-        box: Box | Sequence[Box] | None = None,
-        mask: ImageSource | None = None,
-        defer: bool = False,
-    ) -> TeachReport:
-        from cbir_index.recognition import teaching
-        from cbir_index.recognition.lessons import read_images
-
-        new = read_images(kind, label, as_list(images), box, mask, self._store.progress)
-        return self._followed_up(teaching.add(self._store, new, []), defer)
-
-    def teach_folder(self, kind: str, folder: PathLike, *, defer: bool = False) -> TeachReport:
-        from cbir_index.recognition import teaching
-        from cbir_index.recognition.lessons import read_folder
-
-        found = read_folder(kind, absolute(folder), self._store.folder, self._store.progress)
-        return self._followed_up(teaching.add(self._store, *found), defer)
-
-    def forget(
-        self,
-        label: str | None,
-        *,
-        kind: str | None,
-        example: int | str | Sequence[int | str] | None,
+        images: Sequence[ImageSource],
+        box: Box | Sequence[Box] | None,
+        mask: ImageSource | None,
         defer: bool,
     ) -> TeachReport:
-        from cbir_index.recognition import teaching
-        from cbir_index.recognition.results import TeachReport
+        return self._add(
+            read_images(kind, label, images, box, mask, self._store.progress), [], defer
+        )
 
-        removed = teaching.forget(self._store, label, kind, as_list(example))
-        return self._followed_up(TeachReport(removed=removed), defer)
-
-    def labels(self) -> list[Label]:
-        from cbir_index.recognition.results import Label
-
-        query = "SELECT kind, label, count(*) FROM example_rows GROUP BY 1, 2 ORDER BY 1, 2"
-        return [Label(*row) for row in self._store.state.rows(query)]
+    def teach_folder(self, kind: str, folder: str, defer: bool) -> TeachReport:
+        return self._add(
+            *read_folder(kind, folder, self._store.folder, self._store.progress), defer
+        )
 
     def examples(self, label: str | None, kind: str | None) -> list[TaughtExample]:
-        from cbir_index.recognition import teaching
-
-        return teaching.chosen(self._store, label, kind)
+        if kind is not None:
+            options.check_choice("kind", kind, KINDS)
+        taught = [each for each in storage.shown(self._store) if kind in (None, each.kind)]
+        if label is None:
+            return taught
+        label = options.known_label(label, {each.label for each in taught})
+        return [each for each in taught if each.label == label]
 
     def example_picture(self, example: int | str) -> bytes:
-        from cbir_index.recognition import examples
-        from cbir_index.recognition.options import check_example_id
+        return storage.picture(self._store, options.check_example_id(example))
 
-        return examples.picture(self._store, check_example_id(example))
-
-    def update_findings(self) -> list[str]:
-        from cbir_index.recognition import upkeep
-
-        notices = upkeep.update_features(self._store)
-        upkeep.update_findings(self._store)
-        return notices
-
-    def catch_up(self, *, retry: bool = True) -> list[str]:
-        """Label the images that have never been read for it, and return any notices."""
-        if EXAMPLES not in self._store.state.revisions():
-            return []
-        from cbir_index.recognition import upkeep
-
-        before = upkeep.findings_revision(self._store)
-        notices = upkeep.update_features(self._store, retry=retry)
-        if upkeep.findings_revision(self._store) != before:
-            upkeep.update_findings(self._store)
-            self._store.flush()
-        return notices
+    def forget(
+        self, label: str | None, kind: str | None, ids: Sequence[int | str], defer: bool
+    ) -> TeachReport:
+        """Erase a label's examples, or only those with these ids."""
+        if label is None and not ids:
+            raise UsageError("give a label, or an example's id with --example")
+        wanted = set(map(options.check_example_id, ids))
+        taught = {each.id for each in self.examples(label, kind)}
+        if unknown := wanted - taught:
+            of = f" of {label}" if label else f" of {kind}s" if kind else ""
+            raise NotFoundError(
+                f"no example{of} has the id {min(unknown)}; list them with `cbir examples`"
+            )
+        removed = storage.remove(self._store, sorted(wanted or taught))
+        self._drop_derived(removed)
+        self._store.scrub()
+        notices = [] if defer else upkeep.catch_up(self._store, retry=False)
+        return TeachReport(removed=len(removed), notices=notices)
 
     def recognize(
-        self,
-        images: ImageSource | Sequence[ImageSource],
-        *,
-        method: str | None = None,
-        model: PathLike | None = None,
-        grid: int | None = None,
-        min_probability: float | None = None,
-        overlay: PathLike | None = None,
-        paper: PaperOptions | None = None,
-        skip: Callable[[ImageError], None] | None = None,
+        self, images: ImageSource | Sequence[ImageSource], given: RecognitionOptions
     ) -> Recognition | list[Recognition]:
-        from cbir_index.recognition.method import choose_method
-        from cbir_index.recognition.options import check_grid, check_probability
         from cbir_index.recognition.recognizing import recognize_image
-        from cbir_index.recognition.threads import in_parallel
 
+        if unknown := given.keys() - RecognitionOptions.__optional_keys__:
+            raise TypeError(f"recognize() got an unexpected keyword argument {min(unknown)!r}")
+        overlay, skip, sources = given.get("overlay"), given.get("skip"), as_list(images)
         work = partial(
             recognize_image,
-            grid=check_grid(grid),
-            min_probability=check_probability(min_probability),
+            grid=options.check_grid(given.get("grid")),
+            min_probability=options.check_probability(given.get("min_probability")),
             overlay_folder=None if overlay is None else absolute(overlay),
-            recognizer=self._recognizer(
-                choose_method(self._store.manifest(), method, model, paper)
-            ),
+            recognizer=self._recognizer(choose_method(self._store.manifest(), given)),
         )
-        sources = as_list(images)
         if len(sources) == 1 and sources[0] is images:
             return work(sources[0])
 
@@ -147,32 +110,32 @@ class Teaching:
                 skip(error)
                 return None
 
-        results = in_parallel(attempt, sources, "Recognizing", self._store.progress)
-        return [each for each in results if each]
+        results = thread_map(attempt, sources)
+        return [
+            *filter(None, reporting(results, "Recognizing", len(sources), self._store.progress))
+        ]
 
-    def label_scores(self, snapshot: Snapshot, wanted: list[str]) -> Floats:
-        """Each row's lowest percentage among these `LABEL[:PERCENT]`; NaN if it lacks one."""
-        from cbir_index.recognition import findings, upkeep
-        from cbir_index.recognition.options import parse_wanted
+    def update_findings(self) -> list[str]:
+        notices = upkeep.update_features(self._store)
+        upkeep.update_findings(self._store)
+        return notices
 
-        store = self._store
-        conditions = [parse_wanted(each, upkeep.known_labels(store)) for each in wanted]
-        upkeep.update_features(store)
-        unsaved = upkeep.update_findings(store)
-        scores = np.min([findings.showing(store, snapshot, unsaved, *e) for e in conditions], 0)
-        # Those that were rejected for several labels at once still have each of them.
-        labels = {label for label, _ in conditions}
-        marks = [each for each in upkeep.lessons_now(store)[1] if labels.issuperset(each.labels)]
-        rejected = [content_key(each.content_hash) for each in marks if not each.present]
-        scores[snapshot.find(rejected)[1]] = np.nan
-        return scores
+    def _add(
+        self, new: Sequence[StoredExample], skipped: list[Skipped], defer: bool
+    ) -> TeachReport:
+        self._store.create()
+        added, replaced = storage.add(self._store, new)
+        if replaced:
+            self._drop_derived([old for old, _ in replaced])
+        moves = Counter((old.label, label) for old, label in replaced)
+        notices = [
+            f"{label} replaces {old} in {count} region{'s' * (count > 1)}"
+            for (old, label), count in moves.items()
+        ]
+        notices += [] if defer else upkeep.catch_up(self._store, retry=False)
+        return TeachReport(added, len(new) - added, 0, skipped, notices, len(replaced))
 
-    def _followed_up(self, report: TeachReport, defer: bool) -> TeachReport:
-        notices = [] if defer else self.catch_up(retry=False)
-        return replace(report, notices=report.notices + notices)
-
-    def _recognizer(self, method: Method) -> Recognizer:
-        from cbir_index.recognition import upkeep
+    def _recognizer(self, method: RecognitionMethod) -> "Recognizer":
         from cbir_index.recognition.training import OutdatedError, train
 
         if not upkeep.known_labels(self._store):
@@ -185,3 +148,22 @@ class Teaching:
             except OutdatedError:
                 return self._recognizer(method)
         return last[1]
+
+    def _drop_derived(self, removed: Sequence[ExampleKey]) -> None:
+        """Drop all that was computed from these examples, and the labels that they leave empty."""
+        store = self._store
+        with store.cache.writing() as transaction:
+            hashes, kinds = [[e.example_hash] for e in removed], {(each.kind,) for each in removed}
+            transaction.executemany("DELETE FROM lessons WHERE example_hash = ?", hashes)
+            transaction.executemany("DELETE FROM recognizers WHERE kind = ?", kinds)
+        left = {(each.kind, each.label) for each in storage.listed(store)}
+        for kind, label in {(each.kind, each.label) for each in removed} - left:
+            findings.remove(store, kind, label)
+            if not any((other, label) in left for other in KINDS):
+                erase_label(store.state, partial(_asks_for, label))
+
+
+def _asks_for(label: str, wanted: str) -> bool:
+    with suppress(CbirError):
+        return options.parse_wanted(wanted, {label})[0] == label
+    return False

@@ -7,24 +7,36 @@ from itertools import groupby
 from operator import attrgetter
 from zipfile import BadZipFile
 
+import numpy as np
+
 from cbir_index.errors import BusyError, StorageError
-from cbir_index.recognition import examples, features
-from cbir_index.recognition.concepts import fit_concepts
-from cbir_index.recognition.examples import Listed, StoredExample
-from cbir_index.recognition.kernel import State
-from cbir_index.recognition.looks import BACKGROUND_PICTURES, Course, Lesson
+from cbir_index.extractors.region_features.regions import FeatureExtractor
+from cbir_index.progress import reporting
+from cbir_index.recognition import features
+from cbir_index.recognition.classifiers.concepts import describe_concept, fit_concepts
+from cbir_index.recognition.classifiers.kernel import State
+from cbir_index.recognition.classifiers.objects import describe_object, fit_objects
+from cbir_index.recognition.classifiers.recognizer import FittedRecognizer
+from cbir_index.recognition.classifiers.training_set import (
+    BACKGROUND_PICTURES,
+    ExampleFeatures,
+    TrainingSet,
+)
+from cbir_index.recognition.examples import storage
+from cbir_index.recognition.examples.storage import ExampleKey, StoredExample
 from cbir_index.recognition.marks import LabelMark
-from cbir_index.recognition.method import Method
-from cbir_index.recognition.objects import fit_objects
+from cbir_index.recognition.method import RecognitionMethod
 from cbir_index.recognition.options import CONCEPT
-from cbir_index.recognition.paper_concepts import fit_paper_concepts
-from cbir_index.recognition.paper_objects import fit_paper_objects
-from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Recognizer, Sight
-from cbir_index.recognition.schema import RECOGNITION_VERSION
-from cbir_index.recognition.threads import in_parallel
+from cbir_index.recognition.paper.concepts import fit_paper_concepts
+from cbir_index.recognition.paper.objects import fit_paper_objects
+from cbir_index.recognition.paper.recognizer import PaperRecognizer
+from cbir_index.recognition.topics import RECOGNITION_VERSION
 from cbir_index.search.one_core import one_core
 from cbir_index.store.index.fits import pack, unpack
 from cbir_index.store.store import Store
+from cbir_index.workers.pools import thread_map
+
+Recognizer = FittedRecognizer | PaperRecognizer
 
 _MOST_MARKS = 400  # that a fit learns from; the others only decide their own picture
 
@@ -33,14 +45,14 @@ class OutdatedError(Exception):
     """The examples or the marks have changed while a recognizer was being fitted or used."""
 
 
-class Syllabus:
-    """What the recognizer of one kind has to learn. Equal fingerprints give equal recognizers."""
+class Trainer:
+    """Fits the recognizer of one kind. Equal fingerprints give equal recognizers."""
 
     def __init__(
         self,
         store: Store,
-        method: Method,
-        taught: Sequence[Listed],
+        method: RecognitionMethod,
+        taught: Sequence[ExampleKey],
         contents: Sequence[str],
         marks: Sequence[LabelMark],
     ) -> None:
@@ -61,70 +73,80 @@ class Syllabus:
             state = self._fit()
         # Saving only saves time, so a cache that cannot be written is no reason to fail.
         with suppress(BusyError, StorageError), cache.writing() as transaction:
-            if examples.all_exist(self._store, self._taught):  # Else `forget` has erased them.
+            if storage.all_exist(self._store, self._taught):  # Else `forget` has erased them.
                 row = self.kind, method.name, self.fingerprint, pack(state)
                 transaction.execute("REPLACE INTO recognizers VALUES (?, ?, ?, ?)", row)
         return state
 
     def _fit(self) -> State:
-        store, method, step = self._store, self._method, f"Learning {self.kind}s"
+        store, method = self._store, self._method
         if method.paper:
-            stored = self._stored(self._taught)
-            decoded = list(in_parallel(StoredExample.decoded, stored, step, store.progress))
             fit = fit_paper_concepts if self.kind == CONCEPT else fit_paper_objects
-            return fit(decoded, method.paper)
+            return fit(
+                [*thread_map(StoredExample.decoded, self._stored(self._taught))], method.paper
+            )
         marks = self.marks[:_MOST_MARKS]
         marked = features.load(store, method, [each.content_hash for each in marks])
-        lessons = self._lessons(step)
-        course = Course(
-            [each.label for each in self._taught],
-            [lessons[each.example_hash] for each in self._taught],
-            [each.picture_hash for each in self._taught],
+        names, labels = np.unique([each.label for each in self._taught], return_inverse=True)
+        numbers = {name: number for number, name in enumerate(names.tolist())}
+        training = TrainingSet(
+            self._example_features(),
+            names,
+            labels,
+            np.unique([each.picture_hash for each in self._taught], return_inverse=True)[1],
             list(features.load(store, method, self._background).values()),
-            [(marked[digest], label, has) for digest, [label], has, _ in marks if digest in marked],
+            [
+                (marked[digest], numbers[label], has)
+                for digest, [label], has, _ in marks
+                if digest in marked
+            ],
         )
-        return (fit_concepts if self.kind == CONCEPT else fit_objects)(course)
+        return (fit_concepts if self.kind == CONCEPT else fit_objects)(training)
 
-    def _stored(self, wanted: Sequence[Listed]) -> list[StoredExample]:
-        if len(stored := examples.stored(self._store, wanted)) < len(wanted):
+    def _stored(self, wanted: Sequence[ExampleKey]) -> list[StoredExample]:
+        if len(stored := storage.stored(self._store, wanted)) < len(wanted):
             raise OutdatedError
         return stored
 
-    def _lessons(self, step: str) -> dict[str, Lesson]:
-        """An example is described once, however often its kind is fitted."""
+    def _example_features(self) -> list[ExampleFeatures]:
+        """The examples' features. Each is described once, however often its kind is fitted."""
         store, method = self._store, self._method
         query = """SELECT example_hash, rows, count, places, picture, alone, outlined
             FROM lessons WHERE describer = ?"""
         rows = store.cache.rows(query, [method.describer])
-        known = {digest: Lesson.unpacked(*packed) for digest, *packed in rows}
+        known = {digest: ExampleFeatures.unpacked(*packed) for digest, *packed in rows}
         missing = self._stored([e for e in self._taught if e.example_hash not in known])
         by_picture = attrgetter("picture_hash")
         pictures = [[*group] for _, group in groupby(sorted(missing, key=by_picture), by_picture)]
+        describe_kind = describe_concept if self.kind == CONCEPT else describe_object
 
-        def describe(group: list[StoredExample]) -> dict[str, Lesson]:
+        def describe(group: list[StoredExample]) -> dict[str, ExampleFeatures]:
             decoded = {each.example_hash: each.decoded() for each in group}
             pixels = decoded[group[0].example_hash].pixels
-            sight = Sight(pixels, method.embed, (pixels.shape[1], pixels.shape[0]))
-            return {digest: sight.lesson(self.kind, each) for digest, each in decoded.items()}
+            size = pixels.shape[1], pixels.shape[0]
+            extractor = FeatureExtractor(pixels, method.run_model(pixels), size)
+            return {digest: describe_kind(extractor, each) for digest, each in decoded.items()}
 
-        described = in_parallel(describe, pictures, step, store.progress)
-        new = {digest: lesson for each in described for digest, lesson in each.items()}
+        step = f"Learning {self.kind}s"
+        described = reporting(thread_map(describe, pictures), step, len(pictures), store.progress)
+        new = {digest: own for each in described for digest, own in each.items()}
         with suppress(BusyError, StorageError), store.cache.writing() as transaction:
-            if examples.all_exist(store, self._taught):
+            if storage.all_exist(store, self._taught):
                 transaction.executemany(
                     "REPLACE INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     [(method.describer, digest, *each.packed()) for digest, each in new.items()],
                 )
-        return known | new
+        known |= new
+        return [known[each.example_hash] for each in self._taught]
 
 
-def syllabuses(
-    store: Store, method: Method, contents: Sequence[str], marks: Sequence[LabelMark]
-) -> list[Syllabus]:
+def trainers(
+    store: Store, method: RecognitionMethod, contents: Sequence[str], marks: Sequence[LabelMark]
+) -> list[Trainer]:
     """One for each kind that has examples. `contents` are the indexed ones that have features."""
     found, earlier = [], set[str]()
     held = {each.content_hash for each in marks}.intersection(contents)
-    for _, group in groupby(examples.listed(store), attrgetter("kind")):
+    for _, group in groupby(storage.listed(store), attrgetter("kind")):
         taught = list(group)
         labels = {each.label for each in taught}
         # A hit that was rejected for several labels at once does not say which one it lacks. One
@@ -136,15 +158,15 @@ def syllabuses(
             and len(each.labels) == 1
             and each.labels[0] in (labels - earlier if each.present else labels)
         ]
-        found.append(Syllabus(store, method, taught, contents, own))
+        found.append(Trainer(store, method, taught, contents, own))
         earlier |= labels
     return found
 
 
-def train(store: Store, method: Method, marks: Sequence[LabelMark]) -> Recognizer:
+def train(store: Store, method: RecognitionMethod, marks: Sequence[LabelMark]) -> Recognizer:
     """The recognizer for the examples as they are now. It reads the background if need be."""
     if method.paper:
-        states = {each.kind: each.state() for each in syllabuses(store, method, [], [])}
+        states = {each.kind: each.state() for each in trainers(store, method, [], [])}
         return PaperRecognizer(states, method.paper)
     snapshot = store.snapshot()
     indexed, described = features.indexed_contents(snapshot), features.described(store, method)
@@ -154,5 +176,5 @@ def train(store: Store, method: Method, marks: Sequence[LabelMark]) -> Recognize
             features.describe(store, snapshot, method, needed)
         described = features.described(store, method)
     contents = [each for each in indexed if each in described]
-    states = {each.kind: each.state() for each in syllabuses(store, method, contents, marks)}
-    return FittedRecognizer(states, method.embed)
+    states = {each.kind: each.state() for each in trainers(store, method, contents, marks)}
+    return FittedRecognizer(states, method.run_model)

@@ -8,11 +8,19 @@ import hashlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from cbir_index.arrays import Floats
 from cbir_index.errors import BusyError, StorageError
+from cbir_index.recognition import findings
 from cbir_index.recognition.findings import Found
 from cbir_index.recognition.marks import LabelMark, label_marks
-from cbir_index.recognition.method import Method, default_method
-from cbir_index.recognition.schema import EXAMPLES, FEATURES, FINDINGS, RECOGNITION_VERSION
+from cbir_index.recognition.method import RecognitionMethod, default_method
+from cbir_index.recognition.options import parse_wanted
+from cbir_index.recognition.results import Label
+from cbir_index.recognition.topics import EXAMPLES, FEATURES, FINDINGS, RECOGNITION_VERSION
+from cbir_index.store.index.entries import content_key
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
@@ -25,6 +33,37 @@ _TRIED, _COMPLETE, _DESCRIBER, _FOUND = "tried", "complete", "describer", "found
 
 def known_labels(store: Store) -> set[str]:
     return {label for (label,) in store.state.rows("SELECT DISTINCT label FROM example_rows")}
+
+
+def labels(store: Store) -> list[Label]:
+    query = "SELECT kind, label, count(*) FROM example_rows GROUP BY 1, 2 ORDER BY 1, 2"
+    return [Label(*row) for row in store.state.rows(query)]
+
+
+def label_scores(store: Store, snapshot: Snapshot, wanted: list[str]) -> Floats:
+    """Each row's lowest percentage among these `LABEL[:PERCENT]`; NaN if it lacks one."""
+    conditions = [parse_wanted(each, known_labels(store)) for each in wanted]
+    update_features(store)
+    unsaved = update_findings(store)
+    scores = np.min([findings.showing(store, snapshot, unsaved, *e) for e in conditions], 0)
+    # Those that were rejected for several labels at once still have each of them.
+    labels = {label for label, _ in conditions}
+    marks = [each for each in lessons_now(store)[1] if labels.issuperset(each.labels)]
+    rejected = [content_key(each.content_hash) for each in marks if not each.present]
+    scores[snapshot.find(rejected)[1]] = np.nan
+    return scores
+
+
+def catch_up(store: Store, *, retry: bool = True) -> list[str]:
+    """Label the images that have never been read for it, and return any notices."""
+    if EXAMPLES not in store.state.revisions():
+        return []
+    before = findings_revision(store)
+    notices = update_features(store, retry=retry)
+    if findings_revision(store) != before:
+        update_findings(store)
+        store.flush()
+    return notices
 
 
 def update_features(store: Store, *, retry: bool = True) -> list[str]:
@@ -86,7 +125,7 @@ def findings_revision(store: Store) -> int:
     return store.cache.revisions().get(FINDINGS, 0)
 
 
-def _describe_all(store: Store, method: Method) -> "list[Pending]":
+def _describe_all(store: Store, method: RecognitionMethod) -> "list[Pending]":
     from cbir_index.recognition import features
 
     if (earlier := _settled(store, _DESCRIBER)) != method.describer:

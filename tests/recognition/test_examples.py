@@ -8,15 +8,15 @@ from PIL import Image
 from toy_scenes import GRASS, SAND, SKY, bands, surface
 
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.recognition import lessons
+from cbir_index.recognition.examples import reading
 from cbir_index.recognition.results import Label
 
 TOP, BOTTOM = (0, 0, 240, 90), (0, 90, 240, 90)
 
 
 def test_several_boxes_come_from_one_decode_and_are_stored_whole_or_not_at_all(empty, monkeypatch):
-    decodes, load = [], lessons.load_picture
-    monkeypatch.setattr(lessons, "load_picture", lambda image: decodes.append(1) or load(image))
+    decodes, load = [], reading.load_picture
+    monkeypatch.setattr(reading, "load_picture", lambda image: decodes.append(1) or load(image))
     report = empty.teach("concept", "sky", surface(SKY), box=[TOP, BOTTOM, TOP])
     assert (report.added, report.unchanged, len(decodes)) == (2, 1, 1)
     for wrong in ((500, 0, 9, 9), (1, 2, 3)):

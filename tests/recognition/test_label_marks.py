@@ -99,7 +99,7 @@ def test_new_labels_of_both_kinds_work_while_the_drive_is_away(taught, tmp_path)
 
 def test_many_lessons_are_fitted_once(taught, monkeypatch):
     fits, fit = [], training.fit_concepts
-    monkeypatch.setattr(training, "fit_concepts", lambda course: fits.append(1) or fit(course))
+    monkeypatch.setattr(training, "fit_concepts", lambda given: fits.append(1) or fit(given))
     for seed in range(3):
         taught.teach("concept", "sand", surface(SAND, seed=seed))
     assert fits == []

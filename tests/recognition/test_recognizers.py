@@ -6,18 +6,22 @@ import pytest
 from toy_scenes import GRASS, MAGENTA, SAND, SKY, bands, lawn_with, place, surface
 
 from cbir_index.arrays import unit_length
+from cbir_index.extractors.region_features import quantization
+from cbir_index.extractors.region_features.hog import flipped_order, hog
+from cbir_index.extractors.region_features.record import NO_MODEL
+from cbir_index.extractors.region_features.regions import FeatureExtractor
 from cbir_index.images.decode import load_picture
 from cbir_index.media.source import content_hash
-from cbir_index.recognition import compact, concepts, contrast, kernel, objects
-from cbir_index.recognition.appearance import NO_MODEL, Embedding
-from cbir_index.recognition.example import make_example
-from cbir_index.recognition.looks import Course, Lesson
+from cbir_index.recognition.classifiers import concepts, objects, ridge
+from cbir_index.recognition.classifiers.positive_unlabelled import KernelClassifier, fit_classifier
+from cbir_index.recognition.classifiers.recognizer import FittedRecognizer
+from cbir_index.recognition.classifiers.ridge import RidgeSystem, Samples
+from cbir_index.recognition.classifiers.training_set import ExampleFeatures, TrainingSet
+from cbir_index.recognition.examples.example import make_example
 from cbir_index.recognition.options import PaperOptions
-from cbir_index.recognition.outline import flipped_order, outline
-from cbir_index.recognition.paper_concepts import fit_paper_concepts
-from cbir_index.recognition.paper_objects import fit_paper_objects
-from cbir_index.recognition.recognizer import FittedRecognizer, PaperRecognizer, Sight
-from cbir_index.recognition.ridge import Taught
+from cbir_index.recognition.paper.concepts import fit_paper_concepts
+from cbir_index.recognition.paper.objects import fit_paper_objects
+from cbir_index.recognition.paper.recognizer import PaperRecognizer
 from cbir_index.store.index.fits import pack, unpack
 
 FITTED = ["classic", "patches", "vector"]
@@ -26,7 +30,7 @@ FITTED = ["classic", "patches", "vector"]
 def toy_model(pixels, with_patches):
     patches = cv2.resize(pixels, (5, 4), interpolation=cv2.INTER_AREA) - np.float32(127.5)
     mean = patches.mean(axis=(0, 1))
-    return Embedding.of(mean / np.linalg.norm(mean), patches if with_patches else None)
+    return mean / np.linalg.norm(mean), patches if with_patches else None
 
 
 def build(method, *, paper=None, **taught):
@@ -40,13 +44,17 @@ def build(method, *, paper=None, **taught):
     def fit(kind, examples):
         if paper:
             return (fit_paper_concepts if kind == "concept" else fit_paper_objects)(examples, paper)
-        lessons = [Sight(each.pixels, embed, (240, 180)).lesson(kind, each) for each in examples]
-        course = Course(
-            [each.label for each in examples],
-            [Lesson.unpacked(*each.packed()) for each in lessons],
-            [content_hash(each.pixels) for each in examples],
+        describe = concepts.describe_concept if kind == "concept" else objects.describe_object
+        described = [
+            describe(FeatureExtractor(each.pixels, embed(each.pixels), (240, 180)), each)
+            for each in examples
+        ]
+        training = TrainingSet(
+            [ExampleFeatures.unpacked(*each.packed()) for each in described],
+            *np.unique([each.label for each in examples], return_inverse=True),
+            np.unique([content_hash(each.pixels) for each in examples], return_inverse=True)[1],
         )
-        return (concepts.fit_concepts if kind == "concept" else objects.fit_objects)(course)
+        return (concepts.fit_concepts if kind == "concept" else objects.fit_objects)(training)
 
     paper = paper or (PaperOptions() if method == "paper" else None)
     states = {kind: unpack(pack(fit(kind, each))) for kind, each in taught.items()}
@@ -187,31 +195,26 @@ def test_neighbours_overrule_a_doubtful_cell_only_under_rd():
     assert centres == ["lit", "lit", "dark"]
 
 
-def test_held_out_verdicts_equal_a_fit_without_the_group():
-    random = np.random.default_rng(0)
-    samples = kernel.Samples(*(random.random((2, 18, 3), np.float32)))
-    labels, groups = np.arange(18) % 3, np.arange(18) // 6
-    quick, out = kernel.Fit(samples, labels).held_out(groups), groups == 0
-    refit = kernel.Classifier(kernel.Fit(samples.take(~out), labels[~out]).state)
-    slow = refit.judge(samples.take(out))
-    assert quick.scores[out] == pytest.approx(slow.scores, abs=1e-4)
-    own = np.arange(6), labels[out]
-    assert quick.familiarity[own] == pytest.approx(slow.familiarity[own], abs=1e-4)
+def test_held_out_scores_equal_a_fit_without_the_fold(monkeypatch):
+    rows = np.random.default_rng(0).random((18, 3), np.float32)
+    labels, folds = np.arange(18) % 3, np.arange(18) // 6
+    quick = RidgeSystem(Samples(rows, labels, folds), rows[:0], 0, 18).held_out(folds)
+    monkeypatch.setattr(ridge, "_LABEL_WEIGHT", ridge._LABEL_WEIGHT * 12 / 18)  # the same a sample
+    refit = RidgeSystem(Samples(rows[6:], labels[6:], folds[6:]), rows[:0], 0, 18)
+    assert quick[:6] == pytest.approx(refit.kernel(rows[:6]) @ refit.solve(), abs=1e-4)
 
 
 @pytest.mark.parametrize("length", [3, 635, 960])
 def test_compact_rows_keep_distances(length):
     vectors = unit_length(np.random.default_rng(length).random((40, length), np.float32) ** 4)
-    restored = compact.shrink(vectors, 128) * compact.scales(128, 1)
-    before, after = (kernel.distances(each, each) for each in (vectors, restored))
+    restored = quantization.project(vectors, 128) * quantization.scales(128, 1)
+    before, after = (((each[:, None] - each) ** 2).sum(axis=-1) for each in (vectors, restored))
     assert np.abs(after - before).mean() < 0.1 * before.mean()
 
 
-def test_a_flipped_outline_is_that_of_the_flipped_picture():
+def test_a_flipped_hog_is_that_of_the_flipped_picture():
     pixels = cv2.resize(lawn_with(("cone", 70, 60, 40)), (64, 64), interpolation=cv2.INTER_AREA)
-    for axis in (0, 1):
-        flipped = outline(np.ascontiguousarray(np.flip(pixels, axis)), 4)
-        assert flipped @ outline(pixels, 4)[flipped_order(4, axis)] > 0.98
+    assert hog(np.ascontiguousarray(pixels[:, ::-1]), 4) @ hog(pixels, 4)[flipped_order(4)] > 0.98
 
 
 def test_the_background_turns_down_a_like_surface_and_keeps_the_true_one():
@@ -223,9 +226,9 @@ def test_the_background_turns_down_a_like_surface_and_keeps_the_true_one():
             + np.eye(16, dtype="f")[0] * centre
         )
 
-    taught = Taught(cloud(0, 30), np.zeros(30, int), np.arange(30))
+    taught = Samples(cloud(0, 30), np.zeros(30, int), np.arange(30))
     background = np.vstack([cloud(0, 200), cloud(0.7, 800)])
-    fitted = contrast.Contrast(contrast.fit_contrast(taught, background, [], trust=1))
+    fitted = KernelClassifier(fit_classifier(RidgeSystem(taught, background, 1, 300), []))
     true, like = fitted.scores(cloud(0, 100)), fitted.scores(cloud(0.7, 100))
     assert like.choice.mean() > 0.5  # The examples alone would accept it.
     assert (true.contrast > 0.5).mean() > 0.85 and (like.contrast > 0.5).mean() < 0.05

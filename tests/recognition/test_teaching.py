@@ -162,6 +162,11 @@ def test_wrong_options_are_refused(empty, options):
         empty.recognize(surface(SKY), **options)
 
 
+def test_a_misspelt_keyword_is_refused(empty):
+    with pytest.raises(TypeError, match="gird"):
+        empty.recognize(surface(SKY), gird=3)
+
+
 def test_has_filters_and_ranks(empty, album):
     empty.index(album)
     teach_scenery(empty)
@@ -330,8 +335,10 @@ def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, m
     assert empty.recognize(query) == empty.recognize(query, method="learned")
     assert empty.recognize(query) != empty.recognize(query, method="classic")
 
-    calls, embed = [], method.Method.embed
-    monkeypatch.setattr(method.Method, "embed", lambda *given: calls.append(1) or embed(*given))
+    calls, embed = [], method.RecognitionMethod.run_model
+    monkeypatch.setattr(
+        method.RecognitionMethod, "run_model", lambda *given: calls.append(1) or embed(*given)
+    )
     empty.teach("concept", "sand", surface(SAND), defer=True)
     assert empty.recognize(album / "dune.png").concepts == {"sand": 100}
     assert len(calls) == 2  # the new example, and the query

@@ -17,7 +17,7 @@ from cbir_index.web.service import Service, Shared
 router = APIRouter()
 
 
-class Lesson(Options):
+class TeachOptions(Options):
     kind: str
     label: str
     image: Reference
@@ -56,12 +56,12 @@ def example_picture(service: Shared, example_id: int) -> Response:
 
 
 @router.post("/teach")
-async def teach(service: Shared, lesson: Lesson) -> Json:
+async def teach(service: Shared, asked: TeachOptions) -> Json:
     """Add each box, or the whole image, as an example, and start labelling the collection."""
 
     def work() -> dict[str, Any]:
-        source, boxes = service.source(lesson.image), lesson.boxes
-        report = service.collection.teach(lesson.kind, lesson.label, source, box=boxes, defer=True)
+        source, boxes = service.source(asked.image), asked.boxes
+        report = service.collection.teach(asked.kind, asked.label, source, box=boxes, defer=True)
         return {name: getattr(report, name) for name in ("added", "unchanged", "notices")}
 
     return Json(await run_sync(work) | {"job_id": _start_labelling(service).job_id})

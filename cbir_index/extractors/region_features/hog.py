@@ -1,4 +1,4 @@
-"""The outline of a picture: where its edges run in which direction (Dalal and Triggs, 2005)."""
+"""Histograms of oriented gradients (Dalal and Triggs, 2005)."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,7 @@ from cbir_index.arrays import Array, Floats, Pixels, unit_length
 
 DIRECTIONS = 9
 
+# Chosen on the `objects` photos and caltech25.
 _CELL_SIDE = 16
 _SURROUNDINGS = (25, 25)  # an edge counts by its strength beside those within these pixels
 _NOISE = 20.0  # in Sobel's units
@@ -16,7 +17,7 @@ _NEXT_DIRECTION = 0.25
 _SHARED = 0.7
 
 
-def outline(pixels: Pixels, size: int) -> Floats:
+def hog(pixels: Pixels, size: int) -> Floats:
     """A unit vector with the directions of each cell of a size × size grid, row by row."""
     side = size * _CELL_SIDE
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
@@ -35,7 +36,7 @@ def outline(pixels: Pixels, size: int) -> Floats:
     return unit_length(cells.ravel()).astype(np.float32)
 
 
-def flipped_order(size: int, axis: int) -> Array:
-    """The order of an outline's numbers that flips it: upside down (0), or left to right (1)."""
+def flipped_order(size: int) -> Array:
+    """The order of a HOG's numbers that flips it from left to right."""
     places = np.arange(size * size * DIRECTIONS).reshape(size, size, DIRECTIONS)
-    return np.flip(places, axis)[..., -np.arange(DIRECTIONS)].ravel()
+    return places[:, ::-1, -np.arange(DIRECTIONS)].ravel()

@@ -1,32 +1,29 @@
 """Objects by the paper's seven stages (section IV), with a shortlist in place of its full scan."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import cv2
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, Mask, Pixels
+from cbir_index.extractors.region_features.masks import bounds
 from cbir_index.formulas import objects as stages
 from cbir_index.formulas.concepts import channel_bins, channel_histograms, dissimilarity
-from cbir_index.recognition.example import Example, bounds, label_numbers, picture_numbers
-from cbir_index.recognition.kernel import State, evenly
+from cbir_index.media.source import content_hash
+from cbir_index.recognition.classifiers.kernel import State, evenly
+from cbir_index.recognition.examples.example import Example
 from cbir_index.recognition.options import PaperOptions
-from cbir_index.recognition.paper_concepts import example_histograms
+from cbir_index.recognition.paper.concepts import example_histograms
 from cbir_index.recognition.results import FoundObject
+from cbir_index.store.index.histogram_index import HistogramIndex
 
-_ROUNDS = 3
-_A_ROUND = 10
+_ROUNDS, _A_ROUND = 3, 10  # of the shortlist; docs/benchmarks/recognition.md has its agreement
+# The paper gives no limits for stages 1 and 5. docs/semantic-paper.md says how they are set here.
 _TRIAL_PICTURES, _TRIAL_EXAMPLES, _FEWEST_TRIALS = 40, 20, 5
 # Examples that are nearly alike must not set thresholds which the paper's own matches would fail.
 _STRICTEST_COLORS, _STRICTEST_F = 60.0, 1.5
 _COLORS_OF_FEW, _F_OF_FEW = 50.0, 2.0
-
-
-class Shortlist(Protocol):
-    def nearest(self, query: Floats, count: int, allowed: Mask) -> Ints:
-        """The allowed rows with the least sum of absolute differences from `query`."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +56,14 @@ class SearchImage:
 
 
 class PaperObjects:
-    def __init__(
-        self, state: State, options: PaperOptions, index: Callable[[Floats], Shortlist]
-    ) -> None:
+    def __init__(self, state: State, options: PaperOptions) -> None:
         self.state = state
         self.options = options
-        self._shortlist = index(state["histograms"])
+        self._shortlist = HistogramIndex(state["histograms"])
+        given = options.min_colors, options.max_dissimilarity
         self.min_colors, self.max_dissimilarity = (
-            float(state[name] if given is None else given)
-            for name, given in (
-                ("min_colors", options.min_colors),
-                ("max_dissimilarity", options.max_dissimilarity),
-            )
+            float(fitted if own is None else own)
+            for fitted, own in zip(state["limits"], given, strict=True)
         )
 
     def find(self, pixels: Pixels, width: int, height: int) -> list[FoundObject]:
@@ -124,7 +117,7 @@ class PaperObjects:
 
 
 def fit_paper_objects(examples: Sequence[Example], options: PaperOptions) -> State:
-    labels, numbers = label_numbers(examples)
+    labels, numbers = np.unique([each.label for each in examples], return_inverse=True)
     colors = [stages.color_set(stages.color_numbers(e.pixels[e.mask])) for e in examples]
     state = {
         "labels": labels,
@@ -133,12 +126,7 @@ def fit_paper_objects(examples: Sequence[Example], options: PaperOptions) -> Sta
         "histograms": np.array([example_histograms(example, options) for example in examples]),
         "frames": np.array([_learned_edges(example, options) for example in examples]),
     }
-    min_colors, max_dissimilarity = _thresholds(examples, state, options)
-    return {
-        **state,
-        "min_colors": np.array(min_colors),
-        "max_dissimilarity": np.array(max_dissimilarity),
-    }
+    return state | {"limits": np.array(_thresholds(examples, state, options))}
 
 
 def _learned_edges(example: Example, options: PaperOptions) -> Mask:
@@ -154,7 +142,7 @@ def _thresholds(
     """The limits of stages 1 and 5 within which 95% of teaching pictures keep their best match
     among the other examples of their label.
     """
-    numbers, pictures = state["numbers"], picture_numbers(examples)
+    numbers, pictures = state["numbers"], np.array([content_hash(each.pixels) for each in examples])
     trials = []
     for n in evenly(len(examples), _TRIAL_PICTURES):
         image = SearchImage(examples[n].pixels, options)

@@ -11,19 +11,19 @@ from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.find import scan_folders
 from cbir_index.media.source import ImageSource, path_of
-from cbir_index.progress import Progress
-from cbir_index.recognition.example import make_example
-from cbir_index.recognition.examples import StoredExample
+from cbir_index.progress import Progress, reporting
+from cbir_index.recognition.examples.example import make_example
+from cbir_index.recognition.examples.storage import StoredExample
 from cbir_index.recognition.options import KINDS, check_choice, check_label
-from cbir_index.recognition.threads import in_parallel
 from cbir_index.records import Box
 from cbir_index.reports import Skipped
+from cbir_index.workers.pools import thread_map
 
 _MASK_SUFFIX = ".mask.png"
 _STEP = "Reading examples"
 
 
-class _Lesson(NamedTuple):
+class _ExampleSource(NamedTuple):
     label: str
     image: ImageSource
     boxes: Sequence[Box] = ()
@@ -54,10 +54,12 @@ def read_images(
     if isinstance(mask, np.ndarray) and mask.dtype == bool:
         mask = mask * np.uint8(255)
     if not boxes and mask is None:
-        lessons = _with_their_masks(label, images)
+        sources = _with_their_masks(label, images)
     else:
-        lessons = [_Lesson(label, image, boxes, mask) for image in images]
-    read = in_parallel(lambda lesson: lesson.read(kind), lessons, _STEP, progress)
+        sources = [_ExampleSource(label, image, boxes, mask) for image in images]
+    read = reporting(
+        thread_map(lambda each: each.read(kind), sources), _STEP, len(sources), progress
+    )
     return [example for each in read for example in each]
 
 
@@ -66,17 +68,17 @@ def read_folder(
 ) -> tuple[list[StoredExample], list[Skipped]]:
     """The examples in a folder whose sub-folders are named for labels, and the files left out."""
     check_choice("kind", kind, KINDS)
-    lessons, skipped = _lessons_in(folder, avoid)
+    sources, skipped = _sources_in(folder, avoid)
 
-    def attempt(lesson: _Lesson) -> list[StoredExample] | Skipped:
+    def attempt(source: _ExampleSource) -> list[StoredExample] | Skipped:
         try:
-            return lesson.read(kind)
+            return source.read(kind)
         except (ImageError, UsageError) as error:
             return Skipped(
-                str(lesson.image), str(error).removeprefix(f"cannot read {lesson.image!s}: ")
+                str(source.image), str(error).removeprefix(f"cannot read {source.image!s}: ")
             )
 
-    outcomes = list(in_parallel(attempt, lessons, _STEP, progress))
+    outcomes = reporting(thread_map(attempt, sources), _STEP, len(sources), progress)
     skipped += [each for each in outcomes if isinstance(each, Skipped)]
     examples = [example for each in outcomes if isinstance(each, list) for example in each]
     if not examples:
@@ -91,37 +93,37 @@ def _as_boxes(box: Box | Sequence[Box] | None) -> list[Box]:
     return given if all(isinstance(each, Sized) for each in given) else [box]  # type: ignore[list-item]
 
 
-def _with_their_masks(label: str, images: Sequence[ImageSource]) -> list[_Lesson]:
-    """One lesson an image, except that a file NAME.mask.png among them masks the files NAME.*."""
+def _with_their_masks(label: str, images: Sequence[ImageSource]) -> list[_ExampleSource]:
+    """One source an image, except that a file NAME.mask.png among them masks the files NAME.*."""
     paths = [path_of(image) or "" for image in images]
     stems = {os.path.splitext(path)[0] for path in paths}
     masks = {_masked_stem(path): path for path in paths if _masked_stem(path) in stems}
     return [
-        _Lesson(label, image, mask=masks.get(os.path.splitext(path)[0]))
+        _ExampleSource(label, image, mask=masks.get(os.path.splitext(path)[0]))
         for image, path in zip(images, paths, strict=True)
         if _masked_stem(path) not in masks
     ]
 
 
-def _lessons_in(folder: str, avoid: str) -> tuple[list[_Lesson], list[Skipped]]:
+def _sources_in(folder: str, avoid: str) -> tuple[list[_ExampleSource], list[Skipped]]:
     try:
         names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except OSError as error:
         cause = str(error.strerror).lower()
         raise NotFoundError(f"cannot read the folder {folder}: {cause}") from error
     whole = scan_folders([folder], avoid=avoid)
-    lessons, skipped = [], [Skipped(*each) for each in whole.unseen.items()]
+    sources, skipped = [], [Skipped(*each) for each in whole.unseen.items()]
     for name in names:
         path = os.path.join(folder, name)
         if path in whole.files:
             skipped.append(Skipped(path, "not in a sub-folder named for its label"))
         inside = os.path.join(os.path.realpath(path), "")
-        for lesson in _with_their_masks(name, [f for f in whole.files if f.startswith(inside)]):
-            if _masked_stem(str(lesson.image)) is None:
-                lessons.append(lesson)
+        for source in _with_their_masks(name, [f for f in whole.files if f.startswith(inside)]):
+            if _masked_stem(str(source.image)) is None:
+                sources.append(source)
             else:
-                skipped.append(Skipped(str(lesson.image), "a mask without an image"))
-    return lessons, skipped
+                skipped.append(Skipped(str(source.image), "a mask without an image"))
+    return sources, skipped
 
 
 def _masked_stem(path: str) -> str | None:

@@ -1,6 +1,6 @@
-"""Unit vectors in a byte a number, and in fewer numbers. Distances stay nearly as they were.
+"""Random projection and scalar quantization: unit vectors as a few bytes, at like distances.
 
-The projections are random, not fitted, so a stored row stays valid as a collection grows.
+The projections are not fitted, so a stored row stays valid as a collection grows.
 """
 
 from functools import cache
@@ -14,7 +14,7 @@ _REACH = 5.0  # standard deviations of a projected number that fit into a byte
 _LAB_STEP = 0.55  # mean colors stay within ±70
 
 
-def shrink(vectors: Floats, width: int) -> Array:
+def project(vectors: Floats, width: int) -> Array:
     """Unit vectors as `width` bytes each. Vectors of length 0 stay so."""
     if not vectors.shape[-1]:
         return vectors.astype(np.int8)

@@ -12,13 +12,14 @@ import numpy as np
 
 from cbir_index.arrays import Mask
 from cbir_index.errors import CbirError, NotFoundError
+from cbir_index.extractors.region_features.masks import bounds
 from cbir_index.images.decode import load_picture
 from cbir_index.images.encode import encode_png
 from cbir_index.media.source import content_hash
-from cbir_index.recognition.example import Example, bounds
+from cbir_index.recognition.examples.example import Example
 from cbir_index.recognition.options import CONCEPT
 from cbir_index.recognition.results import TaughtExample
-from cbir_index.recognition.schema import EXAMPLES
+from cbir_index.recognition.topics import EXAMPLES
 from cbir_index.store.state.database import Database, Transaction
 from cbir_index.store.store import Store
 from cbir_index.text import encodable
@@ -30,7 +31,7 @@ _SAME_REGION = 0.7  # the IoU of two boxes that one hand draws around the same t
 _PNG_SIZE = slice(16, 24)  # where a PNG file has its width and height
 
 
-class Listed(NamedTuple):
+class ExampleKey(NamedTuple):
     kind: str
     example_hash: str
     label: str
@@ -66,7 +67,9 @@ class StoredExample(NamedTuple):
         return Example(self.label, pixels, _mask(self.mask, self.png), bool(self.cut_out))
 
 
-def add(store: Store, examples: Iterable[StoredExample]) -> tuple[int, list[tuple[Listed, str]]]:
+def add(
+    store: Store, examples: Iterable[StoredExample]
+) -> tuple[int, list[tuple[ExampleKey, str]]]:
     """Store those that are new, all or none. Returns how many they were, and the examples that they
     replace, each beside the label that its region now has.
     """
@@ -91,31 +94,31 @@ def add(store: Store, examples: Iterable[StoredExample]) -> tuple[int, list[tupl
     return added, replaced
 
 
-def remove(store: Store, ids: Sequence[int]) -> list[Listed]:
+def remove(store: Store, ids: Sequence[int]) -> list[ExampleKey]:
     with store.state.writing(EXAMPLES) as transaction:
         rows, among = f"FROM example_rows WHERE example_id {_AMONG}", [json.dumps(ids)]
         removed = transaction.execute(
-            f"SELECT {', '.join(Listed._fields)} {rows}", among
+            f"SELECT {', '.join(ExampleKey._fields)} {rows}", among
         ).fetchall()
         transaction.execute(f"DELETE {rows}", among)
         transaction.execute(
             "DELETE FROM example_pictures"
             " WHERE picture_hash NOT IN (SELECT picture_hash FROM example_rows)"
         )
-    return [*map(Listed._make, removed)]
+    return [*map(ExampleKey._make, removed)]
 
 
-def listed(store: Store) -> list[Listed]:
+def listed(store: Store) -> list[ExampleKey]:
     """In an order that depends on the examples alone, as whatever is fitted to them then does."""
-    query = f"SELECT {', '.join(Listed._fields)} FROM example_rows ORDER BY 1, 2"
-    return [*map(Listed._make, store.state.rows(query))]
+    query = f"SELECT {', '.join(ExampleKey._fields)} FROM example_rows ORDER BY 1, 2"
+    return [*map(ExampleKey._make, store.state.rows(query))]
 
 
-def all_exist(store: Store, examples: Sequence[Listed]) -> bool:
+def all_exist(store: Store, examples: Sequence[ExampleKey]) -> bool:
     return set(listed(store)).issuperset(examples)
 
 
-def stored(store: Store, examples: Sequence[Listed]) -> list[StoredExample]:
+def stored(store: Store, examples: Sequence[ExampleKey]) -> list[StoredExample]:
     query = f"SELECT {_COLUMNS} WHERE example_hash {_AMONG} ORDER BY example_hash"
     hashes = json.dumps([each.example_hash for each in examples])
     return [*map(StoredExample._make, store.state.rows(query, [hashes]))]
@@ -151,15 +154,15 @@ def unreadable(state: Database) -> list[int]:
     return found
 
 
-def _rivals(transaction: Transaction, new: StoredExample) -> list[Listed]:
+def _rivals(transaction: Transaction, new: StoredExample) -> list[ExampleKey]:
     """The examples that give the same region another concept."""
     others = transaction.execute(
-        f"SELECT {', '.join(Listed._fields)}, mask FROM example_rows"
+        f"SELECT {', '.join(ExampleKey._fields)}, mask FROM example_rows"
         " WHERE picture_hash = ? AND kind = ? AND label <> ?",
         [new.picture_hash, new.kind, new.label],
     )
     region = _mask(new.mask, new.png)
-    masks = {Listed(*row): _mask(mask, new.png) for *row, mask in others}
+    masks = {ExampleKey(*row): _mask(mask, new.png) for *row, mask in others}
     return [
         each
         for each, mask in masks.items()

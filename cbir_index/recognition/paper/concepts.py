@@ -14,11 +14,12 @@ from cbir_index.formulas.concepts import (
     overall_dissimilarity,
     regional_dissimilarity,
 )
-from cbir_index.recognition.example import Example, label_numbers
-from cbir_index.recognition.kernel import State
+from cbir_index.recognition.classifiers.kernel import State
+from cbir_index.recognition.examples.example import Example
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Grid
 
+# The paper gives no limit for a known cell. docs/semantic-paper.md says how it is set here.
 _FEWEST_FOR_THRESHOLD = 5
 _THRESHOLD_OF_FEW = 3.0
 _PERCENTILE = 99
@@ -57,7 +58,7 @@ class PaperConcepts:
 
 
 def fit_paper_concepts(examples: Sequence[Example], options: PaperOptions) -> State:
-    labels, numbers = label_numbers(examples)
+    labels, numbers = np.unique([each.label for each in examples], return_inverse=True)
     histograms = np.array([example_histograms(example, options) for example in examples])
     fewest = int(np.bincount(numbers).min())
     threshold = _THRESHOLD_OF_FEW

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Mask, Pixels
-from cbir_index.recognition.example import coverage
+from cbir_index.extractors.region_features.masks import coverage
 
 _DIRECTIONS = 8
 _STRENGTHS = 6
 
-_SPILL = 0.5
+_SPILL = 0.5  # a color bin's weight in its neighbours, chosen on the `scenes` photos
 _BYTES = np.arange(256)
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 

@@ -1,0 +1,1 @@
+"""The methods `classic` and `learned`: kernel classifiers on region features."""

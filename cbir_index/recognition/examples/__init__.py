@@ -1,0 +1,1 @@
+"""What users teach: read from their files, and kept in the state."""

@@ -1,0 +1,1 @@
+"""The method `paper`: the semantic paper's formulas, applied to the taught examples."""
