@@ -147,7 +147,13 @@ class Collection:
 
         roots = [absolute(folder) for each in folders for folder in as_list(each)]
         indexing = Indexing(
-            self._store, roots, self._after_indexing, as_list(exclude), as_list(include), scheduler
+            self._store,
+            roots,
+            self._after_indexing,
+            as_list(exclude),
+            as_list(include),
+            scheduler,
+            also=partial(upkeep.due_extractors, self._store),
         )
         return indexing.prepare(model=model, words=words, extract=as_list(extract)).run(
             watch, on_report
@@ -157,13 +163,17 @@ class Collection:
         """As `index`, but what was removed stays out."""
         from cbir_index.ingest.service import Indexing
 
-        indexing = Indexing(self._store, [absolute(folder)], self._after_indexing, restores=False)
+        also = partial(upkeep.due_extractors, self._store)
+        indexing = Indexing(
+            self._store, [absolute(folder)], self._after_indexing, restores=False, also=also
+        )
         return indexing.prepare().run().messages()
 
     def _after_indexing(self, report: IndexReport) -> list[str]:
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
-        return upkeep.catch_up(self._store)
+        upkeep.drop_former_features(self._store)
+        return []
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
         """Drop files or folders from the index, and return how many images left.

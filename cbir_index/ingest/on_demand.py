@@ -21,13 +21,15 @@ _unsaved: WeakKeyDictionary[Store, defaultdict[str, list[tuple[Ints, Rows]]]] = 
 
 
 def extract(
-    store: Store, snapshot: Snapshot, name: str, items: Ints, step: str = "Reading images"
+    store: Store, snapshot: Snapshot, which: str | Extractor, items: Ints, step: str = "Reading images"
 ) -> Table:
     """An extractor's table, after it has run on those of these items that it lacked.
 
     An item whose file is away, has changed or cannot be read stays uncovered.
     """
-    [extractor] = (each for each in snapshot.extractors if each.name == name)
+    known = {each.name: each for each in snapshot.extractors}
+    extractor = known[which] if isinstance(which, str) else which
+    name = extractor.name
     unsaved = _unsaved.setdefault(store, defaultdict(list))[name]
     table = _as_it_is(store, snapshot, name, unsaved)
     items = items[~table.covers(items, extractor.version)]

@@ -1,14 +1,14 @@
 """The three methods, and which of them a collection uses."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from cbir_index.arrays import Pixels
 from cbir_index.errors import UsageError
 from cbir_index.extractors.learned import ModelChoice, choose_model, load_chosen
+from cbir_index.extractors.region_features.extractor import VERSION
 from cbir_index.extractors.region_features.record import NO_MODEL, ModelOutput
 from cbir_index.recognition.options import METHODS, PaperOptions, RecognitionOptions, check_choice
-from cbir_index.recognition.topics import FEATURES_VERSION
-from cbir_index.store.index.manifest import Manifest
 
 
 class RecognitionMethod(NamedTuple):
@@ -24,20 +24,25 @@ class RecognitionMethod(NamedTuple):
     @property
     def describer(self) -> str:
         """Names all that decides a picture's features."""
-        return f"{FEATURES_VERSION} {self.model.fingerprint if self.model else self.name}"
+        return f"{VERSION} {self.model.fingerprint if self.model else self.name}"
 
     def run_model(self, pixels: Pixels) -> ModelOutput:
         return load_chosen(self.model).features(pixels) if self.model else NO_MODEL
 
 
-def default_method(manifest: Manifest) -> RecognitionMethod:
-    """The words model recognizes better than `fast`, and about as well as the quicker `best`."""
-    model = manifest.models.get("model")
-    return RecognitionMethod(model if model and model.name != "fast" else manifest.models.get("words", model))
+def default_method(models: Mapping[str, ModelChoice]) -> RecognitionMethod:
+    """The method of a collection with these models."""
+    # The words model recognizes better than `fast`, and about as well as the quicker `best`.
+    model = models.get("model")
+    return RecognitionMethod(
+        model if model and model.name != "fast" else models.get("words", model)
+    )
 
 
-def choose_method(manifest: Manifest, options: RecognitionOptions) -> RecognitionMethod:
-    default, model, paper = default_method(manifest), options.get("model"), options.get("paper")
+def choose_method(
+    models: Mapping[str, ModelChoice], options: RecognitionOptions
+) -> RecognitionMethod:
+    default, model, paper = default_method(models), options.get("model"), options.get("paper")
     name = options.get("method") or ("paper" if paper else "learned" if model else default.name)
     check_choice("method", name, METHODS)
     if (paper and name != "paper") or (model and name != "learned"):

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 from cbir_index.errors import ModelError
 from cbir_index.media.paths import is_under
-from cbir_index.recognition.topics import EXAMPLES, FEATURES, FINDINGS
+from cbir_index.recognition import findings, upkeep
+from cbir_index.recognition.topics import EXAMPLES, FINDINGS
+from cbir_index.store.state.database import Database
 from cbir_index.store.state.log import MARKS
-from cbir_index.store.store import Purged, Tables
+from cbir_index.store.store import Purged, Store, Tables
 from cbir_index.text import encodable
 
 if TYPE_CHECKING:
     from cbir_index.store.catalog.connection import Connection
-    from cbir_index.store.state.database import Database
-    from cbir_index.store.store import Store
 
 
-def _mirror_examples(store: "Store", connection: "Connection") -> None:
+def _mirror_examples(store: Store, connection: "Connection") -> None:
     from cbir_index.store.catalog.connection import replace_rows
 
     rows = store.state.rows("SELECT kind, label, source, taught_at, example_id FROM example_rows")
@@ -26,41 +26,40 @@ def _mirror_examples(store: "Store", connection: "Connection") -> None:
     _mirror_findings(store, connection, if_changed=True)
 
 
-def _mirror_findings(store: "Store", connection: "Connection", *, if_changed: bool = False) -> None:
+def _mirror_findings(store: Store, connection: "Connection", *, if_changed: bool = False) -> None:
     """Findings wait until something asks for them, as SQL does here."""
-    from cbir_index.recognition import findings, upkeep
     from cbir_index.store.catalog.connection import replace_rows
 
-    before, unsaved = upkeep.findings_revision(store), {}
+    before, unsaved = store.cache.revisions().get(FINDINGS), {}
     with suppress(ModelError):  # A query need not fail for that; a search by label will say it.
         unsaved = upkeep.update_findings(store)
-    if unsaved or not if_changed or upkeep.findings_revision(store) != before:
+    if unsaved or not if_changed or store.cache.revisions().get(FINDINGS) != before:
         for kind, table in findings.TABLES.items():
             replace_rows(connection, table, findings.rows(store, kind, unsaved))
 
 
-def _sources_under(store: "Store", paths: Sequence[str]) -> list[tuple[str]]:
+def _sources_under(store: Store, paths: Sequence[str]) -> list[tuple[str]]:
     sources = store.state.rows("SELECT DISTINCT source FROM example_rows WHERE source NOT NULL")
     return [each for each in sources if any(is_under(each[0], encodable(p)) for p in paths)]
 
 
-def _purge_sources(store: "Store", purged: Purged) -> None:
+def _purge_sources(store: Store, purged: Purged) -> None:
     """The examples stay, since a user made them, but no longer say where they came from."""
     named = _sources_under(store, purged.paths)
     with store.state.writing(EXAMPLES) as transaction:
         transaction.executemany("UPDATE example_rows SET source = NULL WHERE source = ?", named)
 
 
-def _purge_findings(store: "Store", purged: Purged) -> None:
-    with store.cache.writing(FEATURES, FINDINGS) as transaction:
+def _purge_findings(store: Store, purged: Purged) -> None:
+    with store.cache.writing(FINDINGS) as transaction:
         transaction.execute("DELETE FROM recognizers")  # They hold cells of the background.
-        for table in ("looks", "labelled", "concept_rows", "object_rows"):
+        for table in ("labelled", "concept_rows", "object_rows"):
             transaction.executemany(
                 f"DELETE FROM {table} WHERE content_hash = ?", zip(purged.hashes)
             )
 
 
-def _altered(state: "Database") -> dict[str, list[int]]:
+def _altered(state: Database) -> dict[str, list[int]]:
     from cbir_index.recognition.examples.storage import unreadable
 
     return {"example_rows": unreadable(state)}
@@ -94,11 +93,9 @@ EXAMPLE_TABLES = Tables(
 FINDING_TABLES = Tables(
     FINDINGS,
     cache="""
-    -- The features of indexed images, and of examples. `describer` names what computed them.
-    CREATE TABLE IF NOT EXISTS looks (
-        describer TEXT, content_hash TEXT, packed BLOB NOT NULL,
-        PRIMARY KEY (content_hash, describer)
-    );
+    -- Format 2 kept the indexed images' features here. Its migration has carried them over.
+    DROP TABLE IF EXISTS looks;
+    -- Each example's `ExampleFeatures`. `describer` names what computed them.
     CREATE TABLE IF NOT EXISTS lessons (
         describer TEXT, example_hash TEXT, rows BLOB, count INTEGER, places BLOB, picture BLOB,
         alone INTEGER, outlined INTEGER, PRIMARY KEY (example_hash, describer)
@@ -107,7 +104,7 @@ FINDING_TABLES = Tables(
         kind TEXT, method TEXT, fingerprint TEXT NOT NULL, arrays BLOB NOT NULL,
         PRIMARY KEY (kind, method)
     );
-    -- The state of the collection in which each step of `upkeep` last had nothing left to do.
+    -- What `upkeep` remembers between commands.
     CREATE TABLE IF NOT EXISTS settled (step TEXT PRIMARY KEY, state TEXT NOT NULL);
     -- Findings belong to content, so they survive a move. This names the recognizer behind them.
     CREATE TABLE IF NOT EXISTS labelled (
@@ -142,5 +139,8 @@ FINDING_TABLES = Tables(
 TABLES = (
     EXAMPLE_TABLES,
     FINDING_TABLES,
-    Tables(MARKS, mirror=partial(_mirror_findings, if_changed=True)),
+    *(
+        Tables(topic, mirror=partial(_mirror_findings, if_changed=True))
+        for topic in (MARKS, "images")
+    ),
 )

@@ -17,6 +17,7 @@ from cbir_index.recognition.examples.storage import ExampleKey, StoredExample
 from cbir_index.recognition.method import RecognitionMethod, choose_method
 from cbir_index.recognition.options import KINDS, RecognitionOptions
 from cbir_index.recognition.results import Recognition, TaughtExample, TeachReport
+from cbir_index.recognition.supervision import OutdatedError, known_labels, supervision
 from cbir_index.records import Box
 from cbir_index.reports import Skipped
 from cbir_index.store.state.erasing import erase_label
@@ -79,8 +80,10 @@ class Teaching:
             )
         removed = storage.remove(self._store, sorted(wanted or taught))
         self._drop_derived(removed)
+        if not known_labels(self._store):
+            upkeep.drop_features(self._store)
         self._store.scrub()
-        notices = [] if defer else upkeep.catch_up(self._store, retry=False)
+        notices = [] if defer else upkeep.update_features(self._store)
         return TeachReport(removed=len(removed), notices=notices)
 
     def recognize(
@@ -96,7 +99,7 @@ class Teaching:
             grid=options.check_grid(given.get("grid")),
             min_probability=options.check_probability(given.get("min_probability")),
             overlay_folder=None if overlay is None else absolute(overlay),
-            recognizer=self._recognizer(choose_method(self._store.manifest(), given)),
+            recognizer=self._recognizer(choose_method(self._store.manifest().models, given)),
         )
         if len(sources) == 1 and sources[0] is images:
             return work(sources[0])
@@ -132,22 +135,20 @@ class Teaching:
             f"{label} replaces {old} in {count} region{'s' * (count > 1)}"
             for (old, label), count in moves.items()
         ]
-        notices += [] if defer else upkeep.catch_up(self._store, retry=False)
+        notices += [] if defer else upkeep.update_features(self._store)
         return TeachReport(added, len(new) - added, 0, skipped, notices, len(replaced))
 
     def _recognizer(self, method: RecognitionMethod) -> "Recognizer":
-        from cbir_index.recognition.training import OutdatedError, train
+        from cbir_index.recognition.training import train
 
-        if not upkeep.known_labels(self._store):
-            raise NotFoundError("nothing has been taught; start with `cbir teach`")
-        taught, marks = upkeep.lessons_now(self._store)
-        key, last = (method, upkeep.findings_state(self._store, taught)), self._last_recognizer
-        if last is None or last[0] != key:
-            try:
-                last = self._last_recognizer = key, train(self._store, method, marks)
-            except OutdatedError:
-                return self._recognizer(method)
-        return last[1]
+        while known_labels(self._store):  # Another process may forget examples meanwhile.
+            taught, last = supervision(self._store), self._last_recognizer
+            key = method, taught, self._store.manifest().generation
+            with suppress(OutdatedError):
+                if last is None or last[0] != key:
+                    last = self._last_recognizer = key, train(self._store, method, taught.marks)
+                return last[1]
+        raise NotFoundError("nothing has been taught; start with `cbir teach`")
 
     def _drop_derived(self, removed: Sequence[ExampleKey]) -> None:
         """Drop all that was computed from these examples, and the labels that they leave empty."""

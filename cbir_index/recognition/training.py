@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 from zipfile import BadZipFile
 
@@ -12,7 +12,6 @@ import numpy as np
 from cbir_index.errors import BusyError, StorageError
 from cbir_index.extractors.region_features.regions import FeatureExtractor
 from cbir_index.progress import reporting
-from cbir_index.recognition import features
 from cbir_index.recognition.classifiers.concepts import describe_concept, fit_concepts
 from cbir_index.recognition.classifiers.kernel import State
 from cbir_index.recognition.classifiers.objects import describe_object, fit_objects
@@ -24,12 +23,13 @@ from cbir_index.recognition.classifiers.training_set import (
 )
 from cbir_index.recognition.examples import storage
 from cbir_index.recognition.examples.storage import ExampleKey, StoredExample
-from cbir_index.recognition.marks import LabelMark
+from cbir_index.recognition.features import IndexedFeatures
 from cbir_index.recognition.method import RecognitionMethod
 from cbir_index.recognition.options import CONCEPT
 from cbir_index.recognition.paper.concepts import fit_paper_concepts
 from cbir_index.recognition.paper.objects import fit_paper_objects
 from cbir_index.recognition.paper.recognizer import PaperRecognizer
+from cbir_index.recognition.supervision import LabelMark, OutdatedError
 from cbir_index.recognition.topics import RECOGNITION_VERSION
 from cbir_index.search.one_core import one_core
 from cbir_index.store.index.fits import pack, unpack
@@ -41,10 +41,6 @@ Recognizer = FittedRecognizer | PaperRecognizer
 _MOST_MARKS = 400  # that a fit learns from; the others only decide their own picture
 
 
-class OutdatedError(Exception):
-    """The examples or the marks have changed while a recognizer was being fitted or used."""
-
-
 class Trainer:
     """Fits the recognizer of one kind. Equal fingerprints give equal recognizers."""
 
@@ -53,12 +49,13 @@ class Trainer:
         store: Store,
         method: RecognitionMethod,
         taught: Sequence[ExampleKey],
-        contents: Sequence[str],
+        features: IndexedFeatures | None,
         marks: Sequence[LabelMark],
     ) -> None:
-        self._store, self._method, self._taught = store, method, taught
+        self._store, self._method, self._taught, self._features = store, method, taught, features
         self.kind, self.marks = taught[0].kind, marks
-        self._background = contents[:BACKGROUND_PICTURES]
+        # The first hashes are a random sample, which seldom changes.
+        self._background = [*islice(features.items, BACKGROUND_PICTURES)] if features else []
         settings = RECOGNITION_VERSION, method.describer, method.paper
         facts = settings, [each.example_hash for each in taught], self._background, marks
         self.fingerprint = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
@@ -79,28 +76,19 @@ class Trainer:
         return state
 
     def _fit(self) -> State:
-        store, method = self._store, self._method
-        if method.paper:
+        if paper := self._method.paper:
             fit = fit_paper_concepts if self.kind == CONCEPT else fit_paper_objects
-            return fit(
-                [*thread_map(StoredExample.decoded, self._stored(self._taught))], method.paper
-            )
-        marks = self.marks[:_MOST_MARKS]
-        marked = features.load(store, method, [each.content_hash for each in marks])
+            return fit([*thread_map(StoredExample.decoded, self._stored(self._taught))], paper)
+        assert self._features
+        load, marks = self._features.load, self.marks[:_MOST_MARKS]
         names, labels = np.unique([each.label for each in self._taught], return_inverse=True)
-        numbers = {name: number for number, name in enumerate(names.tolist())}
-        training = TrainingSet(
-            self._example_features(),
-            names,
-            labels,
-            np.unique([each.picture_hash for each in self._taught], return_inverse=True)[1],
-            list(features.load(store, method, self._background).values()),
-            [
-                (marked[digest], numbers[label], has)
-                for digest, [label], has, _ in marks
-                if digest in marked
-            ],
-        )
+        pictures = np.unique([each.picture_hash for each in self._taught], return_inverse=True)[1]
+        marked = [
+            (picture, names.tolist().index(mark.labels[0]), mark.present)
+            for mark, picture in zip(marks, load([e.content_hash for e in marks]), strict=True)
+        ]
+        examples, background = self._example_features(), load(self._background)
+        training = TrainingSet(examples, names, labels, pictures, background, marked)
         return (fit_concepts if self.kind == CONCEPT else fit_objects)(training)
 
     def _stored(self, wanted: Sequence[ExampleKey]) -> list[StoredExample]:
@@ -141,11 +129,14 @@ class Trainer:
 
 
 def trainers(
-    store: Store, method: RecognitionMethod, contents: Sequence[str], marks: Sequence[LabelMark]
+    store: Store,
+    method: RecognitionMethod,
+    features: IndexedFeatures | None,
+    marks: Sequence[LabelMark],
 ) -> list[Trainer]:
-    """One for each kind that has examples. `contents` are the indexed ones that have features."""
+    """A trainer for each kind that has examples. `paper` needs no features."""
     found, earlier = [], set[str]()
-    held = {each.content_hash for each in marks}.intersection(contents)
+    marks = [each for each in marks if features and each.content_hash in features.items]
     for _, group in groupby(storage.listed(store), attrgetter("kind")):
         taught = list(group)
         labels = {each.label for each in taught}
@@ -154,11 +145,10 @@ def trainers(
         own = [
             each
             for each in marks
-            if each.content_hash in held
-            and len(each.labels) == 1
+            if len(each.labels) == 1
             and each.labels[0] in (labels - earlier if each.present else labels)
         ]
-        found.append(Trainer(store, method, taught, contents, own))
+        found.append(Trainer(store, method, taught, features, own))
         earlier |= labels
     return found
 
@@ -166,15 +156,12 @@ def trainers(
 def train(store: Store, method: RecognitionMethod, marks: Sequence[LabelMark]) -> Recognizer:
     """The recognizer for the examples as they are now. It reads the background if need be."""
     if method.paper:
-        states = {each.kind: each.state() for each in trainers(store, method, [], [])}
+        states = {each.kind: each.state() for each in trainers(store, method, None, [])}
         return PaperRecognizer(states, method.paper)
     snapshot = store.snapshot()
-    indexed, described = features.indexed_contents(snapshot), features.described(store, method)
-    marked = {each.content_hash for each in marks}.intersection(indexed)
-    if needed := sorted({*indexed[:BACKGROUND_PICTURES], *marked} - described):
-        with suppress(BusyError, StorageError):
-            features.describe(store, snapshot, method, needed)
-        described = features.described(store, method)
-    contents = [each for each in indexed if each in described]
-    states = {each.kind: each.state() for each in trainers(store, method, contents, marks)}
+    hashes = snapshot.field("hash")
+    background = np.unique(hashes[snapshot.live])[:BACKGROUND_PICTURES].tolist()
+    wanted = np.isin(hashes, [*background, *(each.content_hash.encode() for each in marks)])
+    features = IndexedFeatures(store, snapshot, method, wanted)
+    states = {each.kind: each.state() for each in trainers(store, method, features, marks)}
     return FittedRecognizer(states, method.run_model)

@@ -1,38 +1,33 @@
-"""Keeping features and findings current, and knowing at a glance when they are.
+"""Keeping findings current, and knowing at a glance when they are.
 
-Features follow the index: they are read once a label exists. Findings follow the examples and the
-marks, and are made again from those features only when something asks for them.
+Features follow the index once a label exists. Findings follow the examples and the marks, and are
+made again from those features only when something asks for them.
 """
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cbir_index.arrays import Floats
 from cbir_index.errors import BusyError, StorageError
+from cbir_index.extractors.learned import ModelChoice
+from cbir_index.extractors.region_features.extractor import NAME, region_extractor
+from cbir_index.ingest.on_demand import drop_tables
 from cbir_index.recognition import findings
-from cbir_index.recognition.findings import Found
-from cbir_index.recognition.marks import LabelMark, label_marks
-from cbir_index.recognition.method import RecognitionMethod, default_method
+from cbir_index.recognition.features import IndexedFeatures
+from cbir_index.recognition.method import default_method
 from cbir_index.recognition.options import parse_wanted
 from cbir_index.recognition.results import Label
-from cbir_index.recognition.topics import EXAMPLES, FEATURES, FINDINGS, RECOGNITION_VERSION
+from cbir_index.recognition.supervision import OutdatedError, known_labels, supervision
+from cbir_index.recognition.topics import RECOGNITION_VERSION
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
-if TYPE_CHECKING:
-    from cbir_index.recognition.features import Pending
-
-# What the table `settled` remembers: the index at the last reading, and at the last one that missed
-# no file; the describer of the stored features; and what the findings were last made from.
-_TRIED, _COMPLETE, _DESCRIBER, _FOUND = "tried", "complete", "describer", "found"
-
-
-def known_labels(store: Store) -> set[str]:
-    return {label for (label,) in store.state.rows("SELECT DISTINCT label FROM example_rows")}
+# What the table `settled` remembers: the extractor in use, and what the findings were made from.
+_EXTRACTOR, _FOUND = "extractor", "found"
 
 
 def labels(store: Store) -> list[Label]:
@@ -47,97 +42,64 @@ def label_scores(store: Store, snapshot: Snapshot, wanted: list[str]) -> Floats:
     unsaved = update_findings(store)
     scores = np.min([findings.showing(store, snapshot, unsaved, *e) for e in conditions], 0)
     # Those that were rejected for several labels at once still have each of them.
-    labels = {label for label, _ in conditions}
-    marks = [each for each in lessons_now(store)[1] if labels.issuperset(each.labels)]
+    asked = {label for label, _ in conditions}
+    marks = [each for each in supervision(store).marks if asked.issuperset(each.labels)]
     rejected = [content_key(each.content_hash) for each in marks if not each.present]
     scores[snapshot.find(rejected)[1]] = np.nan
     return scores
 
 
-def catch_up(store: Store, *, retry: bool = True) -> list[str]:
-    """Label the images that have never been read for it, and return any notices."""
-    if EXAMPLES not in store.state.revisions():
-        return []
-    before = findings_revision(store)
-    notices = update_features(store, retry=retry)
-    if findings_revision(store) != before:
-        update_findings(store)
-        store.flush()
-    return notices
+def due_extractors(store: Store, models: Mapping[str, ModelChoice]) -> list[str]:
+    """The on-demand extractor that an index run includes while any label is taught."""
+    return [region_extractor(default_method(models).model).name] if known_labels(store) else []
 
 
-def update_features(store: Store, *, retry: bool = True) -> list[str]:
-    """Read the images that have no features, and return any notices. Without `retry`, those that
-    could not be read are left alone until the index changes.
-    """
-    manifest = store.manifest()
-    method = default_method(manifest)
-    state = f"{method.describer} {manifest.generation}"
-    if _settled(store, _COMPLETE if retry else _TRIED) == state:
+def update_features(store: Store) -> list[str]:
+    """Read the images that have no features, and return any notices."""
+    if not known_labels(store):
         return []
-    if not (manifest.tables and known_labels(store)):
-        return []
-    try:
-        unread = _describe_all(store, method)
-    except (BusyError, StorageError) as error:
-        return [f"labels will catch up later, since {error}"]
-    _settle(store, {_TRIED: state} | ({} if unread else {_COMPLETE: state}))
-    if not unread:
+    drop_former_features(store)
+    snapshot = store.snapshot()
+    method = default_method(snapshot.manifest.models)
+    if not len(unread := IndexedFeatures(store, snapshot, method, True).unread):
         return []
     return [
         f"{len(unread)} images keep their old labels, since they have changed or cannot be read, "
-        f"such as {unread[0].paths[0]}; run `cbir index` on their folders"
+        f"such as {snapshot.paths(unread[:1])[0]}; run `cbir index` on their folders"
     ]
 
 
-def update_findings(store: Store) -> dict[str, Found]:
+def drop_former_features(store: Store) -> None:
+    """Once another model labels the images, drop the features of the others."""
+    for name in due_extractors(store, store.manifest().models):
+        if _settled(store, _EXTRACTOR) != name and drop_features(store, keep=name):
+            _settle(store, _EXTRACTOR, name)
+
+
+def drop_features(store: Store, keep: str | None = None) -> bool:
+    """Drop the tables of region features. Returns False if the index was busy or read-only."""
+    names = {name for name in store.manifest().tables if name.startswith(NAME) and name != keep}
+    drop_tables(store, *names)
+    return names.isdisjoint(store.manifest().tables)
+
+
+def update_findings(store: Store) -> dict[str, findings.Found]:
     """Label from the stored features. Returns, by kind, the findings that could not be saved."""
-    while True:  # Another process may teach or mark meanwhile.
-        taught, marks = lessons_now(store)
-        state = findings_state(store, taught)
-        if _settled(store, _FOUND) == state or not store.cache.rows("SELECT 1 FROM looks LIMIT 1"):
-            return {}
+    while known_labels(store):  # Another process may teach or mark meanwhile.
+        taught, snapshot = supervision(store), store.snapshot()
+        method = default_method(snapshot.manifest.models)
+        features = IndexedFeatures(store, snapshot, method, False)
+        facts = RECOGNITION_VERSION, taught, snapshot.manifest.generation, len(features.files)
+        state = hashlib.sha256(repr(facts).encode()).hexdigest()
+        if not len(features.files) or _settled(store, _FOUND) == state:
+            break
         from cbir_index.recognition.labelling import relabel
-        from cbir_index.recognition.training import OutdatedError
 
         with suppress(OutdatedError):
-            method = default_method(store.manifest())
-            unsaved = relabel(store, method, marks, lambda: lessons_now(store)[0] == taught)  # noqa: B023
-            if not unsaved:
-                _settle(store, {_FOUND: state})
+            if not (unsaved := relabel(store, method, features, taught)):
+                _settle(store, _FOUND, state)
             return unsaved
-
-
-def lessons_now(store: Store) -> tuple[str, list[LabelMark]]:
-    """A name for the examples and marks as they are now, and those marks."""
-    revision = store.state.revisions().get(EXAMPLES)
-    marks = label_marks(store, known_labels(store))
-    return f"{revision} {hashlib.sha256(repr(marks).encode()).hexdigest()[:16]}", marks
-
-
-def findings_state(store: Store, taught: str) -> str:
-    """It changes whenever a recognizer or a finding may have."""
-    features, manifest = store.cache.revisions().get(FEATURES), store.manifest()
-    return f"{RECOGNITION_VERSION} {taught} {features} {manifest.generation}"
-
-
-def findings_revision(store: Store) -> int:
-    return store.cache.revisions().get(FINDINGS, 0)
-
-
-def _describe_all(store: Store, method: RecognitionMethod) -> "list[Pending]":
-    from cbir_index.recognition import features
-
-    if (earlier := _settled(store, _DESCRIBER)) != method.describer:
-        with store.cache.writing(FEATURES) as transaction:
-            for table in ("looks", "lessons"):
-                transaction.execute(f"DELETE FROM {table} WHERE describer = ?", [earlier])
-        _settle(store, {_DESCRIBER: method.describer})
-    described, snapshot = features.described(store, method), store.snapshot()
-    indexed = features.indexed_contents(snapshot)
-    if removed := described.difference(indexed):
-        features.discard(store, method, removed)
-    return features.describe(store, snapshot, method, [x for x in indexed if x not in described])
+    return {}
 
 
 def _settled(store: Store, step: str) -> str | None:
@@ -145,6 +107,6 @@ def _settled(store: Store, step: str) -> str | None:
     return rows[0][0] if rows else None
 
 
-def _settle(store: Store, states: dict[str, str]) -> None:
+def _settle(store: Store, step: str, state: str) -> None:
     with suppress(BusyError, StorageError), store.cache.writing() as transaction:
-        transaction.executemany("REPLACE INTO settled VALUES (?, ?)", states.items())
+        transaction.execute("REPLACE INTO settled VALUES (?, ?)", [step, state])

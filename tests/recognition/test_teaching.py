@@ -23,10 +23,12 @@ from toy_scenes import (
 from cbir_index import Collection
 from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.extractors.learned import ModelChoice
-from cbir_index.recognition import features, method, training
+from cbir_index.extractors.models import Model
+from cbir_index.extractors.region_features import extractor
+from cbir_index.ingest import describing
+from cbir_index.recognition import method, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
-from cbir_index.store.index.manifest import Manifest
 from cbir_index.workers import pools
 
 
@@ -52,13 +54,13 @@ def album(tmp_path):
 @pytest.fixture
 def labelled(monkeypatch):
     """The name of each indexed file that is read for its features."""
-    seen, original = [], features.describe_files
+    seen, original = [], extractor._describe
 
-    def spy(batch, **options):
-        seen.extend(Path(item.paths[0]).stem for item in batch)
-        return original(batch, **options)
+    def spy(column, model, items):
+        seen.extend(Path(item.path).stem for item in items)
+        return original(column, model, items)
 
-    monkeypatch.setattr(features, "describe_files", spy)
+    monkeypatch.setattr(extractor, "_describe", spy)
     return seen
 
 
@@ -299,7 +301,7 @@ def test_an_index_run_with_nothing_to_label_loads_no_recognizer(empty, album, ta
         teach_scenery(empty)
     script = (
         "import sys, cbir_index; cbir_index.Collection(sys.argv[1]).index(sys.argv[2]);"
-        "assert not {'duckdb', 'cbir_index.recognition.features'} & set(sys.modules)"
+        "assert not {'duckdb', 'cbir_index.recognition.training', 'cv2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, empty.path, album], check=True)
 
@@ -313,14 +315,8 @@ def test_the_words_model_comes_before_fast_and_after_any_other():
         (fast, words, words),
         (best, words, best),
     ):
-        assert (
-            method.default_method(
-                Manifest(
-                    models={k: v for k, v in {"model": model, "words": with_words}.items() if v}
-                )
-            ).model
-            == used
-        )
+        models = {name: each for name, each in (("model", model), ("words", with_words)) if each}
+        assert method.default_method(models).model == used
 
 
 def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, monkeypatch):
@@ -342,3 +338,50 @@ def test_a_model_takes_over_and_sees_each_example_once(empty, album, labelled, m
     empty.teach("concept", "sand", surface(SAND), defer=True)
     assert empty.recognize(album / "dune.png").concepts == {"sand": 100}
     assert len(calls) == 2  # the new example, and the query
+
+
+def region_tables(collection):
+    return [name for name in collection._store.manifest().tables if "region" in name]
+
+
+def test_an_index_run_decodes_each_file_and_runs_its_model_once(empty, album, monkeypatch):
+    teach_scenery(empty)
+    empty.index(album / "dune.png", model="fast")
+    decoded, runs, read, run = [], [], describing.read_items, Model._run
+    monkeypatch.setattr(
+        describing, "read_items", lambda *a, **k: decoded.append(1) or read(*a, **k)
+    )
+    monkeypatch.setattr(Model, "_run", lambda *given: runs.append(1) or run(*given))
+    assert empty.index(album).added == 3
+    assert having(empty, "sky") == ["open", "low"] and len(decoded) == len(runs) == 3
+
+
+def test_features_go_with_their_model_and_with_the_last_label(empty, album):
+    empty.index(album)
+    assert region_tables(empty) == []
+    teach_scenery(empty)
+    [classic] = region_tables(empty)
+    empty.index(album, model="fast")
+    [learned] = region_tables(empty)
+    empty.recognize(album / "open.png", method="classic")
+    empty.index(album)
+    assert learned != classic and {*region_tables(empty)} == {classic, learned}
+    empty.forget("sky")
+    assert learned in region_tables(empty)
+    empty.forget("grass")
+    assert region_tables(empty) == []
+
+
+def test_another_model_is_fitted_against_the_collections_pictures(empty, album, labelled):
+    empty.index(album)
+    teach_scenery(empty, defer=True)
+    for _ in range(2):
+        shown = Collection(empty.path).recognize(album / "open.png", model="fast").concepts
+        assert shown == pytest.approx({"sky": 200 / 3, "grass": 100 / 3}) and len(labelled) == 4
+
+
+def test_labels_work_while_another_run_holds_the_index(empty, album):
+    empty.index(album)
+    with Collection(empty.path)._store.writer_lock():
+        teach_scenery(empty)
+        assert having(empty, "sky") == ["open", "low"] and len(shares(empty, "sky")) == 2

@@ -115,6 +115,14 @@ def test_an_upgrade_of_format_2_survives_a_kill(tmp_path, changes):
     assert len(collection.sql("from judgments natural join images")) == 2
 
 
+def test_format_2_keeps_its_region_features_without_the_photos(tmp_path):
+    collection = unpack("format-2", tmp_path)
+    assert collection.teach("concept", "street", draw("city", 1)).notices == []
+    for label, name in (("sky", "beach"), ("street", "city")):
+        assert f"/photos/{name}.png" in [hit.path for hit in collection.search(has=label).hits]
+    assert not collection._store.cache.rows("SELECT 1 FROM sqlite_master WHERE name = 'looks'")
+
+
 @pytest.fixture
 def old(tmp_path):
     """42 drawn pictures with inverted files. `fast` has described all but the seven forests.

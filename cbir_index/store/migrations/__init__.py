@@ -6,10 +6,11 @@ commit, so a kill or a full disk leaves the old format whole.
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cbir_index.advice import shell_line
-from cbir_index.errors import DamageError, StorageError, UsageError
+from cbir_index.errors import CbirError, DamageError, StorageError, UsageError
 from cbir_index.store import layout
 from cbir_index.store.files import remove
 from cbir_index.store.folder import CollectionFolder
@@ -47,6 +48,8 @@ def upgrade(store: CollectionFolder, notes: list[str] | None = None) -> None:
             sweep(store.folder, store.path(layout.VECTORS))
             remove(*map(store.path, manifest.obsolete))
             write_manifest(store.folder, manifest._replace(obsolete=()))
+            with suppress(CbirError):  # This only frees the space of what has left the cache.
+                store.databases[1].scrub()
 
 
 def upgrade_copy(source: CollectionFolder, target: CollectionFolder) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,16 @@ from cbir_index.store.identities import AWAITED, IDS
 from cbir_index.store.index.columns import MappedFile, write_array
 from cbir_index.store.index.entries import ENTRIES, KEYS, PATHS
 from cbir_index.store.index.manifest import ITEMS, SPACE_TABLE, FitFile, Manifest, SegmentFiles
+from cbir_index.store.index.segment_writing import new_segment
+from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.index.table import new_owners
 from cbir_index.store.layout import CACHE, CATALOG, STATE, VECTORS
-from cbir_index.store.state.database import Database
+from cbir_index.store.state.database import Database, connect, translated
 from cbir_index.store.state.log import Log
 from cbir_index.store.writer import with_keys
 
 STEP = "Upgrading the collection"
+_FEATURES_AT_ONCE = 4096  # about 40 MB
 
 
 def migrate(
@@ -43,7 +47,41 @@ def carried_tables(
     target: CollectionFolder, manifest: Manifest
 ) -> dict[str, tuple[SegmentFiles, ...]]:
     """What format 2 kept in the cache, and is now an extractor's table."""
-    return {}
+    if not os.path.exists(path := target.path(CACHE)):
+        return {}
+    snapshot, tables = Snapshot(target.folder, manifest), {}
+    try:
+        with closing(connect(path, "mode=rw")) as cache:  # `Database` would drop the table.
+            for (describer,) in cache.execute("SELECT DISTINCT describer FROM looks").fetchall():
+                model = describer.split()[1]
+                name = "region-features" + ("" if model == "classic" else f"-{model}")
+                if segment := _region_features(cache, describer, name, snapshot):
+                    tables[name] = (segment,)
+    except sqlite3.Error as error:  # A damaged cache is only work to do again.
+        if (trouble := translated(error, path)) and not isinstance(trouble, DamageError):
+            raise trouble from None
+    return tables
+
+
+def _region_features(
+    cache: sqlite3.Connection, describer: str, column: str, snapshot: Snapshot
+) -> SegmentFiles | None:
+    """The features of each indexed content. Those of a video stand for all of its frames."""
+    query = "SELECT content_hash, rowid FROM looks WHERE describer = ?"
+    rowids, hashes = dict(cache.execute(query, [describer])), snapshot.field("hash").astype(str)
+    items = np.flatnonzero(snapshot.items.live & np.isin(hashes, [*rowids]))
+
+    def chunk(some: Array) -> Array:
+        one = "SELECT packed FROM looks WHERE rowid = ?"
+        return np.array(
+            [cache.execute(one, [rowids[x]]).fetchone()[0] for x in hashes[some]], object
+        )
+
+    if not len(items):
+        return None
+    owners = new_owners(snapshot.items.serials[items], 1, 1, snapshot.manifest.generation)
+    chunks = map(chunk, np.array_split(items, 1 + len(items) // _FEATURES_AT_ONCE))
+    return new_segment(snapshot.folder, owners, {column: chunks}, {})
 
 
 def files(old: dict[str, Any]) -> set[str]:

@@ -1,12 +1,12 @@
-"""What marks on the hits of `--has` searches teach. It is read from the log, so undo just works."""
+"""What users have taught, with the marks on hits of `--has`. Those are read from the log."""
 
 import json
-from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from cbir_index.errors import CbirError
 from cbir_index.recognition.options import parse_wanted
+from cbir_index.recognition.topics import EXAMPLES
 from cbir_index.search.stages.listing import MEANING
 from cbir_index.store.store import Store
 
@@ -27,8 +27,24 @@ class LabelMark(NamedTuple):
     least: float = 0.0
 
 
-def label_marks(store: Store, known: Collection[str]) -> list[LabelMark]:
-    """The marks that stand. The latest on a content and a label overrules the others."""
+class Supervision(NamedTuple):
+    """All that users have taught: the revision of the examples, and the marks that stand."""
+
+    revision: int | None
+    marks: list[LabelMark]
+
+
+class OutdatedError(Exception):
+    """The examples or the marks have changed while a recognizer was being fitted or used."""
+
+
+def known_labels(store: Store) -> set[str]:
+    return {label for (label,) in store.state.rows("SELECT DISTINCT label FROM example_rows")}
+
+
+def supervision(store: Store) -> Supervision:
+    """What is taught now. The latest mark on a content and a label overrules the others."""
+    revision, known = store.state.revisions().get(EXAMPLES), known_labels(store)
     standing: dict[str, dict[tuple[str, ...], LabelMark]] = {}
     for digest, present, wanted in store.state.rows(_ON_LABELS):
         with suppress(CbirError):  # The label has lost its last example.
@@ -41,4 +57,5 @@ def label_marks(store: Store, known: Collection[str]) -> list[LabelMark]:
             for labels in [each for each in marks if asked.keys() >= set(each)]:
                 del marks[labels]
             marks |= {(each,): LabelMark(digest, (each,), True, asked[each]) for each in asked}
-    return sorted(mark for marks in standing.values() for mark in marks.values() if mark.labels)
+    every = (mark for marks in standing.values() for mark in marks.values())
+    return Supervision(revision, sorted(each for each in every if each.labels))
