@@ -21,7 +21,11 @@ _unsaved: WeakKeyDictionary[Store, defaultdict[str, list[tuple[Ints, Rows]]]] = 
 
 
 def extract(
-    store: Store, snapshot: Snapshot, which: str | Extractor, items: Ints, step: str = "Reading images"
+    store: Store,
+    snapshot: Snapshot,
+    which: str | Extractor,
+    items: Ints,
+    step: str = "Reading images",
 ) -> Table:
     """An extractor's table, after it has run on those of these items that it lacked.
 

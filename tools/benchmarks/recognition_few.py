@@ -47,9 +47,16 @@ def scene_library(folder):
     return truth
 
 
-def teach_only(collection, labels, examples=50):
+def forget_all(collection, kind):
+    """A label of the other kind keeps the images' features, which go with the last label."""
+    collection.teach("object" if kind == "concept" else "concept", "grey", Image.new("L", (32, 32)))
     for each in collection.labels():
-        collection.forget(each.label)
+        if each.kind == kind:
+            collection.forget(each.label)
+
+
+def teach_only(collection, labels, examples=50):
+    forget_all(collection, "concept")
     for label in labels:
         teach_cells(collection, [cell for cell in cells("teach") if cell[3] == label][:examples])
 
@@ -145,8 +152,7 @@ def objects(name, folder):
                 own = {str(photo) for photo in object_photos("test") if photo.parent.name == label}
                 found = {hit.path for hit in collection.search(has=label, k=250).hits}
                 figures.append((len(own & found) / max(len(found), 1), len(own & found) / len(own)))
-            for label in labels:
-                collection.forget(label)
+            forget_all(collection, "object")
     precision, recall = np.mean(figures, axis=0)
     show(f"{name}: one to three objects, mean precision", precision)
     show(f"{name}: one to three objects, mean recall", recall)

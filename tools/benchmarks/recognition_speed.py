@@ -47,8 +47,10 @@ def one_more(name, collection):
         show(f"{name}: one more example and a search, from {where}, seconds", later, at_most=2)
         show(f"{name}: times faster than the first labelling", first / later, at_least=5)
     collection.close()
-    size = sum(each.stat().st_size for each in Path(collection.path).glob("cache.sqlite*"))
-    show(f"{name}: cache, kB an image", size / images / 1000)
+    size = sum(
+        each.stat().st_size for each in Path(collection.path).glob("vectors/*region-features*")
+    )
+    show(f"{name}: features, kB an image", size / images / 1000)
 
 
 def loop(collection, defer):

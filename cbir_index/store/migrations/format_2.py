@@ -49,7 +49,7 @@ def carried_tables(
     """What format 2 kept in the cache, and is now an extractor's table."""
     if not os.path.exists(path := target.path(CACHE)):
         return {}
-    snapshot, tables = Snapshot(target.folder, manifest), {}
+    snapshot, tables = Snapshot(target.folder, manifest), dict[str, tuple[SegmentFiles, ...]]()
     try:
         with closing(connect(path, "mode=rw")) as cache:  # `Database` would drop the table.
             for (describer,) in cache.execute("SELECT DISTINCT describer FROM looks").fetchall():
