@@ -56,6 +56,13 @@ def test_a_file_that_crashes_its_worker_is_skipped(cluster, empty, library):
     ]
 
 
+def test_workers_compute_the_features_of_taught_labels(cluster, empty, library):
+    empty.teach("concept", "sky", draw("beach", 1), box=(0, 0, 240, 40))
+    empty.index(library / "beach", scheduler=cluster[0])
+    (library / "beach").rename(library / "away")
+    assert len(empty.search(has="sky").hits) == 10
+
+
 def test_a_worker_that_cannot_see_the_files_is_an_error(cluster):
     with pytest.raises(ClusterError, match="cannot see /nowhere"):
         cluster_module.cluster_pool(cluster[0], ["/nowhere"]).__enter__()

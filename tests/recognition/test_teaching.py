@@ -23,13 +23,14 @@ from toy_scenes import (
 from cbir_index import Collection
 from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.extractors.learned import ModelChoice
-from cbir_index.extractors.models import Model
+from cbir_index.extractors.models.model import Model
 from cbir_index.extractors.region_features import extractor
 from cbir_index.ingest import describing
 from cbir_index.recognition import method, training
 from cbir_index.recognition.options import PaperOptions
 from cbir_index.recognition.results import Label
 from cbir_index.workers import pools
+from tools.samples.media import write_video
 
 
 def save(pixels, path):
@@ -385,3 +386,11 @@ def test_labels_work_while_another_run_holds_the_index(empty, album):
     with Collection(empty.path)._store.writer_lock():
         teach_scenery(empty)
         assert having(empty, "sky") == ["open", "low"] and len(shares(empty, "sky")) == 2
+
+
+def test_a_video_has_the_findings_of_its_middle_frame(empty, tmp_path):
+    shots = bands(SAND, GRASS), bands(SKY, SAND), bands(GRASS, SAND)
+    write_video(tmp_path / "clip.mp4", [Image.fromarray(each) for each in shots for _ in range(10)])
+    empty.index(tmp_path / "clip.mp4")
+    empty.teach("concept", "sky", tmp_path / "clip.mp4", box=(0, 0, 240, 90))
+    assert shares(empty, "sky") == {"clip": 50}
