@@ -1,18 +1,16 @@
 """A recorded search read back from the log: its hits, its marks, and why a hit is one."""
 
-import math
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cbir_index.arrays import Array
+from cbir_index.arrays import Array, Ints
 from cbir_index.errors import NotFoundError
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import unpack_edges
 from cbir_index.records import Box
-from cbir_index.search.feedback.marking import Mark, current_rows
+from cbir_index.search.feedback.marking import Mark, current_rows, marks_in
 from cbir_index.search.hits import make_hits
 from cbir_index.search.query import Query, image_of_row, load_query
 from cbir_index.search.request import logged_options, parse_request
@@ -24,18 +22,6 @@ from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
-
-
-@dataclass(frozen=True)
-class RecordedHit:
-    rank: int
-    image_id: int
-    path: str
-    score: float
-    missing: bool
-    at: float | None
-    likely: bool | None
-    copy: str | None
 
 
 @dataclass(frozen=True)
@@ -65,7 +51,7 @@ class RecordedSearch:
     method: str
     k: int
     refines: str | None
-    hits: list[RecordedHit]
+    hits: list[Hit]
     marks: list[Mark]
     query: RecordedQuery
     options: dict[str, Any]  # the keywords that it was given, but for its query
@@ -88,54 +74,33 @@ class Explanation:
 
 def read_search(store: Store, search_id: str) -> RecordedSearch:
     searches = list(store.log.lineage(search_id))
-    marks = {
-        image_id: Mark(
-            str(each.search_id),
-            each.hits["image_id"].tolist().index(image_id) + 1,
-            image_id,
-            relevant,
-        )
-        for each in reversed(searches)
-        for image_id, relevant in store.log.marks(each.search_id).items()
-    }
+    marks = {mark.image_id: mark for _, mark in marks_in(store, reversed(searches))}
     search, snapshot = searches[0], store.snapshot()
+    # Only the hits that are still indexed, and are still the picture that was found.
+    rows = current_rows(snapshot, search)
+    places = np.flatnonzero(rows >= 0)
+    places = places[snapshot.entries(rows[places])["image_id"] == search.hits["image_id"][places]]
     return RecordedSearch(
         search_id=str(search.search_id),
         method=search.method,
         k=search.k,
         refines=None if search.refines is None else str(search.refines),
-        hits=_hits(snapshot, search),
+        hits=_hits(store, Search(snapshot, 1, query=Query([])), search, places, rows[places]),
         marks=list(marks.values()),
         query=_query(snapshot, search),
         options=logged_options(search),
     )
 
 
-def _hits(snapshot: Snapshot, search: LoggedSearch) -> list[RecordedHit]:
-    """Those that are still indexed, and are still the picture that was found."""
-    rows, fields = current_rows(snapshot, search), search.details.get("fields", {})
-    places = np.flatnonzero(rows >= 0)
-    places = places[snapshot.entries(rows[places])["image_id"] == search.hits["image_id"][places]]
-    found = zip(
-        places.tolist(),
-        snapshot.paths(rows[places]),
-        search.hits[["image_id", "score", "at"]][places].tolist(),
-        strict=True,
-    )
-    return [
-        RecordedHit(
-            rank=place + 1,
-            image_id=image_id,
-            path=path,
-            score=score,
-            missing=not os.path.exists(path),
-            at=None if math.isnan(at) else round(at, 3),
-            **{
-                name: fields[name][place] if name in fields else None for name in ("likely", "copy")
-            },
-        )
-        for place, path, (image_id, score, at) in found
-    ]
+def _hits(
+    store: Store, search: Search, logged: LoggedSearch, places: Ints, rows: Ints
+) -> list[Hit]:
+    """The hits that were at these places, and are now in these rows."""
+    fields = {"rank": places + 1, "at": logged.hits["at"][places]}
+    for name, values in logged.details.get("fields", {}).items():
+        kept = (tuple(each) if isinstance(each, list) else each for each in values)
+        fields[name] = np.fromiter(kept, object)[places]
+    return make_hits(search, Ranking(rows, logged.hits["score"][places], fields), store.feedback())
 
 
 def _query(snapshot: Snapshot, search: LoggedSearch) -> RecordedQuery:
@@ -171,10 +136,10 @@ def explain(store: Store, search_id: str, rank: int) -> Explanation:
         raise NotFoundError("that hit has changed or left the collection; search again")
     query = load_query(snapshot, logged.details, COLOR)
     search = Search(snapshot, 1, query=query, request=parse_request(**logged_options(logged)))
-    (hit,) = make_hits(search, Ranking(rows, logged.hits["score"][[rank - 1]]), store.feedback())
+    (hit,) = _hits(store, search, logged, np.array([rank - 1]), rows)
     both = Query([image_of_row(snapshot, rows[0]), *query.images])
     own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))
-    return Explanation(replace(hit, rank=rank), own, others)
+    return Explanation(hit, own, others)
 
 
 def _traits(edges: Array, colors: Array) -> Traits:

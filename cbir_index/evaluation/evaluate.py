@@ -38,7 +38,7 @@ def evaluate(
     for method in methods:
         # Each query gets the method that `search` would pick for it.
         by_kind = {bool(each.text): method for each in judged.topics}
-        if True in by_kind and method.space != WORDS:
+        if True in by_kind and not any(snapshot.spaces[x].encode_text for x in method.spaces):
             if names:
                 raise UsageError(f"`{method.name}` takes no queries by words; leave out `method=`")
             by_kind[True] = searching.methods.ready(snapshot, WORDS)
@@ -61,7 +61,7 @@ def _topics(snapshot: Snapshot, methods: list[Method], options: EvaluationOption
     if count is not None and count < 1:
         raise UsageError(f"the number of queries must be at least 1, not {count}")
     if qrels is None:  # A paired test needs the same queries for every method.
-        columns = (snapshot.spaces[each.space].column for each in methods)
+        columns = (snapshot.spaces[name].column for each in methods for name in each.spaces)
         judged = topics_from_folders(snapshot, snapshot.covered(*columns))
     elif saved and absolute(saved) == absolute(qrels):
         raise UsageError("`save_qrels=` would replace the judgments; name another file")

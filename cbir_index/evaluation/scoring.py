@@ -78,8 +78,8 @@ class Experiment(NamedTuple):
 
 
 def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
-    column = snapshot.spaces[method.space].column
-    if topic.row is not None and snapshot.has(column, np.array([topic.row]))[0]:
+    columns = (snapshot.spaces[each].column for each in method.spaces)
+    if topic.row is not None and snapshot.covered(*columns)[topic.row]:
         query = Query([image_of_row(snapshot, topic.row)])
     else:
         query = describe_query(snapshot, as_list(topic.path), *method.spaces)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -11,22 +10,19 @@ import numpy as np
 
 from cbir_index.arguments import as_list
 from cbir_index.arrays import Mask
-from cbir_index.errors import CbirError, ImageError, NotFoundError, UsageError
+from cbir_index.errors import ImageError, NotFoundError, UsageError
 from cbir_index.media.find import scan_folders
 from cbir_index.media.source import absolute
 from cbir_index.records import Results
 from cbir_index.search.methods import require_described
 from cbir_index.search.request import Request, check_request
 from cbir_index.search.results import SearchResult, results_html
-from cbir_index.search.service import PreparedSearch, Searching
+from cbir_index.search.service import Answer, PreparedSearch, Searching
 from cbir_index.search.similarity import look_up_together, nearest
-from cbir_index.search.stage import Search
-from cbir_index.store.state.log import LoggedSearch
 from cbir_index.store.store import Store
-from cbir_index.workers.pools import PROCESSES_FROM, core_count, local_pool, map_batches
+from cbir_index.workers.pools import PROCESSES_FROM, core_count, local_pool, map_batches, thread_map
 
-_Numbered: TypeAlias = tuple[int, Any]  # a query's place, and its image, images or vector
-_Answer: TypeAlias = tuple[SearchResult, LoggedSearch | None]
+_Numbered: TypeAlias = tuple[int, Request]  # a query's place, and its request
 
 _OWN_FAULTS = (ImageError, NotFoundError, UsageError)
 _AT_ONCE = 64  # queries that go through each step together, while its data are in the CPU's cache
@@ -36,20 +32,14 @@ _reopened: dict[bytes, Searching] = {}  # in a worker process, which ends with i
 
 
 @dataclass(frozen=True)
-class _Phrase:
-    text: str
-
-
-@dataclass(frozen=True)
 class _Batch:
-    request: Request
     method: str
     allowed: Mask | None
     generation: int  # of the snapshot whose rows those are
     open: Callable[[], Searching]
     token: bytes
 
-    def in_worker(self, queries: Sequence[_Numbered]) -> dict[int, _Answer]:
+    def in_worker(self, queries: Sequence[_Numbered]) -> dict[int, Answer]:
         if self.token not in _reopened:
             _reopened.clear()
             _reopened[self.token] = self.open()
@@ -57,45 +47,39 @@ class _Batch:
 
     def answer(
         self, searching: Searching, queries: Sequence[_Numbered], mapper: Callable[..., Any]
-    ) -> dict[int, _Answer]:
+    ) -> dict[int, Answer]:
         """`mapper` runs the step that decodes and describes the queries."""
         started = time.perf_counter()
         snapshot, marks = searching.store.snapshot(), searching.store.feedback()
         narrowed = (self.allowed, None) if snapshot.manifest.generation == self.generation else None
 
-        def prepare(query: Any) -> PreparedSearch | CbirError:
+        def prepare(request: Request) -> PreparedSearch | Answer:
             try:
-                check_request(request := _asking(self.request, query))
+                if not (request["images"] or request["text"] or request["vector"] is not None):
+                    raise UsageError("the query is empty; give an image")
+                check_request(request)
                 return searching.prepare(snapshot, request, marks, narrowed=narrowed)
             except _OWN_FAULTS as error:
-                return error
+                return self.failure(request, str(error))
 
-        answers, ready, ranked = {}, {}, {}
-        outcomes = mapper(prepare, [query for _, query in queries])
-        for (number, query), outcome in zip(queries, outcomes, strict=True):
-            if isinstance(outcome, CbirError):
-                answers[number] = self.failure(query, str(outcome))
-            else:
-                ready[number] = outcome
-        searches = _scanned_together(ready)
-        for number, query in queries:
+        numbers, requests = zip(*queries, strict=True)
+        answers = dict(zip(numbers, mapper(prepare, requests), strict=True))
+        ready = {x: each for x, each in answers.items() if isinstance(each, PreparedSearch)}
+        searches, ranked = [each.search for each in ready.values()], {}
+        by_nearness = all(each.method.stages[0] is nearest for each in ready.values())
+        if by_nearness and len(ready) >= _SCANNED_TOGETHER_FROM:
+            searches = look_up_together(searches)
+        for (number, each), search in zip(ready.items(), searches, strict=True):
             try:
-                if one := ready.get(number):
-                    ranked[number] = one, one.method.rank(searches.get(number, one.search))
+                ranked[number] = each, each.method.rank(search)
             except ImageError as error:  # `copies` reads the query's pixels only now.
-                answers[number] = self.failure(query, str(error))
-        results = searching.results(list(ranked.values()), marks)
-        seconds = (time.perf_counter() - started) / len(queries)
-        for (number, each), result in zip(ranked.items(), results, strict=True):
-            answers[number] = (
-                result,
-                searching.logged(*each, seconds) if self.request["record"] else None,
-            )
-        return answers
+                answers[number] = self.failure(search.request, str(error))
+        found = searching.answers([*ranked.values()], marks, started)
+        return answers | dict(zip(ranked, found, strict=True))
 
-    def failure(self, query: Any, error: str) -> _Answer:
-        paths = [each for each in as_list(query) if isinstance(each, str | os.PathLike)]
-        name = " + ".join(map(_path_name, paths)) or getattr(query, "text", "<image>")
+    def failure(self, request: Request, error: str) -> Answer:
+        paths = [_path_name(x) for x in request["images"] if isinstance(x, str | os.PathLike)]
+        name = " + ".join(paths or as_list(request["text"])) or "<image>"
         return SearchResult(None, self.method, [], [], name, error), None
 
 
@@ -107,14 +91,15 @@ def search_each(
         raise UsageError("`search_many` is given its queries; leave out `refine=` or the vector")
     check_request(request | {"images": [b""]})  # The options must suit one image.
     store, notices = searching.store, searching.begin(request)
-    phrases = () if request["images"] else map(_Phrase, as_list(request["text"]))
-    queries = list(enumerate([*_expanded(store, request["images"], notices), *phrases]))
-    snapshot, request = store.snapshot(), request | {"images": ()}
+    requests = [_asking(request, each) for each in _expanded(store, request["images"], notices)]
+    if not request["images"]:
+        requests = [request | {"text": each} for each in as_list(request["text"])]
+    snapshot, queries = store.snapshot(), list(enumerate(requests))
     require_described(snapshot, method := searching.method(snapshot, request))
     allowed, generation = searching.narrow(snapshot, request)[0], snapshot.manifest.generation
-    batch = _Batch(request, method.name, allowed, generation, reopen, os.urandom(8))
+    batch = _Batch(method.name, allowed, generation, reopen, os.urandom(8))
     results = Results[SearchResult]([], notices, results_html)
-    waiting: dict[int, _Answer] = {}
+    waiting: dict[int, Answer] = {}
     for answers in _answers(batch, searching, queries):
         waiting |= answers
         store.progress("Searching", len(results) + len(waiting), len(queries))
@@ -139,12 +124,11 @@ def _expanded(store: Store, queries: Sequence[Any], notices: list[str]) -> Itera
 
 def _answers(
     batch: _Batch, searching: Searching, queries: list[_Numbered]
-) -> Iterator[dict[int, _Answer]]:
+) -> Iterator[dict[int, Answer]]:
     if len(queries) < PROCESSES_FROM or core_count() == 1:
         # Threads speed up decoding and models, but not ranking.
-        with ThreadPoolExecutor(core_count()) as threads:
-            for start in range(0, len(queries), _AT_ONCE):
-                yield batch.answer(searching, queries[start : start + _AT_ONCE], threads.map)
+        for start in range(0, len(queries), _AT_ONCE):
+            yield batch.answer(searching, queries[start : start + _AT_ONCE], thread_map)
         return
     crashed: list[_Numbered] = []
     with local_pool(len(queries)) as pool:
@@ -153,20 +137,9 @@ def _answers(
     yield {number: batch.failure(query, "it crashed the decoder") for number, query in crashed}
 
 
-def _scanned_together(ready: dict[int, PreparedSearch]) -> dict[int, Search]:
-    plain = {
-        number: search
-        for number, (method, search, *_) in ready.items()
-        if method.stages[0] is nearest and len(search.query.images) == 1 and not search.exhaustive
-    }
-    if len(plain) < _SCANNED_TOGETHER_FROM:
-        return {}
-    return dict(zip(plain, look_up_together([*plain.values()]), strict=True))
-
-
-def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> list[SearchResult]:
+def _logged_in_order(store: Store, waiting: dict[int, Answer], first: int) -> list[SearchResult]:
     """Take out the answers from `first` up to a gap, and give them their ids."""
-    answers: list[_Answer] = []
+    answers: list[Answer] = []
     while first + len(answers) in waiting:
         answers.append(waiting.pop(first + len(answers)))
     searches = [logged for _, logged in answers if logged]
@@ -175,13 +148,9 @@ def _logged_in_order(store: Store, waiting: dict[int, _Answer], first: int) -> l
 
 
 def _asking(request: Request, query: Any) -> Request:
-    if isinstance(query, _Phrase):
-        return request | {"text": query.text}
     if isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind == "f":
-        return request | {"vector": query}
-    if not (images := as_list(query)):
-        raise UsageError("the query is empty; give an image")
-    return request | {"images": images}
+        return request | {"images": (), "vector": query}
+    return request | {"images": as_list(query)}
 
 
 def _path_name(path: str | os.PathLike[str]) -> str:

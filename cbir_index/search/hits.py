@@ -29,13 +29,14 @@ def hits_of_all(
     ranked: Sequence[tuple[Search, Ranking]], feedback: Feedback, attached: AttachedTo | None
 ) -> Iterator[list[Hit]]:
     """For one search or more on one snapshot. What is known of the files is looked up once."""
+    if not ranked:
+        return
     snapshot, rows = ranked[0][0].snapshot, np.concatenate([each.rows for _, each in ranked])
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
     of_files: dict[str, Any] = {
         "path": paths,
         "selection_rate": feedback.selection_rates(entries["key"]).tolist(),
         "missing": [not os.path.exists(path) for path in paths],
-        "at": [None if math.isnan(at) else round(at, 3) for at in entries["at"].tolist()],
         "taken_at": snapshot.facts(rows)["taken_at"].tolist(),
         **{name: entries[name].tolist() for name in ("image_id", "width", "height", "bytes")},
     }
@@ -44,15 +45,22 @@ def hits_of_all(
     start = 0
     for search, ranking in ranked:
         part = slice(start, start := start + len(ranking.rows))
+        times = ranking.times(snapshot).tolist()
         columns = {
             "rank": range(1, len(ranking.rows) + 1),
             "score": ranking.scores.tolist(),
             **{name: values[part] for name, values in of_files.items()},
-            **{name: each.tolist() for name, each in ranking.fields.items() if name in HIT_FIELDS},
+            "at": [None if math.isnan(at) else round(at, 3) for at in times],
+            **shown_fields(ranking),
             **_paper_measures(search, ranking.rows),
         }
         values = zip(*columns.values(), strict=True)
         yield [Hit(**dict(zip(columns, each, strict=True))) for each in values]
+
+
+def shown_fields(ranking: Ranking) -> dict[str, list[Any]]:
+    """The fields that reach the hits as they are."""
+    return {x: each.tolist() for x, each in ranking.fields.items() if x in HIT_FIELDS and x != "at"}
 
 
 def _paper_measures(search: Search, rows: Ints) -> dict[str, Any]:

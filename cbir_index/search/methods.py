@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors.paper import COLOR
 from cbir_index.formulas.retrieval import RESULTS_PER_SEARCH
-from cbir_index.search.similarity import nearest, same_bytes_first, through_graph, with_copies
+from cbir_index.search.similarity import best_with_copies, nearest, same_bytes_first, through_graph
 from cbir_index.search.stage import Method
 from cbir_index.search.stages import paper
 from cbir_index.search.stages.marks import recall_marks, weigh_marks
@@ -16,7 +16,14 @@ from cbir_index.spaces.learned import LEARNED
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
 
-_BY_NEARNESS = [nearest, recall_marks, through_graph, weigh_marks, same_bytes_first, with_copies]
+_BY_NEARNESS = [
+    nearest,
+    recall_marks,
+    through_graph,
+    weigh_marks,
+    same_bytes_first,
+    best_with_copies,
+]
 _BUILT_IN = [
     Method(
         "paper",
@@ -30,7 +37,9 @@ _BUILT_IN = [
     Method("shape", COLOR, [paper.shape_candidates(paper.shape_sort)]),
     Method(CLASSIC, CLASSIC, _BY_NEARNESS),
     Method(LEARNED, LEARNED, _BY_NEARNESS),
-    Method(WORDS, WORDS, [near_words, with_marks, beyond_the_sketch, likely_first, with_copies]),
+    Method(
+        WORDS, WORDS, [near_words, with_marks, beyond_the_sketch, likely_first, best_with_copies]
+    ),
 ]
 
 

@@ -19,8 +19,11 @@ from cbir_index.media.source import content_hash, path_of
 from cbir_index.records import Box
 from cbir_index.search.request import QuerySource
 from cbir_index.search.terms import Term, load_terms, save_terms
+from cbir_index.spaces.space import Space
 from cbir_index.store.index.entries import content_key, path_key
 from cbir_index.store.index.snapshot import Snapshot
+
+NO_VECTORS = np.empty((0, 0), np.float32)
 
 
 class QueryImage(NamedTuple):
@@ -31,21 +34,20 @@ class QueryImage(NamedTuple):
     box: Box | None = None
 
     def column(self, snapshot: Snapshot, name: str) -> Array | None:
-        """Its row of a column, or its vector in a space. None if it has not been described so."""
+        """Its rows of a column, or its vectors in a space. None if it has not been described so."""
         if name in self.description:
             return self.description[name]
-        if self.row is not None and snapshot.has(name, rows := np.array([self.row]))[0]:
-            return snapshot.take(name, rows)[0]
-        if name not in snapshot.manifest.fits:
+        if self.row is not None and snapshot.has(name, own := np.array([self.row]))[0]:
+            rows = (table := snapshot.table(name)).rows_of(own)[1]
+            return table.take(name, rows) if len(rows) else NO_VECTORS
+        if not (fitted := _fitted(snapshot, name)):
             return None
-        sources = {
-            each: self.column(snapshot, each) for each in snapshot.manifest.fits[name].sources
-        }
-        known = {each: values[None] for each, values in sources.items() if values is not None}
+        space, names = fitted
+        sources = {x: each for x in names if (each := self.column(snapshot, x)) is not None}
+        if len(sources) < len(names):
+            return None
         return (
-            snapshot.spaces[name].enter(snapshot.fit(name), known)[0]
-            if len(known) == len(sources)
-            else None
+            space.enter(snapshot.fit(space.name), sources) if len(sources[names[0]]) else NO_VECTORS
         )
 
 
@@ -88,11 +90,11 @@ class Query(NamedTuple):
         return " + ".join(term.given for term in self.terms if term.kind == "text") or None
 
     def vectors(self, snapshot: Snapshot, column: str) -> Array:
-        """A row for each image."""
+        """The rows of all its images."""
         rows = [image.column(snapshot, column) for image in self.images]
         if any(each is None for each in rows):
             raise NotFoundError(f"this query has no `{column}`; search with its image again")
-        return np.stack([each for each in rows if each is not None])
+        return np.concatenate([x for x in rows if x is not None and len(x)] or [NO_VECTORS])
 
     def own_rows(self, snapshot: Snapshot) -> Ints:
         """The indexed files that the query names, which are left out of its hits."""
@@ -124,30 +126,34 @@ def describe_pixels(snapshot: Snapshot, pixels: Pixels, space: str) -> Columns:
     return {name: query.vectors(snapshot, name)[0] for name in names}
 
 
-def vector_query(snapshot: Snapshot, vector: Any, space: str) -> Query:
-    """A vector in the space, or one from the model behind it."""
-    column = snapshot.spaces[space].column
+def vector_query(snapshot: Snapshot, vector: Any, name: str) -> Query:
+    """A vector in a space, or one from the model behind it."""
+    space = snapshot.spaces[name]
     try:
         values = np.asarray(vector, np.float32).squeeze()
     except (TypeError, ValueError):
         raise UsageError("a vector is a list or an array of numbers") from None
-    if not np.isfinite(values).all() or not values.any():
+    if not np.isfinite(values).all() or (space.metric == "cosine" and not values.any()):
         raise UsageError("the vector holds NaN or an infinite value, or only zeros")
-    fit, none = snapshot.manifest.fits.get(column), np.empty(0, np.int64)
-    shapes = {
-        each: snapshot.take(each, none).shape[1:]
-        for each in (column, *(fit.sources if fit else ()))
-    }
-    if not (name := next((each for each in shapes if shapes[each] == values.shape), None)):
+    sources = fitted[1] if (fitted := _fitted(snapshot, space.column)) else ()
+    shapes = {x: snapshot.take(x, np.empty(0, int)).shape[1:] for x in (space.column, *sources)}
+    if not (column := next((each for each in shapes if shapes[each] == values.shape), None)):
+        wanted = shapes[space.column]
         raise UsageError(
-            f"the vector has the shape {values.shape}, and not {shapes[column]} as in `{space}`"
+            f"the vector has the shape {values.shape}, and not {wanted} as in `{name}`"
         )
-    columns = {
-        each: np.zeros(shape, np.float32) for each, shape in shapes.items() if each != column
-    }
-    plain = name == column and snapshot.spaces[space].metric == "cosine"
-    columns[name] = unit_length(values) if plain else values
+    columns = {each: np.zeros((1, *shapes[each]), np.float32) for each in sources}
+    plain = column == space.column and space.metric == "cosine"
+    columns[column] = (unit_length(values) if plain else values)[None]
     return Query([QueryImage(_hash_text(values.tobytes().hex()), None, columns)])
+
+
+def _fitted(snapshot: Snapshot, column: str) -> tuple[Space, tuple[str, ...]] | None:
+    """The space that projects other columns into this one, and those columns."""
+    for name, fit in snapshot.manifest.fits.items():
+        if (space := snapshot.spaces.get(name)) and space.column == column:
+            return space, fit.sources
+    return None
 
 
 def _hash_text(text: str) -> str:
@@ -162,7 +168,7 @@ def _described(
         rows = np.flatnonzero(snapshot.with_ids(np.array([source])))
         if not len(rows):
             raise NotFoundError(f"the collection has no image {source}; it may have been removed")
-        if box is None and snapshot.has(column, rows)[0]:
+        if box is None and all(snapshot.has(each, rows)[0] for each in columns):
             return image_of_row(snapshot, rows[0])
         source = snapshot.paths(rows)[0]
     path = path_of(source)
@@ -173,26 +179,21 @@ def _described(
     digest = digest if box is None else _hash_text(f"{digest} {box}")
     image = QueryImage(digest, path, {}, _row_of(snapshot, digest, column), box)
     # Those of the paper and `classic` too, since hits show the first and a refinement may switch.
-    wanted = {
-        name
-        for name in (COLOR, FEATURES, *_origins(snapshot, columns))
-        if image.column(snapshot, name) is None
-    }
+    wanted = {COLOR, FEATURES, *_origins(snapshot, columns)}
+    if image.row is not None:
+        wanted = {name for name in wanted if not snapshot.covered(name)[image.row]}
     if extractors := [each for each in snapshot.extractors if wanted.intersection(each.columns)]:
         from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
 
-        made = describe_items(
-            [Item(load_picture(source, box=box, previews=True), path)], extractors
-        )
-        image.description.update({name: rows[0] for name, rows in made.items()})
+        item = Item(load_picture(source, box=box, previews=True), path)
+        image.description.update(describe_items([item], extractors))
     return image
 
 
 def _origins(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[str]:
     """The extractors' columns that some spaces' vectors come from."""
     for column in columns:
-        fit = snapshot.manifest.fits.get(column)
-        yield from _origins(snapshot, fit.sources) if fit else [column]
+        yield from _origins(snapshot, fit[1]) if (fit := _fitted(snapshot, column)) else [column]
 
 
 def _row_of(snapshot: Snapshot, digest: str, column: str) -> int | None:
@@ -208,11 +209,7 @@ def save_query(query: Query) -> dict[str, Any]:
             "path": image.path,
             "box": image.box,
             "columns": {
-                name: [
-                    values.dtype.str,
-                    base64.b64encode(zlib.compress(values.tobytes(), 1)).decode(),
-                ]
-                for name, values in image.description.items()
+                x: _packed(rows) for x, rows in image.description.items() if rows.dtype != "O"
             },
         }
         for image in query.images
@@ -223,12 +220,18 @@ def save_query(query: Query) -> dict[str, Any]:
 def load_query(snapshot: Snapshot, saved: dict[str, Any], space: str) -> Query:
     images = []
     for image in saved.get("images", [{"hash": "0", "columns": {}}]):
-        kept = {
-            name: np.frombuffer(zlib.decompress(base64.b64decode(data)), dtype)
-            for name, (dtype, data) in image["columns"].items()
-        }
+        kept = {name: _unpacked(*packed) for name, packed in image["columns"].items()}
         row = _row_of(snapshot, image["hash"], snapshot.spaces[space].column)
         if row is None and not kept:
             raise NotFoundError("that search's query image has left the collection; search again")
         images.append(QueryImage(image["hash"], image["path"], kept, row, image.get("box")))
     return Query(images, terms=load_terms(saved.get("terms", ())))
+
+
+def _packed(rows: Array) -> tuple[str, str, tuple[int, ...]]:
+    return rows.dtype.str, base64.b64encode(zlib.compress(rows.tobytes(), 1)).decode(), rows.shape
+
+
+def _unpacked(dtype: str, data: str, shape: Sequence[int] = (1, -1)) -> Array:
+    """Formats 1 and 2 logged one row, without a shape."""
+    return np.frombuffer(zlib.decompress(base64.b64decode(data)), dtype).reshape(shape)

@@ -1,17 +1,18 @@
 """The rows that a search may return, and the ranking that its stages pass along."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Array, Floats, Ints, Mask
+from cbir_index.arrays import Array, Floats, Ints, Mask, distinct
 from cbir_index.search.feedback.evidence import Evidence, Examples, Profile
+from cbir_index.store.index.columns import in_chunks
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.state.feedback import Feedback
 
-_SCORED_AT_ONCE = 2048
 NO_ROWS, _NO_NUMBERS = np.empty(0, np.int64), np.empty(0)
 
 
@@ -47,6 +48,12 @@ class Ranking(NamedTuple):
         """The same rows with other scores, and more fields."""
         return self._replace(scores=scores, fields=self.fields | fields)
 
+    def times(self, snapshot: Snapshot) -> Floats:
+        """Seconds into a video: the field `at` where it has them, else the frame's, else NaN."""
+        frames = snapshot.entries(self.rows)["at"]
+        own = self.fields.get("at", frames).astype(float)
+        return np.where(np.isnan(own), frames, own)
+
     def best_first(self, snapshot: Snapshot) -> "Ranking":
         """One item of each file. Ties break by content, so that no name or order matters."""
         entries = snapshot.entries(self.rows)
@@ -73,16 +80,15 @@ class Scope:
     def candidates(self, space: str, vector: Array, count: int) -> tuple[Ints, bool]:
         """The nearest items of about `count` files by FAISS, and whether that is all there are."""
         snapshot = self.snapshot
-        count = wanted = snapshot.rows + 1 if self.exhaustive else count + len(self.left_out)
+        count = wanted = sys.maxsize if self.exhaustive else count + len(self.left_out)
         while True:
             rows = snapshot.nearest(space, vector, wanted, self.allowed)
-            files, complete = snapshot.file_rows(rows), len(rows) < wanted
-            if complete or files is rows or len(np.unique(files)) >= count:
+            if (complete := len(rows) < wanted) or len(distinct(snapshot.file_rows(rows))) >= count:
                 return rows[self.admits(rows)], complete
-            wanted *= 3  # The frames of a few videos have filled the list.
+            wanted *= 3  # The frames or rows of a few files have filled the list.
 
     def measure(self, column: str, rows: Ints, formula: Callable[[Array], Floats]) -> Floats:
-        """An exact formula on some rows, in bounded memory."""
-        steps = range(0, len(rows), _SCORED_AT_ONCE)
-        parts = (self.snapshot.take(column, rows[each : each + _SCORED_AT_ONCE]) for each in steps)
+        """An exact formula on each row that these items have in a column, in bounded memory."""
+        table = self.snapshot.table(column)
+        parts = (table.take(column, each) for each in in_chunks(table.rows_of(rows)[1]))
         return np.concatenate([np.empty(0), *map(formula, parts)])

@@ -1,9 +1,9 @@
 """From a request to a result. Searches and the replay both prepare and rank here."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
 from cbir_index.search.filters import LabelScores, Narrowed, narrow
-from cbir_index.search.hits import AttachedTo, hits_of_all
+from cbir_index.search.hits import AttachedTo, hits_of_all, shown_fields
 from cbir_index.search.methods import Methods, require_described
 from cbir_index.search.query import (
     Query,
@@ -32,7 +32,7 @@ from cbir_index.search.request import (
     logged_options,
     parse_request,
 )
-from cbir_index.search.results import HIT_FIELDS, SearchResult
+from cbir_index.search.results import SearchResult
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.search.stage import Method, Search
 from cbir_index.search.stages.listing import BY_DATE, by_labels
@@ -47,6 +47,7 @@ from cbir_index.text import encodable
 
 HTTP = "http"  # the source of the web page, where several images always mean one query
 _ONE_QUERY = "the {} images are one query; `search_many` makes a query of each"
+Answer: TypeAlias = tuple[SearchResult, LoggedSearch | None]
 
 
 class PreparedSearch(NamedTuple):
@@ -72,11 +73,9 @@ class Searching:
         started = time.perf_counter()
         snapshot, marks = self.store.snapshot(), self.store.feedback()
         prepared = self.prepare(snapshot, request, marks)
-        ranking = prepared.method.rank(prepared.search)
-        [result], search_id = self.results([(prepared, ranking)], marks), None
-        if request["record"]:
-            logged = self.logged(prepared, ranking, time.perf_counter() - started)
-            search_id = str(self.store.log.record(logged))
+        ranked = prepared, prepared.method.rank(prepared.search)
+        [(result, logged)] = self.answers([ranked], marks, started)
+        search_id = logged and str(self.store.log.record(logged))
         if len(request["images"]) > 1 and self.source != HTTP:
             notices.append(_ONE_QUERY.format(len(request["images"])))
         return replace(result, search_id=search_id, notices=notices + result.notices)
@@ -155,23 +154,24 @@ class Searching:
         method, search, *_ = self.prepare(snapshot, request, marks, query, narrowed)
         return method.rank(replace(search, feedback=None)), method.rank(search)
 
-    def results(
-        self, ranked: Sequence[tuple[PreparedSearch, Ranking]], marks: Feedback
-    ) -> list[SearchResult]:
-        hits = hits_of_all([(one.search, each) for one, each in ranked], marks, self.attached)
-        return [
-            SearchResult(None, one.method.name, next(hits), _notices(one, each), _name(one))
-            for one, each in ranked
-        ]
+    def answers(
+        self, ranked: Sequence[tuple[PreparedSearch, Ranking]], marks: Feedback, started: float
+    ) -> Iterator[Answer]:
+        """The results of searches that began together, and what the log is to keep of them."""
+        hits = [*hits_of_all([(one.search, each) for one, each in ranked], marks, self.attached)]
+        seconds = time.perf_counter() - started
+        for (one, each), own in zip(ranked, hits, strict=True):
+            result = SearchResult(None, one.method.name, own, _notices(one, each), _name(one))
+            recorded = one.search.request["record"]
+            yield result, self._logged(one, each, seconds / len(ranked)) if recorded else None
 
-    def logged(self, prepared: PreparedSearch, ranking: Ranking, seconds: float) -> LoggedSearch:
+    def _logged(self, prepared: PreparedSearch, ranking: Ranking, seconds: float) -> LoggedSearch:
         method, search, query, refined = prepared
         entries, hits = search.snapshot.entries(ranking.rows), np.empty(len(ranking.rows), HIT)
         hits["image_id"], hits["hash"] = entries["image_id"], entries["hash"]
-        hits["score"], hits["at"] = ranking.scores, ranking.fields.get("at", entries["at"])
+        hits["score"], hits["at"] = ranking.scores, ranking.times(search.snapshot)
         # Where the query's neighbours are not known, its marks serve it alone.
         profile = (search.query is query and ranking.query.profile) or [(query.key, 1.0)]
-        shown = {name: ranking.fields[name].tolist() for name in HIT_FIELDS & ranking.fields.keys()}
         options = given(search.request, "ranking", "setting")
         return LoggedSearch(
             search_id=None,
@@ -188,7 +188,8 @@ class Searching:
             feedback=search.request["feedback"],
             filters=given(search.request, "filter"),
             hits=hits,
-            details=save_query(query) | {"options": options, "profile": profile, "fields": shown},
+            details=save_query(query)
+            | {"options": options, "profile": profile, "fields": shown_fields(ranking)},
         )
 
     def _inheriting(self, request: Request, earlier: LoggedSearch) -> Request:

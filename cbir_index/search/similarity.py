@@ -1,11 +1,12 @@
 """The stages that rank by nearness in a space. Between them, a row stands for its content."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Ints, distinct, unit_length
+from cbir_index.arrays import Array, Floats, Ints, distinct, unit_length
+from cbir_index.errors import UsageError
+from cbir_index.extractors.extractor import AT, BOX
 from cbir_index.search.feedback.click_metric import click_metric
 from cbir_index.search.feedback.evidence import drawn_together, query_profile
 from cbir_index.search.one_core import one_core
@@ -26,12 +27,22 @@ _BYTE_COPY = 20
 
 
 def nearest(search: Search, _: Ranking) -> Ranking:
-    """The contents that are nearest to any of the query's vectors."""
-    return nearest_to(search, search.query.vectors(search.snapshot, search.column).astype("f4"))
+    """The contents that are nearest to any row of the query's images, or to any of its phrases."""
+    space, query = search.snapshot.spaces[search.space], search.query
+    vectors = [*query.vectors(search.snapshot, space.column)]
+    if space.encode_text:
+        if any(term.kind != "text" for term in query.terms):
+            raise UsageError(
+                "this method takes only words to find; leave out `not_text=` or `sketch=`"
+            )
+        typed = [space.encode_text(term.given) for term in query.terms]
+        vectors += map(unit_length, typed) if space.metric == "cosine" else typed
+    kind = np.uint8 if space.metric == "hamming" else np.float32
+    return nearest_to(search, np.array(vectors, kind)) if vectors else Ranking()
 
 
-def nearest_to(search: Search, vectors: Floats) -> Ranking:
-    """FAISS's candidates for some vectors, by their exact scores."""
+def nearest_to(search: Search, vectors: Array) -> Ranking:
+    """The index's candidates for some vectors, by their exact scores."""
     query, wanted = search.query, max(GRAPH_NODES, search.k) + _SPARE
     known, count = search.looked_up.get(search.space, NO_ROWS), wanted + len(search.left_out)
     if len(known) >= count:
@@ -46,48 +57,63 @@ def nearest_to(search: Search, vectors: Floats) -> Ranking:
     return ranking._replace(query=ranking.query._replace(profile=profile))
 
 
-def look_up_together(searches: Sequence[Search]) -> Sequence[Search]:
-    """Do the scans of `nearest` as one product. The searches differ only in their one image."""
+def look_up_together(searches: list[Search]) -> list[Search]:
+    """Do the scans of `nearest` as one product. The searches differ only in their images."""
     first = searches[0]
-    snapshot, allowed, column = first.snapshot, first.allowed, first.column
-    table = snapshot.table(column)
-    approximate = any(each.indexes for each in table.segments)
-    if approximate or snapshot.manifest.has_frames or not table.has_one_row_each:
-        return searches
-    files = snapshot.covered(column)
-    rows = np.flatnonzero(files if allowed is None else files & allowed)
+    snapshot, space = first.snapshot, first.snapshot.spaces[first.space]
+    table, files = snapshot.table(space.column), snapshot.covered(space.column)
+    rows = np.flatnonzero(files if first.allowed is None else files & first.allowed)
     count = max(max(GRAPH_NODES, each.k) + _SPARE + len(each.left_out) for each in searches)
-    if len(rows) <= count:
+    flat = table.has_one_row_each and not any(each.indexes for each in table.segments)
+    if not flat or snapshot.manifest.has_frames or len(rows) <= count:
         return searches
-    queries = np.concatenate(
-        [each.query.vectors(snapshot, column) for each in searches], dtype="f4"
-    )
+    queries = [each.query.vectors(snapshot, space.column) for each in searches]
+    if first.exhaustive or first.query.terms or any(len(each) != 1 for each in queries):
+        return searches
     with one_core():
-        scores = queries @ snapshot.take(column, rows).astype(np.float32, copy=False).T
+        scores = space.scores(np.concatenate(queries), snapshot.take(space.column, rows))
 
     def with_rows(search: Search, own: Floats) -> Search:
         best = np.argpartition(own, -count)[-count:]
         return replace(search, looked_up={search.space: rows[best[np.argsort(-own[best])]]})
 
-    return [*map(with_rows, searches, scores)]
+    return [*map(with_rows, searches, np.ascontiguousarray(scores.T))]
 
 
 def pooled(search: Search, ranking: Ranking, *more: Ints) -> Ranking:
-    """The distinct contents in a ranking and in more rows, the nearest to its query first."""
-    query, depth, rows = ranking.query, ranking.depth, distinct(ranking.rows, *more)
+    """The distinct contents in a ranking and in more rows, each by its row nearest to the query."""
+    snapshot, query, depth = search.snapshot, ranking.query, ranking.depth
+    space, table = snapshot.spaces[search.space], snapshot.table(search.column)
+
+    def scores_of(vectors: Array, queries: Array = query.vectors) -> Floats:
+        return space.scores(queries, vectors).max(axis=1)
+
+    rows = distinct(ranking.rows, *more)
     rows = rows[search.admits(rows)]
     if search.exhaustive and len(rows) > (most := 2 * max(GRAPH_NODES, search.k)):
-        # Every row is scored, and the best go on as they would from FAISS.
-        exact = search.measure(search.column, rows, lambda some: (some @ query.vectors.T).max(1))
-        rows, depth = Ranking(rows, exact).best_first(search.snapshot).rows[:most], most
-    keys = search.snapshot.entries(rows)["key"]
-    vectors = search.snapshot.take(search.column, rows).astype(np.float32, copy=False)
-    scores = (vectors @ query.vectors.T).max(axis=1)
-    plain = scores if query.vectors is query.original else (vectors @ query.original.T).max(axis=1)
+        # Every row is scored, and the best go on as they would from the index.
+        exact = Ranking(rows[table.rows_of(rows)[0]], search.measure(space.column, rows, scores_of))
+        rows, depth = exact.best_first(snapshot).rows[:most], most
+    owners, own_rows = table.rows_of(rows)
+    entries, vectors = snapshot.entries(rows[owners]), table.take(space.column, own_rows)
+    keys, scores = entries["key"], scores_of(vectors)
     order = np.lexsort((keys, -scores))
-    fields = {"key": keys, "vector": vectors, "similarity": plain.clip(-1, 1)}
-    ranking = Ranking(rows, scores, fields, depth, query)
-    return ranking.take(order[np.sort(np.unique(keys[order], True)[1])])
+    best = order[np.sort(np.unique(keys[order], True)[1])]
+    fields = {"key": keys[best], "vector": vectors[best].astype(np.float32, copy=False)}
+    if space.metric == "cosine":
+        plain = scores if query.vectors is query.original else scores_of(vectors, query.original)
+        fields["similarity"] = plain[best].clip(-1, 1)
+    if BOX in table.columns:
+        fields[BOX] = _in_pixels(table.take(BOX, own_rows[best]), entries[best])
+    if AT in table.columns:
+        fields[AT] = table.take(AT, own_rows[best])
+    return Ranking(rows[owners[best]], scores[best], fields, depth, query)
+
+
+def _in_pixels(boxes: Floats, entries: Array) -> Array:
+    """Fractions of these pictures as tuples of full-size pixels."""
+    sides = np.column_stack([entries["width"], entries["height"]] * 2)
+    return np.fromiter(map(tuple, np.rint(boxes * sides).astype(int).tolist()), object, len(boxes))
 
 
 def through_graph(search: Search, ranking: Ranking) -> Ranking:
@@ -121,6 +147,15 @@ def with_copies(search: Search, ranking: Ranking) -> Ranking:
     owners, files = search.snapshot.find_in(search.column, entries["key"])
     owners, files = owners[admitted := search.admits(files)], files[admitted]
     return ranking.take(owners)._replace(rows=files + entries["frame"][owners])
+
+
+def best_with_copies(search: Search, ranking: Ranking) -> Ranking:
+    """A quicker `with_copies` for the very last stage: it looks up only the best k contents."""
+    thresholds = search.request["min_similarity"] is not None or search.request["only_likely"]
+    if len(ranking.rows) > search.k and not thresholds:
+        best = ranking.scores >= np.sort(ranking.scores)[-search.k]
+        ranking = ranking.take(best)._replace(depth=search.k)
+    return with_copies(search, ranking)
 
 
 def _graph_scores(nodes: Floats, own: int, verdicts: Floats) -> Floats:

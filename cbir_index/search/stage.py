@@ -65,7 +65,8 @@ class Method(NamedTuple):
         if request["min_similarity"] is not None and len(ranking.rows):
             if "similarity" not in ranking.fields:
                 raise UsageError(f"`{self.name}` gives no similarity; leave out `min_similarity=`")
-            ranking = ranking.take(ranking.fields["similarity"] >= request["min_similarity"])
+            similarity = ranking.fields["similarity"].astype(float)  # A fusion may have None.
+            ranking = ranking.take(similarity >= request["min_similarity"])
         if request["only_likely"] and len(ranking.rows):
             if "likely" not in ranking.fields:
                 raise UsageError(f"`{self.name}` judges no hit likely; leave out `only_likely=`")

@@ -62,10 +62,12 @@ def encoded(
     snapshot: Snapshot, terms: Sequence[Term], method: str, spaces: list[str]
 ) -> list[Term]:
     """The terms, ready for a method that ranks in these spaces."""
-    if terms and WORDS not in spaces:
+    if terms and not any(snapshot.spaces[each].encode_text for each in spaces):
         raise UsageError(f"`{method}` takes no words or sketch; leave out `method=`")
     return [
-        each if each.vector.size else each._replace(vector=_as_logged(*text_vectors([each.given])))
+        each._replace(vector=_as_logged(*text_vectors([each.given])))
+        if WORDS in spaces and not each.vector.size
+        else each
         for each in terms
     ]
 

@@ -39,6 +39,10 @@ def side_by_side(fit: Fit, columns: Columns) -> Floats:
     return np.concatenate(list(columns.values()), axis=-1)
 
 
+def projected_column(space: str, sources: tuple[str, ...]) -> str:
+    return f"{space}-space" if space in sources else space
+
+
 @dataclass(frozen=True)
 class Space:
     """Vectors that FAISS searches, made from columns of extractors or of earlier spaces.
@@ -68,9 +72,7 @@ class Space:
     @property
     def column(self) -> str:
         """The name of its vectors among the columns."""
-        if not self.project:
-            return self.sources[0]
-        return f"{self.name}-space" if self.name in self.sources else self.name
+        return projected_column(self.name, self.sources) if self.project else self.sources[0]
 
     def enter(self, fit: Fit, columns: Columns) -> Array:
         """The vectors of these rows of the sources."""

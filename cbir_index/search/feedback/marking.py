@@ -1,6 +1,6 @@
 """Marking and opening the hits of recorded searches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
@@ -71,19 +71,20 @@ def current_rows(snapshot: Snapshot, search: LoggedSearch) -> Ints:
     return found
 
 
+def marks_in(store: Store, searches: Iterable[LoggedSearch]) -> Iterator[tuple[bytes, Mark]]:
+    """The marks on these searches, each beside its content."""
+    for search in searches:
+        marks, hits = store.log.marks(search.search_id), search.hits[["image_id", "hash"]].tolist()
+        for rank, (image_id, digest) in enumerate(hits, 1):
+            if image_id in marks:
+                yield digest, Mark(str(search.search_id), rank, image_id, marks[image_id])
+
+
 def _all_marks(store: Store, search_id: str) -> list[tuple[bytes, Mark]]:
-    """On every search with the same query, the oldest first, each beside its content."""
+    """The marks on every search with the same query, the oldest first."""
     log, query_hash = store.log, store.log.search(search_id).query_hash
-    judged = np.sort(store.feedback().searches_of(content_key(query_hash))).tolist()
-    found = []
-    for search in (each for each in map(log.search, judged) if each.query_hash == query_hash):
-        marks = log.marks(search.search_id)
-        found += [
-            (digest, Mark(str(search.search_id), rank, image_id, marks[image_id]))
-            for rank, (image_id, digest) in enumerate(search.hits[["image_id", "hash"]].tolist(), 1)
-            if image_id in marks
-        ]
-    return found
+    judged = map(log.search, np.sort(store.feedback().searches_of(content_key(query_hash))))
+    return [*marks_in(store, (each for each in judged if each.query_hash == query_hash))]
 
 
 def _find(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cbir_index.errors import DamageError, StorageError
 from cbir_index.extractors.learned import ModelChoice
 from cbir_index.media.paths import is_under
+from cbir_index.spaces.space import projected_column
 from cbir_index.store.files import Checksum, replacing
 from cbir_index.store.layout import MANIFEST, MANIFEST_COPY
 from cbir_index.system import once_free, sync_folder
@@ -98,7 +99,8 @@ class Manifest(NamedTuple):
         """Without a space's fit and vectors, and those of the spaces that draw on it."""
         fits = {other: fit for other, fit in self.fits.items() if other != name}
         manifest = self._replace(fits=fits).with_table(SPACE_TABLE.format(name), ())
-        for other in (other for other, fit in fits.items() if name in fit.sources):
+        column = projected_column(name, self.fits[name].sources) if name in self.fits else None
+        for other in (other for other, fit in fits.items() if column in fit.sources):
             manifest = manifest.without_space(other)
         return manifest
 
