@@ -109,5 +109,5 @@ def _common_type(earlier: str, column: "Column") -> str:
         return "TIMESTAMP"
     raise CbirError(
         f"the column {column.name!r} is {column.type} here, but other images have it as {earlier}; "
-        "correct its values, rename it, or take the earlier one off with --drop"
+        "correct its values, rename it, or take the earlier one off with `drop=`"
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cbir_index.advice import shell_line
 from cbir_index.arrays import Floats
 from cbir_index.errors import ModelError
 from cbir_index.extractors.extractor import Columns, Extractor, Item
@@ -34,8 +35,11 @@ class ModelChoice(NamedTuple):
         return self.name.removeprefix(WORDS_PREFIX)
 
     @property
-    def option(self) -> str:
-        return f"--model {self.name}" if self.size == self.name else f"--words {self.size}"
+    def command(self) -> str:
+        """The command line that chooses it."""
+        return shell_line(
+            "cbir", "index", "--model" if self.size == self.name else "--words", self.size
+        )
 
 
 def choose_model(name: PathLike, progress: Progress = no_progress) -> ModelChoice:
@@ -54,7 +58,7 @@ def load_chosen(choice: ModelChoice) -> "Model":
     if model.fingerprint != choice.fingerprint:
         raise ModelError(
             f"the model {choice.name} is not the one that described the collection; "
-            f"update it with `cbir index {choice.option}`"
+            f"update it with `{choice.command}`"
         )
     return model
 

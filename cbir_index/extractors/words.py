@@ -35,7 +35,7 @@ _COMMON_PHRASES = (
 
 def choose_words(size: str, progress: Progress = no_progress) -> ModelChoice:
     if size not in SIZES:
-        raise UsageError(f"--words takes {', '.join(SIZES)} or none, not {size!r}")
+        raise UsageError(f"`words=` takes {', '.join(SIZES)} or none, not {size!r}")
     choice = choose_model(WORDS_PREFIX + size, progress)
     _usual_phrase()  # now, and not in the first search
     return choice

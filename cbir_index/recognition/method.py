@@ -58,5 +58,5 @@ def choose_method(
     if model:
         return RecognitionMethod(choose_model(model))
     if not default.model:
-        raise UsageError("`learned` needs a model; add --model fast or --model best")
+        raise UsageError('`learned` needs a model; add `model="fast"` or `model="best"`')
     return default

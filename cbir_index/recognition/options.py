@@ -103,7 +103,7 @@ def parse_wanted(text: str, known: Collection[str]) -> tuple[str, float]:
     try:
         least = float(number.removesuffix("%"))
     except ValueError:
-        raise UsageError(f"--has takes LABEL or LABEL:PERCENT, not {text!r}") from None
+        raise UsageError(f"`has=` takes LABEL or LABEL:PERCENT, not {text!r}") from None
     return label, _check_percent(f"the share of {label}", least)
 
 

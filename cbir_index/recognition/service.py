@@ -70,7 +70,7 @@ class Teaching:
     ) -> TeachReport:
         """Erase a label's examples, or only those with these ids."""
         if label is None and not ids:
-            raise UsageError("give a label, or an example's id with --example")
+            raise UsageError("give a label, or an example's id as `example=`")
         wanted = set(map(options.check_example_id, ids))
         taught = {each.id for each in self.examples(label, kind)}
         if unknown := wanted - taught:

@@ -34,7 +34,7 @@ class Server:
         folders: Sequence[PathLike] = (),
     ) -> None:
         if no_token and not is_loopback(host):
-            raise UsageError(f"--no-token works only on a loopback address, and {host!r} is none")
+            raise UsageError(f"`no_token=` works only on a loopback address, and {host!r} is none")
         with Collection(collection) as opened:
             if folders:
                 _create(opened, folders)
@@ -90,7 +90,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0].lower()
         raise CbirError(
-            f"cannot listen on {host} port {port}: {reason}; choose another --host or --port"
+            f"cannot listen on {host} port {port}: {reason}; choose another `host=` or `port=`"
         ) from error
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

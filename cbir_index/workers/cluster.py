@@ -16,7 +16,7 @@ from cbir_index.workers.pools import Pool, Result
 try:
     import distributed
 except ImportError as missing:
-    raise ClusterError(f"--scheduler needs Dask; run {install_line('dask')}") from missing
+    raise ClusterError(f"`scheduler=` needs Dask; run {install_line('dask')}") from missing
 
 _LOST = (futures.CancelledError, OSError)
 _CONNECT_SECONDS = 5

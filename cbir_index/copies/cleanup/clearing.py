@@ -17,7 +17,10 @@ from cbir_index.media.paths import folder_of, is_under, lineage
 from cbir_index.media.source import absolute, content_hash
 
 _DRIVE_FIXED = 3  # as GetDriveType names a disk that is neither removable nor a share
-_NO_TRASH = "its drive has no trash, and Windows would delete it for good; use --move-to"
+_NO_TRASH = (
+    "its drive has no trash, and Windows would delete it for good; "
+    "use `cbir duplicates --move-to FOLDER`"
+)
 
 
 def plan_moves(groups: Sequence[DuplicateGroup], quarantine: Quarantine | None) -> list[Move]:

@@ -56,7 +56,9 @@ class Quarantine:
     def restore(self, library: Library) -> Iterator[Move]:
         """Put back all that is still here. A file whose place is taken stays."""
         if not os.path.isfile(self._log):
-            raise NotFoundError(f"{self.folder} has no {LOG}; name a folder that --move-to filled")
+            raise NotFoundError(
+                f"{self.folder} has no {LOG}; name a folder that spares were moved to"
+            )
         for entry in self._entries():
             path = os.path.realpath(os.path.join(self.folder, entry.name))
             if is_under(path, self.folder) and os.path.isfile(path):

@@ -90,7 +90,7 @@ def _interruptible(connection: Connection, work: Callable[[], Result]) -> Result
                 if not running.done():
                     connection.interrupt()
     except duckdb.PermissionException as error:
-        raise SqlError("SQL here cannot touch files; to export, use --output") from error
+        raise SqlError("SQL here cannot touch files; to export, use `output=`") from error
     except duckdb.OutOfMemoryException as error:
         raise SqlError(f"the SQL needs more than its {SQL_MEMORY} of memory; narrow it") from error
     except duckdb.Error as error:
