@@ -18,7 +18,6 @@ from cbir_index.evaluation.options import EvaluationOptions
 from cbir_index.media.source import ImageSource, PathLike, absolute
 from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
-from cbir_index.recognition import upkeep
 from cbir_index.records import Box, Judgment, Results
 from cbir_index.search.feedback import marking
 from cbir_index.search.feedback.marking import Hits, Mark, OneHit
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from threading import Event
 
     from cbir_index.annotations.records import AttachReport
+    from cbir_index.arrays import Floats
     from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import (
@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from cbir_index.search.stage import Method
     from cbir_index.spaces.space import Space
     from cbir_index.store.catalog.user_sql import Parameters
+    from cbir_index.store.index.snapshot import Snapshot
 
 _TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, *annotations_schema.TABLES)
 
@@ -91,7 +92,7 @@ class Collection:
             store,
             Methods(methods),
             source,
-            partial(upkeep.label_scores, store),
+            partial(_label_scores, store),
             self._copies.search,
             self._attached.of_images,
             self._index_to_search,
@@ -144,6 +145,7 @@ class Collection:
         hears of the first run and of each change, and the last report is returned.
         """
         from cbir_index.ingest.service import Indexing
+        from cbir_index.recognition import upkeep
 
         roots = [absolute(folder) for each in folders for folder in as_list(each)]
         indexing = Indexing(
@@ -162,6 +164,7 @@ class Collection:
     def _index_to_search(self, folder: PathLike) -> list[str]:
         """As `index`, but what was removed stays out."""
         from cbir_index.ingest.service import Indexing
+        from cbir_index.recognition import upkeep
 
         also = partial(upkeep.due_extractors, self._store)
         indexing = Indexing(
@@ -170,6 +173,8 @@ class Collection:
         return indexing.prepare().run().messages()
 
     def _after_indexing(self, report: IndexReport) -> list[str]:
+        from cbir_index.recognition import upkeep
+
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
         upkeep.drop_former_features(self._store)
@@ -321,6 +326,8 @@ class Collection:
 
     def labels(self) -> list[Label]:
         """What has been taught."""
+        from cbir_index.recognition import upkeep
+
         return upkeep.labels(self._store)
 
     def examples(self, label: str | None = None, *, kind: str | None = None) -> list[TaughtExample]:
@@ -615,3 +622,10 @@ class Collection:
         from cbir_index.browsing.recorded import explain
 
         return explain(self._store, search_id, rank)
+
+
+def _label_scores(store: Store, snapshot: Snapshot, wanted: list[str]) -> Floats:
+    """Most searches ask for no label, and so load nothing of recognition."""
+    from cbir_index.recognition import upkeep
+
+    return upkeep.label_scores(store, snapshot, wanted)

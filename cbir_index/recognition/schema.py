@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from cbir_index.errors import ModelError
 from cbir_index.media.paths import is_under
-from cbir_index.recognition import findings, upkeep
 from cbir_index.recognition.topics import EXAMPLES, FINDINGS
 from cbir_index.store.state.database import Database
 from cbir_index.store.state.log import MARKS
@@ -28,6 +27,7 @@ def _mirror_examples(store: Store, connection: "Connection") -> None:
 
 def _mirror_findings(store: Store, connection: "Connection", *, if_changed: bool = False) -> None:
     """Findings wait until something asks for them, as SQL does here."""
+    from cbir_index.recognition import findings, upkeep
     from cbir_index.store.catalog.connection import replace_rows
 
     before, unsaved = store.cache.revisions().get(FINDINGS), {}
