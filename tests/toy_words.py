@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image
 
 from cbir_index.arrays import unit_length
-from cbir_index.extractors import models, words
+from cbir_index.extractors import words
+from cbir_index.extractors.models import model
 
 SUBJECTS = {"dog": (200, 0, 0), "cat": (0, 200, 0), "car": (0, 0, 200)}
 PLACES = {"snow": (250, 250, 250), "beach": (250, 220, 0), "night": (0, 0, 0)}
@@ -22,6 +23,9 @@ class ToyTower:
     def embed(self, images):
         return np.array([self._vector(image) for image in images], np.float32)
 
+    def features(self, image):
+        return self.embed([image])[0], None
+
     def _vector(self, image):
         halves = [
             min(COLORS, key=lambda name: abs(pixel - np.array(COLORS[name])).sum())
@@ -38,7 +42,7 @@ def toy_phrase(phrase):
 
 
 def use_toy_model(monkeypatch):
-    monkeypatch.setattr(models, "load_model", lambda name, *_: ToyTower(name))
+    monkeypatch.setattr(model, "load_model", lambda name, *_: ToyTower(name))
     monkeypatch.setattr(words, "_phrase_vector", toy_phrase)
     monkeypatch.setattr(words, "_usual_phrase", lambda: 0.86 * AXES["phrase"])
     monkeypatch.setattr(words, "_usual_drawing", lambda: 0.7 * AXES["photo"])

@@ -83,8 +83,12 @@ def require_described(snapshot: Snapshot, method: Method) -> None:
 
 
 def _can_rank(snapshot: Snapshot, *names: str) -> bool:
+    def has_rows(column: str) -> bool:
+        return (
+            column in snapshot.table(column).columns and snapshot.lacking(column) < snapshot.count
+        )
+
     spaces = map(snapshot.spaces.get, names)
     return all(
-        each and each.sources and snapshot.lacking(each.column) < max(snapshot.count, 1)
-        for each in spaces
+        each and each.sources and (has_rows(each.column) or not snapshot.count) for each in spaces
     )

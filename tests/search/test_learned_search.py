@@ -12,9 +12,9 @@ from tools.samples.drawing import draw
 @pytest.fixture
 def embedded(monkeypatch):
     """The images that any model has been run on."""
-    seen, embed = [], Model.embed
+    seen, run = [], Model._run
     monkeypatch.setattr(
-        Model, "embed", lambda self, images: seen.extend(images) or embed(self, images)
+        Model, "_run", lambda self, image, outputs: seen.append(image) or run(self, image, outputs)
     )
     return seen
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from cbir_index import Collection, Extractor, Fusion, Method, Ranking, Space, nearest, with_copies
-from cbir_index.errors import UsageError
+from cbir_index.errors import CbirError, UsageError
 from cbir_index.search import batch, similarity
 
 COUNT, WIDTH, HEIGHT = 100, 40, 20
@@ -162,6 +162,15 @@ def test_an_image_without_rows_is_no_hit_and_finds_none(tmp_path):
         result = photos.search(query, method="halves")
         assert result.hits == photos.search(refine=result.search_id).hits == []
     assert sorted(numbers(photos.search(black, method="fused"))) == [1, 2]
+
+
+@pytest.mark.parametrize("projection", [{}, {"project": None}])
+def test_a_space_without_any_row_says_so(tmp_path, projection):
+    picture([0] * 6).save(tmp_path / "0.png")
+    added = ADDED | {"spaces": [Space("halves", ("half",), metric="l2", **projection)]}
+    (photos := Collection(tmp_path / ".cbir", **added)).index(tmp_path)
+    with pytest.raises(CbirError, match="no image is described"):
+        photos.search(picture([9] * 6), method="halves")
 
 
 def test_words_reach_a_space_through_its_encoder(photos, colors):

@@ -43,6 +43,19 @@ def test_likely_hits_come_first_and_can_stand_alone(photos):
     assert result.hits[0].similarity == pytest.approx(cosine, abs=1e-3)
 
 
+def test_only_likely_is_restored_and_inherited(photos):
+    first = photos.search(text="dog", k=30, only_likely=True, min_similarity=0.01)
+    restored = photos.recorded_search(first.search_id)
+    assert restored.options == {
+        "k": 30,
+        "method": "words",
+        "only_likely": True,
+        "min_similarity": 0.01,
+    }
+    assert [hit.likely for hit in restored.hits] == [True] * 3 * EACH
+    assert photos.search(refine=first.search_id, k=30).hits == first.hits
+
+
 def test_a_search_without_a_likely_hit_says_so(photos):
     result = photos.search(text="giraffe")
     assert len(result.hits) == 20 and not any(hit.likely for hit in result.hits)
