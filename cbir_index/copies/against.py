@@ -17,12 +17,13 @@ from cbir_index.copies.records import (
     HELD,
     NEW,
     ORIGINAL,
+    UNPROVEN_COPY,
     UNREAD,
     Checked,
     OutsideFile,
 )
 from cbir_index.copies.spares.advice import describe_spare, relation_of, why
-from cbir_index.copies.spares.derived_copy import MOST_AT_ONCE
+from cbir_index.copies.spares.derived_copy import DOUBTS, MOST_AT_ONCE
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, dismissals, pair_of
 from cbir_index.errors import ImageError
@@ -174,4 +175,5 @@ def _status(outsider: _Outsider, found: Mapping[File, Finding | None], rule: Rul
     other = (whole or others)[0]
     relation = relation_of(file, other, found[other])
     reason = (whole and rule.surplus(file, other)) or why(relation)
+    relation = UNPROVEN_COPY if reason in DOUBTS else relation
     return OutsideFile(file.path, NEW, other.path, relation, reason)

@@ -11,7 +11,7 @@ SAME_FILE, EDITED_COPY, CROP, DIFFERENT = "same file", "edited copy", "crop", "d
 EXACT, EDITED = "exact", "edited"
 # A file's relation to another is one of these, `EDITED_COPY` or `CROP`.
 ORIGINAL, EXACT_COPY, LINK, LESSER_COPY = "original", "exact copy", "link", "lesser copy"
-UNCROPPED, COLLAGE = "original of this crop", "collage"
+UNCROPPED, COLLAGE, UNPROVEN_COPY = "original of this crop", "collage", "unproven copy"
 NEW, HELD, BETTER, UNREAD = "new", "held", "better", "unread"
 
 

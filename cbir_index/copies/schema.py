@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 COPIES = "copies"  # the topic
 # Raise it whenever a pair could get another finding: those of other versions are then redone.
-RULE_VERSION = 1
+RULE_VERSION = 2
 DISMISSALS = (
     "SELECT first_hash, second_hash, first_id, second_id FROM dismissed_pairs ORDER BY rowid"
 )

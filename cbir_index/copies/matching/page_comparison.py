@@ -24,6 +24,10 @@ _BLUR = 0.8  # pixels: evens out the ringing of JPEG, and leaves a stroke
 # or 0.9 if it was shrunk without smoothing, but then all of its ink differs nearly as much.
 _FAINT, _PLAIN = 0.33, 1.1
 _ISOLATED = 2.6  # times what the rest of the ink differs by
+_WORD = 17  # pixels a side, within which a block of JPEG spreads its noise
+_USUAL_DEPTH = 0.6  # of a word's ink, as a share of its deepest
+# The noise in the faint parts of shrunk receipts: times that of their ink, and grey levels.
+_NOISE_RATIO, _LEAST_NOISE = 1.2, 4.5
 _SAME_PLACE = 0.008  # of a side
 
 
@@ -38,14 +42,19 @@ def writing_differs(shared: Overlay) -> bool:
     difference = cv2.absdiff(
         one, cv2.addWeighted(other, gain, other, 0, ground - gain * other_ground)
     )
-    worst = cv2.minMaxLoc(difference, mask)[1]
+    ink = cv2.morphologyEx(one, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     samples = np.s_[::3, ::3]
-    ink = cv2.morphologyEx(one, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[samples]
-    inked = (ink > ink.max() / 4) & shared.valid[samples]
+    inked = (ink[samples] > ink.max() / 4) & shared.valid[samples]
     if not inked.any():
         return False
-    depth, usual = np.median(ink[inked]), np.percentile(difference[samples][inked], 98)
-    return bool(worst > min(_PLAIN * depth, max(_FAINT * depth, _ISOLATED * usual)))
+    depth, usual = np.median(ink[samples][inked]), np.percentile(difference[samples][inked], 98)
+    limit = min(_PLAIN * depth, max(_FAINT * depth, _ISOLATED * usual))
+    if cv2.minMaxLoc(difference, mask)[1] > limit:
+        return True
+    # Faint print is judged by its own contrast, down to the noise of the page.
+    contrast = _USUAL_DEPTH * cv2.dilate(ink, np.ones((_WORD, _WORD), np.uint8)) / depth
+    limits = np.maximum(limit * contrast, _NOISE_RATIO * usual + _LEAST_NOISE)
+    return bool(np.any((difference > limits) & shared.valid))
 
 
 def pack_page_thumbnail(pixels: Pixels) -> bytes:

@@ -14,9 +14,11 @@ from cbir_index.copies.records import (
     LINK,
     ORIGINAL,
     UNCROPPED,
+    UNPROVEN_COPY,
     DuplicateFile,
     DuplicateGroup,
 )
+from cbir_index.copies.spares.derived_copy import DOUBTS, UNDECIDED
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 
@@ -53,10 +55,13 @@ def advise(members: Sequence[File], findings: Mapping[Pair, Finding], rule: Rule
             protected = relation == EDITED_COPY and rule.protection.reason(file, first)
             if protected and rule.surplus(file, first) is None:
                 relation = LESSER_COPY  # It is kept only for where it lies.
-            advice[file.path] = _row(file, relation, objections[0] if objections else why(relation))
+            reason = objections[0] if objections else why(relation)
+            advice[file.path] = _row(file, UNPROVEN_COPY if reason in DOUBTS else relation, reason)
             kept.append(file)
     for other in _rivals(first, [x for x in kept if x.bytes > first.bytes], findings, rule):
         rule.surplus(first, other)  # If it is the lesser one, the rule notes it for the next round.
+    if doubtful := [file for file in kept if rule.is_undecided(file.content, first.content)]:
+        advice |= {x.path: _row(x, UNPROVEN_COPY, UNDECIDED) for x in (first, *doubtful)}
     rows = sorted((advice[file.path] for file in members), key=lambda row: not row.best)
     return DuplicateGroup(kind, [row.path for row in rows], freeable_bytes(spares), rows)
 

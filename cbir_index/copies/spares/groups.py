@@ -19,6 +19,7 @@ class Grouping:
         self._copies: dict[str, set[str]] = defaultdict(set)
         self._sources: dict[str, set[str]] = defaultdict(set)  # that each was made from
         self._collages: set[str] = set()
+        self._derived: set[str] = set()  # by the proof of their pixels, which outweighs any tags
         for pair, finding in findings.items():
             if finding.verdict != DIFFERENT and all(content in files for content in pair):
                 for content, other in (pair, pair[::-1]):
@@ -26,7 +27,9 @@ class Grouping:
                     leads = finding.verdict != COLLAGE or finding.original == content
                     self._copies[content].update([other] * leads)
                     self._collages.update([content] * (not leads))
-                    if finding.original == other or rule.was_made_from(content, other):
+                    if derived := rule.was_made_from(content, other):
+                        self._derived.add(content)
+                    if derived or finding.original == other:
                         self._sources[content].add(other)
 
     def open_pairs(self) -> set[Pair]:
@@ -70,6 +73,7 @@ class Grouping:
         """Lower is better: the nearest to the camera, the least edited, then the largest."""
         files = self._files[content]
         return (
+            content in self._derived,
             -self._rule.inventory(files[0]).provenance if content in self._copies else 0,
             len(self._sources.get(content, ())),
             files[0].at is not None and not files[0].taken_at,  # Converters drop a video's date.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from PIL import ExifTags, Image, ImageCms
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
-from PIL.JpegImagePlugin import JpegImageFile, get_sampling
+from PIL.JpegImagePlugin import JpegImageFile
 
 from cbir_index.copies.spares.blocks import EXIF, PROFILE, READERS, XMP
 from cbir_index.errors import ImageError
@@ -47,7 +47,7 @@ class Coding(NamedTuple):
     tables: dict[int, list[int]] | None = None  # a JPEG's quantization steps
     subsampling: int = -1
     turn: Orientation = Orientation()
-    size: int = 0  # in bytes
+    size: int = 0  # in bytes, without the metadata
     profile: bytes | None = None  # of its colors, unless they are sRGB
 
 
@@ -105,8 +105,9 @@ def _inventory(image: Image.Image, data: bytes) -> Inventory:
         values.append(("a print size", dpi))
     if image.mode == "CMYK":
         values.append(("CMYK inks", data))
+    coded = len(data) - sum(len(body) for _, body in blocks)
     return Inventory(
-        _coding(image, data)._replace(profile=profile),
+        _coding(image, data)._replace(profile=profile, size=coded),
         frozenset((name, _digest(value)) for name, value in values),
         complete=bool(data),
         provenance=_provenance(tags, image.size),
@@ -134,10 +135,16 @@ def _exif_values(tags: dict[int, Any], place: dict[int, Any]) -> Iterator[tuple[
 
 def _coding(image: Image.Image, data: bytes) -> Coding:
     if isinstance(image, JpegImageFile):
-        return Coding("JPEG", False, image.quantization, get_sampling(image), orientation_of(image))
+        return Coding("JPEG", False, image.quantization, _subsampling(image), orientation_of(image))
     kind = image.format or ""
     lossy = kind in ("HEIF", "AVIF") or (kind == "WEBP" and b"VP8L" not in data)
-    return Coding(kind, lossless=not lossy, size=len(data))
+    return Coding(kind, lossless=not lossy)
+
+
+def _subsampling(image: JpegImageFile) -> int:
+    """Pillow's number for it, by the ratio of luma to chroma: ffmpeg writes unusual factors."""
+    luma, chroma = image.layer[0], image.layer[-1]
+    return sum(luma[axis] > chroma[axis] for axis in (1, 2))
 
 
 def _provenance(tags: dict[int, Any], size: tuple[int, int]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from cbir_index.arrays import Array
 from cbir_index.copies.files import File, may_be_one_file
-from cbir_index.copies.spares.derived_copy import LONGEST_SIDE, SOURCE, pixel_objection
+from cbir_index.copies.spares.derived_copy import LONGEST_SIDE, SOURCE, UNDECIDED, pixel_objection
 from cbir_index.copies.spares.inventory import NO_CAMERA, Inventory, take_inventory
 from cbir_index.copies.spares.protection import Protection
 from cbir_index.copies.spares.reencoding import distance
@@ -69,6 +69,11 @@ class Rule:
         """Whether one was made from the other, by the pixels that have been compared so far."""
         is_lesser = self.objections.get((content, other)) == ""
         return is_lesser or self.objections.get((other, content)) == SOURCE
+
+    def is_undecided(self, content: str, other: str) -> bool:
+        """Whether the pixels left open which was made from the other."""
+        found = {self.objections.get(pair) for pair in ((content, other), (other, content))}
+        return UNDECIDED in found and not found & {"", SOURCE}
 
     def inventory(self, file: File) -> Inventory:
         if file.content not in self._inventories:
