@@ -64,15 +64,10 @@ def _sent_by_opencv(image, rng):
     )
 
 
-def _sent_by_another_kernel(image, rng):
-    """Hamming's is not among those that the rule tries."""
-    return sent(Kernel.HAMMING)(image, rng)
-
-
 REDUCTIONS = {
     "sent, Lanczos": sent(Kernel.LANCZOS),
     "sent, bilinear": sent(Kernel.BILINEAR),
-    "sent, Hamming": _sent_by_another_kernel,
+    "sent, Hamming": sent(Kernel.HAMMING),
     "sent, OpenCV": _sent_by_opencv,
     "sent, from a recompressed file": _thumbnail,
     "half size, JPEG 30": lambda image, rng: saved(scaled(image, 0.5), quality=30),

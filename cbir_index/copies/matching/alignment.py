@@ -13,6 +13,7 @@ from cbir_index.images.decode import shrink
 Transform: TypeAlias = Floats
 
 _LEAST_OVERLAP = 7  # pixels a side
+_SAME_PLACE = 0.008  # of a side
 _TRACKED_SIDE = 200
 _TRACKED_POINTS = 80
 _LEAST_TRACKED = 8
@@ -29,6 +30,11 @@ class Overlay(NamedTuple):
 def is_whole(transform: Transform) -> bool:
     """Whether the frames coincide, as they do after resizing, a mirror or a quarter turn."""
     return np.array_equal(transform, transform.round())
+
+
+def is_among(transform: Transform, others: Sequence[Transform]) -> bool:
+    """Whether it is one of these but for errors of alignment."""
+    return any(np.abs(corners(transform - each)).max() <= _SAME_PLACE for each in others)
 
 
 def to_pixels(image: Array) -> Floats:

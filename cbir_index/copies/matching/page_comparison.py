@@ -9,7 +9,7 @@ from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.matching.alignment import (
     Overlay,
     Transform,
-    corners,
+    is_among,
     is_whole,
     overlay,
     refine,
@@ -28,7 +28,6 @@ _WORD = 17  # pixels a side, within which a block of JPEG spreads its noise
 _USUAL_DEPTH = 0.6  # of a word's ink, as a share of its deepest
 # The noise in the faint parts of shrunk receipts: times that of their ink, and grey levels.
 _NOISE_RATIO, _LEAST_NOISE = 1.2, 4.5
-_SAME_PLACE = 0.008  # of a side
 
 
 def writing_differs(shared: Overlay) -> bool:
@@ -69,9 +68,9 @@ def unpack_page_thumbnail(packed: bytes) -> Array:
 
 
 def page_thumbnails_differ(first: Pixels, second: Pixels, transforms: Sequence[Transform]) -> bool:
-    """Pages on one template fit each other in several ways, which are mostly the same one."""
+    """Whether the writing differs under every transform. Most of them are the same one."""
     for number, rough in enumerate(transforms):
-        if all(np.abs(corners(rough - x)).max() > _SAME_PLACE for x in transforms[:number]):
+        if not is_among(rough, transforms[:number]):
             transform = rough if is_whole(rough) else refine(first, second, rough)
             shared = overlay(first, second, transform)
             if shared is not None and not writing_differs(shared):

@@ -9,7 +9,14 @@ import numpy as np
 
 from cbir_index.arrays import Pixels
 from cbir_index.copies.matching.agreement import Agreement, measure
-from cbir_index.copies.matching.alignment import Transform, corners, is_whole, overlay, refine
+from cbir_index.copies.matching.alignment import (
+    Transform,
+    corners,
+    is_among,
+    is_whole,
+    overlay,
+    refine,
+)
 from cbir_index.copies.matching.captions import captioned
 from cbir_index.copies.matching.capture_time import are_two_moments
 from cbir_index.copies.matching.framing import framing
@@ -66,19 +73,23 @@ def judge(first: Subject, second: Subject, transforms: Sequence[Transform]) -> V
     """The verdict under the first transform that shows a copy, or else under the best."""
     if first.is_blank or second.is_blank:
         return Verdict(DIFFERENT, "a blank picture is a copy only of the same file")
-    refusals = []
+    refusals: list[tuple[Agreement, Transform, Verdict]] = []
     for rough in transforms:
         transform = rough if is_whole(rough) else refine(first.grey, second.grey, rough)
-        if (shared := overlay(first.grey, second.grey, transform)) is not None:
-            agreement = measure(shared)
-            verdict = _decide(first, second, transform, agreement)
-            verdict = verdict._replace(transform=transform, agreement=agreement)
-            if verdict.kind != DIFFERENT:
-                return verdict
-            refusals.append((agreement.changed, verdict))
+        if (shared := overlay(first.grey, second.grey, transform)) is None:
+            continue
+        agreement = measure(shared)
+        better = [x for fit, x, _ in refusals if fit.correlation >= agreement.correlation]
+        if is_among(transform, better) and first.is_page:
+            continue  # A rougher fit would only hide the writing that differs.
+        verdict = _decide(first, second, transform, agreement)
+        verdict = verdict._replace(transform=transform, agreement=agreement)
+        if verdict.kind != DIFFERENT:
+            return verdict
+        refusals.append((agreement, transform, verdict))
     if not refusals:
         return Verdict(DIFFERENT, "no part of one fits the other")
-    return min(refusals, key=lambda each: each[0])[1]
+    return min(refusals, key=lambda each: each[0].changed)[2]
 
 
 def _decide(first: Subject, second: Subject, transform: Transform, agreement: Agreement) -> Verdict:

@@ -34,7 +34,7 @@ def _halved_first(pixels: Pixels, size: Size) -> Pixels:
 
 
 # Pillow's kernels smooth before they shrink. OpenCV's do not, like those of many phone apps.
-_PILLOW = "LANCZOS", "BICUBIC", "BILINEAR", "BOX", "NEAREST"
+_PILLOW = "LANCZOS", "BICUBIC", "BILINEAR", "HAMMING", "BOX", "NEAREST"
 _OPENCV = cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST
 KERNELS: list[Kernel] = [
     *(partial(_by_pillow, Image.Resampling[name]) for name in _PILLOW),
