@@ -34,7 +34,6 @@ class Saliency:
     """How much each of a picture's 12 × 12 tiles stands out from its border."""
 
     def __init__(self, picture: Appearance) -> None:
-        self.picture = picture
         self._colors = picture.codes.planes["color"]
         histograms, features = picture.codes.grid(_TILES), picture.patches.grid(_TILES)
         contrast = _contrast(np.sqrt(histograms * _CONTRAST_WEIGHTS))

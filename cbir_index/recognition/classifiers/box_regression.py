@@ -18,9 +18,7 @@ _MAP_SIDE = 48
 _FEWEST_PICTURES = 10
 _RIDGE = 2.0
 _LEVEL = 0.45  # of the map's peak, from which it shows the object
-_AGREEMENT = (
-    0.6  # the IoU from which the foreground's own box stands, since it is exact to the pixel
-)
+_AGREEMENT = 0.6  # the IoU from which the foreground's own box stands, being exact to the pixel
 
 
 def fit_correction(examples: Sequence[ExampleFeatures], pictures: Array) -> Floats:
