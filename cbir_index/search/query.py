@@ -185,7 +185,8 @@ def _described(
     if extractors := [each for each in snapshot.extractors if wanted.intersection(each.columns)]:
         from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
 
-        item = Item(load_picture(source, box=box, previews=True), path)
+        side = max(each.side for each in extractors)
+        item = Item(load_picture(source, side=side, box=box, previews=True), path)
         image.description.update(describe_items([item], extractors))
     return image
 

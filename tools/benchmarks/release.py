@@ -2,7 +2,7 @@
 
 Usage: python -m tools.benchmarks.release OLD_CHECKOUT FOLDER [100] [100000] [1000000] [quality]
 
-OLD_CHECKOUT is a clone at commit c80fc4f. FOLDER is that of scale.py, and keeps the
+OLD_CHECKOUT is a clone at commit 023b2a6. FOLDER is that of scale.py, and keeps the
 large collections between runs. The release writes each, and this checkout upgrades a copy.
 """
 
@@ -78,7 +78,7 @@ def commands(old, collection, images, folder):
     if not sides[1][1].exists():
         upgrading = seconds(lambda: cbir(ROOT, collection, "upgrade", sides[1][1]))
         show("  upgrading, seconds", upgrading)
-    if images:  # The first run after an upgrade reads each file's metadata.
+    if images:
         show("  the next index, seconds", seconds(lambda: cbir(*sides[1], "index", images)))
     queries, few = photos("caltech25")[::25], 3 if images != folder / "few" else 7
     query = queries[0]

@@ -1,4 +1,4 @@
-"""A million rows in format 1, without files. It runs on the code of commit c80fc4f.
+"""A million rows in format 2, without files. It runs on the code of commit 023b2a6.
 
 Usage: PYTHONPATH=OLD_CHECKOUT python release_million.py COREL_COLLECTION NEW_COLLECTION
 
@@ -12,6 +12,7 @@ import sys
 import numpy as np
 from cbir_index.store.entries import Batch, content_key
 
+from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.store.store import Store
 
 BLENDED = ("color", "counts", "features")
@@ -20,10 +21,11 @@ BLENDED = ("color", "counts", "features")
 def main(source, target):
     photos, store = Store(source).snapshot(), Store(target)
     rows, rng = np.flatnonzero(photos.live), np.random.default_rng(0)
-    names = photos.row_types.keys() - {"entries", "paths", "keys", "classic", "learned"}
+    extractors = photos.segments[0].files.extractors
+    names = [name for each in extractors.values() for name in each.columns]
     store.create()
-    with store.writer() as writer:
-        writer.update(model=photos.manifest.model, fingerprints=photos.manifest.fingerprints)
+    with store.writer(derive_spaces) as writer:
+        writer.update(model=photos.manifest.model)
         for number in range(1_000_000 // len(rows)):
             for part in np.array_split(rows, 5):
                 others = rng.choice(rows, len(part))
@@ -36,8 +38,8 @@ def main(source, target):
                 entries["hash"] = [hashlib.sha256(each.encode()).hexdigest()[:32] for each in paths]
                 entries["key"] = [content_key(each) for each in entries["hash"]]
                 entries["image_id"] = 0
-                writer.append(Batch(entries, paths, columns))
-    store.fold()
+                writer.append(Batch(entries, paths, columns, extractors))
+    store.flush()
 
 
 if __name__ == "__main__":
