@@ -23,12 +23,12 @@ Role: TypeAlias = Literal["query", "filter", "ranking", "setting", "call"]
 
 
 class Option(NamedTuple):
-    """How an option is treated. If `parse` fails, the user is told what it `takes`."""
+    """How an option is treated. If `parse` fails, the user is told its `rule`."""
 
     role: Role
     parse: Callable[[Any], Any] = lambda value: value
     default: Any = None
-    takes: str = ""
+    rule: str = ""
 
 
 def _number(role: Role, low: int, high: int, kind: Callable[[Any], float] = float) -> Option:
@@ -37,12 +37,15 @@ def _number(role: Role, low: int, high: int, kind: Callable[[Any], float] = floa
             raise ValueError
         return number
 
-    return Option(role, parse, takes=f"a {'whole ' * (kind is index)}number from {low} to {high:,}")
+    return Option(
+        role, parse, rule=f"must be a {'whole ' * (kind is index)}number from {low} to {high:,}"
+    )
 
 
-_SHAPES = {"matched": "matched", "aligned": "aligned"}
-_DATE = Option("filter", parse_date, takes="a date such as 2021, 2021-06 or 2021-06-05")
-_PLACE = Option("filter", parse_place, takes="LAT,LON[,KM] in degrees, such as 48.86,2.35,10")
+_READINGS = {"matched": "matched", "aligned": "aligned"}
+_SHAPE = Option("ranking", _READINGS.__getitem__, rule="must be matched or aligned")
+_DATE = Option("filter", parse_date, rule="takes a date such as 2021, 2021-06 or 2021-06-05")
+_PLACE = Option("filter", parse_place, rule="takes LAT,LON[,KM] in degrees, such as 48.86,2.35,10")
 _FOLDERS = Option("filter", lambda folders: [*map(absolute, as_list(folders))])
 
 
@@ -64,7 +67,7 @@ class Options(TypedDict, total=False):
     only_likely: Annotated[bool, Option("filter", bool, False)]
     companions: Annotated[bool, Option("filter", bool, False)]  # a RAW or a clip beside its still
     method: Annotated[str | None, Option("ranking")]
-    shape: Annotated[str | None, Option("ranking", _SHAPES.__getitem__, takes=" or ".join(_SHAPES))]
+    shape: Annotated[str | None, _SHAPE]
     min_shape: Annotated[float | None, _number("ranking", 0, 1)]
     exhaustive: Annotated[bool, Option("setting", bool, False)]
     copies: Annotated[bool, Option("setting", bool, False)]
@@ -95,9 +98,9 @@ def parse_request(**arguments: Any) -> Request:
         try:
             request[name] = option.default if value is None else option.parse(value)
         except (ValueError, TypeError, KeyError):
-            if not option.takes:
+            if not option.rule:
                 raise
-            raise UsageError(f"`{name}=` must be {option.takes}, not {value!r}") from None
+            raise UsageError(f"`{name}=` {option.rule}, not {value!r}") from None
     if request["in_folder"]:
         if request["under"]:
             raise UsageError("`in_folder=` already limits the search; leave out `under=`")
