@@ -1,6 +1,7 @@
 """Searching for copies, and dismissing pairs."""
 
-from cbir_index.copies.records import DismissedPair
+from typing import TYPE_CHECKING
+
 from cbir_index.copies.tables import Dismissal, dismissals, set_dismissed
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.media.source import ImageSource, PathLike, absolute
@@ -8,6 +9,9 @@ from cbir_index.records import Box, Results
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.store import Store
+
+if TYPE_CHECKING:
+    from cbir_index.copies.records import DismissedPair
 
 
 class Copies:
@@ -33,7 +37,9 @@ class Copies:
         pair = Dismissal(low[0].decode(), high[0].decode(), low[1], high[1])
         set_dismissed(self._store, pair, not undo)
 
-    def dismissed_pairs(self) -> Results[DismissedPair]:
+    def dismissed_pairs(self) -> "Results[DismissedPair]":
+        from cbir_index.copies.records import DismissedPair  # A search starts 5 ms sooner.
+
         snapshot, pairs = self._store.snapshot(), Results[DismissedPair]()
 
         def paths(content: str, image_id: int, *, by_id: bool) -> list[str]:

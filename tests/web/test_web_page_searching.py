@@ -85,6 +85,14 @@ def test_every_mark_on_a_query_is_shown_and_undone(visit, indexed, ids):
     expect(page.locator(".marks button")).to_have_count(0)
 
 
+def test_a_restored_search_shows_and_keeps_its_least_similarity(visit, indexed, ids):
+    logged = indexed.search(ids["beach-1"], min_similarity=0.2)
+    page = visit(indexed, f"search?id={logged.search_id}")
+    expect(page.get_by_role("button", name="Similarity 0.2 or more")).to_be_visible()
+    refined(page, page.get_by_role("link", name="Search again").click)
+    assert 0 < len(logged) < 20 and shown_ids(page) == [hit.image_id for hit in logged]
+
+
 def test_refinements_are_one_visit_and_the_report_names_each_query(visit, indexed, ids, library):
     page = visit(indexed, f"search?image={ids['beach-1']}")
     marked = shown_ids(page)[3:8]
