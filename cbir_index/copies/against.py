@@ -63,7 +63,7 @@ def check_against(store: Store, folder: str) -> Checked[OutsideFile]:
     unread = {x.path for x in results} | {x.file.path for x in outsiders if x.problem}
     rows = np.unique([row for x in outsiders for row in (*x.twins, *x.likely)]).astype(int)
     indexed = {file.row: file for file in survey.unchanged(snapshot, rows)}
-    matches = _matches(store, outsiders, indexed, survey)
+    matches = _matches(store, snapshot, outsiders, indexed, survey)
     apart = {pair[:2] for pair in dismissals(store) if pair.first_hash != pair.second_hash}
 
     def judge(place: int) -> OutsideFile:
@@ -131,7 +131,11 @@ def _read(snapshot: Snapshot, elsewhere: Mask, stills: Mask, path: str) -> _Outs
 
 
 def _matches(
-    store: Store, outsiders: Sequence[_Outsider], indexed: Mapping[int, File], survey: Survey
+    store: Store,
+    snapshot: Snapshot,
+    outsiders: Sequence[_Outsider],
+    indexed: Mapping[int, File],
+    survey: Survey,
 ) -> list[dict[File, Finding | None]]:
     """For each outsider, the indexed files that are copies of it. A twin needs no finding."""
     files = [*(each.file for each in outsiders), *indexed.values()]
@@ -143,7 +147,7 @@ def _matches(
         image: np.array([places[row] for row in each.likely.tolist() if row in places], int)
         for image, each in enumerate(outsiders)
     }
-    for outcome in verify(store, files, wanted, survey, thorough=True):
+    for outcome in verify(store, snapshot, files, wanted, survey, thorough=True):
         matches[outcome.image] |= {files[x]: found for x, found in outcome.copies.items()}
     return matches
 

@@ -12,7 +12,6 @@ from cbir_index.copies import tables
 from cbir_index.copies.files import File, Survey, by_content, once_each
 from cbir_index.copies.matching.pair_verification import Verified, verify
 from cbir_index.copies.matching.shortlist import partners
-from cbir_index.copies.matching.signature_cache import forget_other_signatures
 from cbir_index.copies.matching.video_alignment import VideoMatcher, likely_pairs
 from cbir_index.copies.records import DIFFERENT, Checked, DuplicateGroup
 from cbir_index.copies.spares.advice import advise
@@ -49,8 +48,6 @@ class Duplicates:
         self._matcher = VideoMatcher(self._videos, self._survey, store.progress)
 
     def find(self) -> Checked[DuplicateGroup]:
-        indexed = self._snapshot.field("hash")[self._snapshot.live].astype(str)
-        forget_other_signatures(self._store.cache, set(indexed.tolist()))
         if self._files.keys() - self._memory.checked:
             # A file that comes back must meet those that were added while it was away.
             tables.uncheck(self._store, self._memory.checked - self._files.keys())
@@ -107,7 +104,7 @@ class Duplicates:
         findings: dict[Pair, Finding] = {}
         checked: list[str] = []
         save_at = time.monotonic() + _SAVE_SECONDS
-        for outcome in verify(self._store, self._images, wanted, self._survey):
+        for outcome in verify(self._store, self._snapshot, self._images, wanted, self._survey):
             findings |= self._findings(outcome)
             checked += [self._contents[outcome.image]] * outcome.complete
             if time.monotonic() > save_at:
@@ -136,7 +133,7 @@ class Duplicates:
             wanted.setdefault(image, []).append(other)
         findings: dict[Pair, Finding] = {}
         arrays = {image: np.array(others) for image, others in wanted.items()}
-        for outcome in verify(self._store, self._images, arrays, self._survey):
+        for outcome in verify(self._store, self._snapshot, self._images, arrays, self._survey):
             for other in wanted[outcome.image] if outcome.complete else []:
                 findings[self._pair(outcome.image, other)] = Finding(DIFFERENT, None)
             findings |= self._findings(outcome)

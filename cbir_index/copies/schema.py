@@ -36,8 +36,7 @@ def _purge(store: "Store", purged: Purged) -> None:
         cache.execute(
             f"DELETE FROM copy_objections WHERE copy_hash {gone} OR kept_hash {gone}", hashes
         )
-        for table in ("copy_checks", "copy_sketches"):
-            cache.execute(f"DELETE FROM {table} WHERE content_hash {gone}", hashes)
+        cache.execute(f"DELETE FROM copy_checks WHERE content_hash {gone}", hashes)
 
 
 TABLES = Tables(
@@ -65,9 +64,7 @@ TABLES = Tables(
         copy_hash TEXT, kept_hash TEXT, rule INTEGER NOT NULL, objection TEXT NOT NULL,
         PRIMARY KEY (copy_hash, kept_hash)
     ) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS copy_sketches (
-        content_hash TEXT PRIMARY KEY, rule INTEGER NOT NULL, sketch BLOB NOT NULL
-    );
+    DROP TABLE IF EXISTS copy_sketches;
     """,
     catalog="""
     CREATE TABLE dismissed_pairs (

@@ -21,7 +21,7 @@ class Copies:
     def search(self, scope: Scope, source: ImageSource, box: Box | None) -> Ranking:
         from cbir_index.copies.matching.search import find_copies
 
-        return find_copies(self._store.cache, scope, source, box)
+        return find_copies(self._store, scope, source, box)
 
     def dismiss(self, first: PathLike, second: PathLike, *, undo: bool = False) -> None:
         snapshot, paths = self._store.snapshot(), [absolute(first), absolute(second)]

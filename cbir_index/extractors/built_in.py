@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from cbir_index.extractors.classic import HISTOGRAMS
 from cbir_index.extractors.extractor import Extractor
+from cbir_index.extractors.keypoints import KEYPOINTS
 from cbir_index.extractors.learned import ModelChoice, embedding_models, model_extractor
 from cbir_index.extractors.metadata import METADATA
 from cbir_index.extractors.paper import PAPER
@@ -14,4 +15,4 @@ def built_in_extractors(models: Mapping[str, ModelChoice]) -> list[Extractor]:
     always = [PAPER, HISTOGRAMS, METADATA]
     chosen = [model_extractor(each) for each in embedding_models(models)]
     on_demand = [region_extractor(each) for each in (None, *embedding_models(models))]
-    return [*always, *chosen, *on_demand]
+    return [*always, *chosen, KEYPOINTS, *on_demand]

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,12 +11,15 @@ from PIL import Image
 
 from cbir_index import Collection
 from cbir_index.copies import tables
-from cbir_index.copies.matching import pair_verification, signature_cache, subject
+from cbir_index.copies.matching import pair_verification, subject
 from cbir_index.copies.spares import rule
 from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.formulas import keypoint_signature
 from cbir_index.store.index.neighbours import neighbours
+from tools.samples.copy_kinds import saved
 from tools.samples.drawing import draw
 from tools.samples.edits import DEEP_CROP, EDITS, HALF, edited
+from tools.samples.pages import page
 
 
 def add(original, edit, name=None):
@@ -38,12 +42,25 @@ def city(library):
 
 
 @pytest.fixture
-def sketched(monkeypatch):
-    """The files that verification reads."""
-    paths, load = [], pair_verification.load_picture
+def described(monkeypatch):
+    """An entry for each picture whose keypoints are computed."""
+    calls, describe = [], keypoint_signature.keypoint_signature
     monkeypatch.setattr(
-        pair_verification, "load_picture", lambda path: paths.append(path) or load(path)
+        keypoint_signature, "keypoint_signature", lambda x: calls.append(1) or describe(x)
     )
+    return calls
+
+
+@pytest.fixture
+def verified(monkeypatch):
+    """The files that verification looks at."""
+    paths, verify = set(), pair_verification._verify_task
+
+    def noting(own, others, thorough):
+        paths.update(each.path for each in (own, *others))
+        return verify(own, others, thorough)
+
+    monkeypatch.setattr(pair_verification, "_verify_task", noting)
     return paths
 
 
@@ -100,17 +117,17 @@ def test_a_chain_does_not_merge(empty, tmp_path):
     assert names(empty) == [["right.png", "both.png"]]
 
 
-def test_a_rerun_reads_only_around_what_is_new(indexed, library, city, sketched):
+def test_a_rerun_reads_only_around_what_is_new(indexed, library, city, verified, described):
     indexed.duplicates()
-    assert len(sketched) == 60
-    sketched.clear()
+    assert len(verified) == 60
+    verified.clear()
     city = city.rename(city.with_name("moved.jpg"))
     indexed.index(library)
-    assert (indexed.duplicates(), sketched) == ([], [])
+    assert (indexed.duplicates(), verified) == ([], set())
     add(city, HALF, "small")
     indexed.index(library)
     assert names(indexed) == [["moved.jpg", "small.jpg"]]
-    assert len(sketched) < 25
+    assert len(verified) < 25 and len(described) == 61
 
 
 def test_missing_and_changed_files_are_left_out_until_they_return(empty, library, city, tmp_path):
@@ -125,29 +142,39 @@ def test_missing_and_changed_files_are_left_out_until_they_return(empty, library
     assert names(empty) == [["city-1.jpg", "small.jpg"]]
 
 
-def test_verdicts_of_another_rule_are_made_again(empty, library, city, sketched, monkeypatch):
+def test_verdicts_of_another_rule_are_made_again(empty, library, city, verified, monkeypatch):
     add(city, HALF, "small")
     empty.index(city.parent)
     with monkeypatch.context() as older:
         older.setattr(tables, "RULE_VERSION", 0)
         older.setattr(rule, "pixel_objection", lambda *files, stripped: "an old objection")
         assert empty.duplicates()[0].files[1].reason == "an old objection"
-    sketched.clear()
+    verified.clear()
     assert not empty.duplicates()[0].files[1].best
-    assert len(sketched) == 11
+    assert len(verified) == 11
 
 
-def test_a_large_file_is_sketched_once(empty, city, monkeypatch):
-    monkeypatch.setattr(signature_cache, "_LEAST_BYTES", 0)
+def test_keypoints_are_computed_once_also_by_an_index_run(empty, city, described, monkeypatch):
     small = add(city, HALF, "small")
-    empty.index(city.parent)
-    empty.duplicates()
+    empty.index(city.parent, extract=["keypoints"])
+    assert len(described) == 11
+    assert names(empty) == [["city-1.jpg", "small.jpg"]] and len(described) == 11
     read, load = [], subject.load_picture
     monkeypatch.setattr(
         subject, "load_picture", lambda x, **more: read.append(x) or load(x, **more)
     )
     assert [hit.path for hit in empty.search(small, copies=True).hits] == [str(city)]
     assert str(city) in read and len(read) < 5
+
+
+def test_no_legible_page_stays_in_the_collection(shelf):
+    for name, total in {"a": "1,250.00", "b": "1,260.00"}.items():
+        shelf.put(f"{name}.png", saved(page(1, total), "PNG"))
+    shelf.put("c.jpg", saved(page(1, "1,250.00").reduce(2)))
+    assert sorted(shelf.files()) == ["a.png", "c.jpg"]
+    names = [path.name for path in Path(shelf.collection.path).rglob("*")]
+    assert any("keypoints" in name for name in names)
+    assert not any("page-thumbnails" in name for name in names)
 
 
 def test_sql_shows_verdicts_and_dismissals_until_a_purge(empty, city):

@@ -19,6 +19,7 @@ import numpy as np
 from cbir_index import Collection
 from cbir_index.copies.page import write_duplicates_page
 from cbir_index.copies.records import DuplicateFile, DuplicateGroup
+from tools.benchmarks.copies_resized import resized
 from tools.benchmarks.copies_spares import camera_spares, pages, spares
 from tools.benchmarks.harness import data, photos, run, scratch, seconds, show
 from tools.samples.edits import DEEP_CROP, EDITS, HALF, STRETCHED, edited
@@ -157,7 +158,9 @@ def large_search(folder, options):
     query = edited(library / path.name, HALF, rng)
     for state in ("none", "all"):
         took = seconds(lambda: collection.search(query, copies=True, record=False))
-        show(f"{LARGE} large photos, {state} of them sketched: seconds a search", took, at_most=1.5)
+        show(
+            f"{LARGE} large photos, {state} of them described: seconds a search", took, at_most=1.5
+        )
 
 
 def write_pairs(options, title, lists):
@@ -170,11 +173,14 @@ def write_pairs(options, title, lists):
 def main():
     by_set = {each.__name__: each for each in (search, duplicates, growth, spares)}
     parts = by_set | {"camera": camera_spares, "pages": pages, "large": large_search}
+    parts["resized"] = resized
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--set", action="append", help="default: corel10k and caltech25")
     parser.add_argument("--queries", type=int, default=QUERIES, help="originals for each edit")
-    parser.add_argument("--pairs", type=int, default=16, help="for each kind of copy, in `spares`")
+    parser.add_argument(
+        "--pairs", type=int, default=16, help="for each kind of copy, in `spares` and `resized`"
+    )
     parser.add_argument("--page-counts", type=int, nargs="+", default=[200, 2000])
     parser.add_argument("--page-folder", type=Path, help="keeps the drawn pages for the next run")
     parser.add_argument("--seed", type=int, default=0)

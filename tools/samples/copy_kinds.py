@@ -142,8 +142,7 @@ def _radius(image):
     return max(1, image.width / 1000)
 
 
-_WORK = {
-    **{name: edit for name, edit in EDITS.items() if name not in REDUCTIONS},
+FAINT_EDITS = {
     "3% to 8% brighter": _enhanced(ImageEnhance.Brightness, 1.03, 1.08),
     "darker": _enhanced(ImageEnhance.Brightness, 0.8, 0.95),
     "more contrast": _enhanced(ImageEnhance.Contrast, 1.05, 1.3),
@@ -161,6 +160,7 @@ _WORK = {
     "straightened": lambda image, rng: image.rotate(0.7, Kernel.BICUBIC),
     "crop to 98%": crop(0.98),
 }
+_WORK = {name: edit for name, edit in EDITS.items() if name not in REDUCTIONS} | FAINT_EDITS
 
 
 def _exported(work):

@@ -6,8 +6,8 @@ import numpy as np
 from cbir_index.arrays import Array, Floats, Mask, unit_length
 from cbir_index.copies.matching.alignment import Transform, band_pass, correlation, overlay
 from cbir_index.copies.matching.global_descriptors import eight_views, low_frequencies
-from cbir_index.copies.matching.keypoints import POINTS
 from cbir_index.copies.matching.stretch_fit import stretched_fits
+from cbir_index.formulas.keypoint_signature import POINTS
 
 _VOTERS, _MANY_VOTERS = 20, 64  # the best matches of a pair
 _LEAST_VOTES = 3

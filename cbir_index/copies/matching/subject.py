@@ -9,14 +9,20 @@ import numpy as np
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.matching.agreement import SAME_TONE
 from cbir_index.copies.matching.capture_time import Reading, read_clock
-from cbir_index.copies.matching.keypoints import keypoint_signature
+from cbir_index.formulas.flatness import (
+    PAPER,
+    has_few_colors,
+    is_colorless,
+    may_be_page,
+    saturation_of,
+)
+from cbir_index.formulas.keypoint_signature import keypoint_signature
 from cbir_index.images.decode import clip_box, load_picture
 from cbir_index.media.source import ImageSource
 from cbir_index.records import Box
 
 _SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest
 READING_SIDE = 1200
-_PAPER = 150  # the darkest grey that passes for it
 _ICON_SIDE = 128
 _ICON_CORNERS = 40
 
@@ -56,7 +62,7 @@ class Subject:
         middle = self.grey[height // 12 : height - height // 12, width // 12 : width - width // 12]
         tones = cv2.blur(middle, (1 + max(middle.shape) // 64,) * 2)
         spread = int(tones.max()) - int(tones.min())
-        if spread < 3 * SAME_TONE and tones.min() > _PAPER and self.is_colorless:
+        if spread < 3 * SAME_TONE and tones.min() > PAPER and is_colorless(self.saturation):
             shading = cv2.blur(tones, (1 + max(middle.shape) // 4,) * 2)
             spread = 2 * int(cv2.absdiff(tones, shading).max())
         return spread < SAME_TONE
@@ -68,13 +74,8 @@ class Subject:
         return float(np.mean((values < 4) | (values > 251)))
 
     @cached_property
-    def is_colorless(self) -> bool:
-        """Grey, or tinted as little as paper is."""
-        return _is_colorless(self.saturation)
-
-    @cached_property
     def saturation(self) -> Array:
-        return _saturation(self.picture.pixels)
+        return saturation_of(self.picture.pixels)
 
     @cached_property
     def is_page(self) -> bool:
@@ -98,7 +99,7 @@ class Subject:
     @cached_property
     def is_flat_art(self) -> bool:
         """Made of a few exact colors, as icons and screenshots are and photos are not."""
-        return _few_colors(self.picture.pixels[::3, ::3])
+        return has_few_colors(self.picture.pixels[::3, ::3])
 
     @cached_property
     def is_icon(self) -> bool:
@@ -111,33 +112,9 @@ class Subject:
         thing = np.abs(self.grey - np.median(self.grey)) > SAME_TONE
         inside = cv2.erode(thing.view(np.uint8), np.ones((3, 3), np.uint8))
         corners = cv2.goodFeaturesToTrack(self.grey, _ICON_CORNERS, 0.15, max(self.grey.shape) / 40)
-        return (corners is None or len(corners) < _ICON_CORNERS) and _few_colors(
+        return (corners is None or len(corners) < _ICON_CORNERS) and has_few_colors(
             self.picture.pixels, inside
         )
-
-
-def may_be_page(pixels: Pixels) -> bool:
-    """Paper, an even ground, or a few exact colors. Quick, and about the same at any size."""
-    tones = _grey(pixels[::5, ::5])
-    usual = np.median(tones)
-    on_paper = usual > _PAPER and _is_colorless(_saturation(pixels))
-    on_even_ground = np.mean(np.abs(tones - usual) < 4) > 0.5
-    return bool(on_paper or on_even_ground) or _few_colors(pixels[::3, ::3])
-
-
-def _saturation(pixels: Pixels) -> Array:
-    step = 1 + max(pixels.shape) // 64
-    red, green, blue = cv2.split(pixels[::step, ::step])
-    return cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
-
-
-def _is_colorless(saturation: Array) -> bool:
-    return bool(np.mean(saturation > 24) < 0.1)
-
-
-def _few_colors(pixels: Pixels, mask: Array | None = None) -> bool:
-    counts = cv2.calcHist([pixels], [0, 1, 2], mask, [32] * 3, [0, 256] * 3).ravel()
-    return bool(np.sort(counts[counts > 0])[-6:].sum() >= 0.85 * counts.sum())
 
 
 def _grey(pixels: Pixels) -> Array:

@@ -87,8 +87,8 @@ def _sample(*pictures: Pixels) -> _Samples:
     )
     error, noise = copy - source, reencoded - source
     luma = source[..., 0].copy()
-    detail = cv2.blur((luma - cv2.GaussianBlur(luma, (5, 5), 1)) ** 2, (9, 9))
-    spots = cv2.dilate(_spots(error, noise, detail), np.ones((_STEP + 1,) * 2, np.uint8))
+    detail: Array = cv2.blur((luma - cv2.GaussianBlur(luma, (5, 5), 1)) ** 2, (9, 9))
+    spots: Array = cv2.dilate(_spots(error, noise, detail), np.ones((_STEP + 1,) * 2, np.uint8))
     return _Samples(
         source=_means(source, 9).reshape(-1, 3),
         shift=_means(copy - reencoded, 9).reshape(-1, 3),
@@ -120,7 +120,8 @@ def _spots(error: Floats, noise: Floats, detail: Floats) -> Array:
         )
         room = noise_room * explained + _CONTRAST_ROOM * contrast
         nearby = cv2.dilate(room, np.ones((side + 15 | 1,) * 2, np.uint8))
-        for channel in cv2.split(found / (nearby + np.array(floor, np.float32))):
+        allowed: Array = nearby + np.array(floor, np.float32)
+        for channel in cv2.split(found / allowed):
             np.maximum(worst, channel, out=worst)
     return worst
 

@@ -44,7 +44,7 @@ class Reencoding:
         resized, move = fit_filter(self.resized, self.pixels, self.model, zoom)
         if is_lossy_webp(self._coding):
             lost = np.subtract(*(_grey(x).mean() for x in (self.pixels, self.model)))
-            resized = cv2.subtract(resized, (round(np.clip(lost, 0, _TRUNCATION)),) * 3)
+            resized = resized - np.minimum(resized, round(np.clip(lost, 0, _TRUNCATION)))
         codec, pixels = _encoded_like(resized, self._coding)
         if distance(self.model, pixels) < distance(self.model, self.pixels):
             self.resized, self.pixels, self._codec, self.move = resized, pixels, codec, move
@@ -118,7 +118,7 @@ def is_lossy_webp(coding: Coding) -> bool:
 def _encoded_like(pixels: Pixels, coding: Coding) -> tuple[Codec, Pixels]:
     """The codec that a file was saved with, and these pixels after it. Only JPEG and WebP lose."""
     if coding.tables:
-        options = {"qtables": [*coding.tables.values()], "subsampling": coding.subsampling}
+        options: Any = {"qtables": [*coding.tables.values()], "subsampling": coding.subsampling}
         codec = partial(_round_trip, format="JPEG", **options)
         return codec, codec(pixels)
     if not is_lossy_webp(coding):

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Pixels, unit_length
+from cbir_index.formulas.flatness import may_be_page
 
 CANVAS_SIDE = 136  # of a square; other shapes get the same area
 THUMBNAIL_SIDE = 40
@@ -33,6 +34,7 @@ _FAINTEST = 0.02  # determinant of the Hessian
 POINTS = sum(_POINTS_BY_LEVEL)
 SIGNATURE = np.dtype(
     [
+        ("may_be_page", "u4"),  # as wide as the numbers after it, to keep them aligned
         ("size", "f4", 2),  # of the canvas
         ("thumbnail", "u1", (THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
         ("positions", "c8", POINTS),
@@ -47,6 +49,7 @@ def keypoint_signature(pixels: Pixels) -> Array:
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     signature = np.zeros((), SIGNATURE)
     signature["thumbnail"] = cv2.resize(grey, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    signature["may_be_page"] = may_be_page(pixels)
     x, y, across, down = _inside_border(grey)
     zoom = CANVAS_SIDE / (across * down) ** 0.5
     signature["size"], size = np.array(grey.shape[::-1]) * zoom, (across * zoom, down * zoom)
