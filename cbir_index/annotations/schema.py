@@ -1,4 +1,4 @@
-"""The tables of attached columns, and of what `audit` has measured."""
+"""The tables of attached columns."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ import numpy as np
 
 from cbir_index.errors import DamageError
 from cbir_index.store.identities import HEIRS
-from cbir_index.store.index.entries import content_key
 from cbir_index.store.state.database import Database
 from cbir_index.store.store import Purged, Store, Tables
 
@@ -71,9 +70,6 @@ def _purge(store: Store, purged: Purged) -> None:
             "DELETE FROM attached_rows WHERE image_id IN (SELECT value FROM json_each(?))",
             [json.dumps(purged.image_ids)],
         )
-    with store.cache.writing() as transaction:
-        keys = [(content_key(each),) for each in purged.hashes]
-        transaction.executemany("DELETE FROM qualities WHERE content_key = ?", keys)
 
 
 _ATTACHED = Tables(
@@ -85,12 +81,7 @@ _ATTACHED = Tables(
         image_id INTEGER PRIMARY KEY, content_hash TEXT NOT NULL, cells TEXT NOT NULL
     );
     """,
-    cache="""
-    CREATE TABLE IF NOT EXISTS qualities (
-        content_key INTEGER PRIMARY KEY, version INTEGER NOT NULL,
-        softness REAL NOT NULL, contrast REAL NOT NULL
-    );
-    """,
+    cache="DROP TABLE IF EXISTS qualities;",  # Format 2 had it, and no purge would reach it now.
     catalog="CREATE TABLE attached_rows (image_id BIGINT);" + _VIEW,
     mirror=_mirror,
     purge=_purge,

@@ -11,12 +11,12 @@ from cbir_index.arguments import Folders
 from cbir_index.arrays import Array, Floats, Ints
 from cbir_index.datasets import outliers
 from cbir_index.datasets.galleries import AUDIT_GALLERY
-from cbir_index.datasets.measuring import qualities
-from cbir_index.datasets.quality import BLANK_BELOW, BLURRED_FROM
 from cbir_index.datasets.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag
 from cbir_index.datasets.vectors import files_under, select
 from cbir_index.export import cell_text, check_page
 from cbir_index.extractors.classic import FEATURES
+from cbir_index.extractors.quality import BLANK_BELOW, BLURRED_FROM, QUALITY, SOFTNESS_AND_CONTRAST
+from cbir_index.ingest.on_demand import extract
 from cbir_index.media.source import PathLike
 from cbir_index.records import Results
 from cbir_index.spaces.classic import CLASSIC
@@ -49,9 +49,12 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
     by = by or (_LABEL if _LABEL in map(str.lower, Attached(store).types()) else FOLDER)
     labels = _labels(store, by, paths, entries["image_id"])
 
+    still = np.flatnonzero(np.isnan(entries["at"]))
+    table = extract(store, snapshot, QUALITY.name, rows[still], "Looking at images")
+    places, measured = table.rows_of(rows[still])
     softness, contrast = np.full((2, len(rows)), np.nan)
-    still = np.isnan(entries["at"])
-    softness[still], contrast[still] = qualities(store, snapshot, rows[still]).T
+    if len(read := still[places]):
+        softness[read], contrast[read] = table.take(SOFTNESS_AND_CONTRAST, measured).T
     blank = 1 - _FLAGGED * contrast / BLANK_BELOW
     blurred = np.interp(softness, [0, BLURRED_FROM, 1], [0, _FLAGGED, 1]) * (blank <= _FLAGGED)
     # The vector of a spoiled picture says little.
@@ -77,7 +80,7 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
             )
             for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]
         ]
-    if len(unread := np.flatnonzero(still & np.isnan(contrast))):
+    if len(unread := np.delete(still, places)):
         notices.append(
             f"{len(unread):,} of the files, such as {paths[unread[0]]}, are missing or changed "
             "since `cbir index`, and were not checked for blur and blankness"
@@ -85,8 +88,8 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
     return AUDIT_GALLERY.show(flags, notices, page)
 
 
-def _as_score(deviations: Floats) -> Floats:
-    unusual = deviations.clip(min=0)
+def _as_score(z_scores: Floats) -> Floats:
+    unusual = z_scores.clip(min=0)
     return unusual / (unusual + outliers.UNUSUAL)
 
 

@@ -8,6 +8,7 @@ from cbir_index.extractors.keypoints import KEYPOINTS
 from cbir_index.extractors.learned import ModelChoice, embedding_models, model_extractor
 from cbir_index.extractors.metadata import METADATA
 from cbir_index.extractors.paper import PAPER
+from cbir_index.extractors.quality import QUALITY
 from cbir_index.extractors.region_features.extractor import region_extractor
 
 
@@ -15,4 +16,4 @@ def built_in_extractors(models: Mapping[str, ModelChoice]) -> list[Extractor]:
     always = [PAPER, HISTOGRAMS, METADATA]
     chosen = [model_extractor(each) for each in embedding_models(models)]
     on_demand = [region_extractor(each) for each in (None, *embedding_models(models))]
-    return [*always, *chosen, KEYPOINTS, *on_demand]
+    return [*always, *chosen, KEYPOINTS, QUALITY, *on_demand]

@@ -62,13 +62,30 @@ def pending_work(snapshot: Snapshot, extractors: Sequence[Extractor]) -> list[st
 
 
 def extract_indexed(
-    snapshot: Snapshot, workers: WorkerPool, step: str, extractors: Sequence[Extractor], files: Ints
+    snapshot: Snapshot,
+    workers: WorkerPool,
+    step: str,
+    extractors: Sequence[Extractor],
+    files: Ints,
+    *,
+    resized: bool = True,
 ) -> Iterator[Extracted]:
-    """Run extractors on those of these indexed files that are in reach, the newest first."""
+    """Run extractors on those of these indexed files that are in reach, the newest first.
+
+    Without `resized`, a file whose size has changed is not even decoded.
+    """
+
+    def is_wanted(path: str) -> bool:
+        try:
+            return os.path.getsize(path) == sizes[path] or resized
+        except OSError:
+            return False
+
     files = _newest_first(snapshot, _within_reach(snapshot, files))
     row_of = dict(zip(snapshot.paths(files), files.tolist(), strict=True))
+    sizes = dict(zip(row_of, snapshot.entries(files)["bytes"].tolist(), strict=True))
     work = partial(describe_files, extractors=extractors)
-    for new, *_ in workers.map(step, work, io_filter(os.path.exists, [*row_of])):
+    for new, *_ in workers.map(step, work, io_filter(is_wanted, [*row_of])):
         yield _matched(snapshot, np.array([row_of[each] for each in new.paths], np.int64), new)
 
 

@@ -63,7 +63,8 @@ def _run(store: Store, snapshot: Snapshot, extractor: Extractor, files: Ints, st
     from cbir_index.workers.worker_pool import WorkerPool
 
     workers, saved_at = WorkerPool(store.folder, store.progress), time.monotonic()
-    for serials, tables, _ in extract_indexed(snapshot, workers, step, [extractor], files):
+    batches = extract_indexed(snapshot, workers, step, [extractor], files, resized=False)
+    for serials, tables, _ in batches:
         if len(serials):
             _unsaved[store][extractor.name].append((serials, tables[extractor.name]))
         if time.monotonic() - saved_at > _SAVE_SECONDS:

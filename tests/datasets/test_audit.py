@@ -8,10 +8,11 @@ import pytest
 from PIL import Image, ImageFilter
 
 from cbir_index.arrays import unit_length
-from cbir_index.datasets import clusters, measuring, outliers
+from cbir_index.datasets import clusters, outliers
 from cbir_index.datasets.k_means import group
-from cbir_index.datasets.quality import BLANK_BELOW, BLURRED_FROM, measure_quality
 from cbir_index.errors import CbirError, UsageError
+from cbir_index.extractors import quality
+from cbir_index.extractors.quality import BLANK_BELOW, BLURRED_FROM, measure_quality
 from tools.samples.drawing import SCENES, draw
 
 
@@ -67,8 +68,14 @@ def test_files_are_decoded_once_and_changed_ones_are_named(indexed, library, mon
     Image.new("RGB", (50, 50)).save(library / "city/city-1.jpg")
     flags = indexed.audit(under=library / "city")
     assert names(flags, "blank") == [] and "city-1.jpg" in flags.notices[-1]
-    monkeypatch.setattr(measuring, "load_picture", None)
+    monkeypatch.setattr(quality, "measure_quality", None)
     assert indexed.audit(under=library / "city") == flags
+
+
+def test_files_that_are_all_away_are_named(indexed, library, tmp_path):
+    library.rename(tmp_path / "elsewhere")
+    flags = indexed.audit()
+    assert names(flags, "blank") == [] and flags.notices[-1].startswith("60 of the files")
 
 
 def test_quality():
@@ -81,9 +88,9 @@ def test_quality():
     for pixels in (sharp, sharp // 5, background, stripes):
         softness, contrast = measure_quality(pixels)
         assert softness < BLURRED_FROM and contrast > BLANK_BELOW
-    assert measure_quality(cv2.blur(sharp, (13, 1))).softness > BLURRED_FROM
+    assert measure_quality(cv2.blur(sharp, (13, 1)))[0] > BLURRED_FROM
     lens_cap = random.normal(12, 4, sharp.shape).clip(0).astype(np.uint8)
-    assert measure_quality(lens_cap).contrast < BLANK_BELOW
+    assert measure_quality(lens_cap)[1] < BLANK_BELOW
     assert measure_quality(np.zeros((1, 1, 3), np.uint8)) == (0, 0)
 
 

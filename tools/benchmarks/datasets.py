@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from cbir_index import Collection
+from cbir_index.ingest.on_demand import drop_tables
 from tools.benchmarks.harness import CBIR, data, photos, run, scratch, seconds, show
 from tools.benchmarks.scale import hundred_thousand, watched
 from tools.samples.augment import build_described
@@ -194,8 +195,7 @@ def growth(folder):
         kept(folder, "100000", lambda: hundred_thousand(folder)),
     )
     for each in collections:
-        with each._store.cache.writing() as transaction:
-            transaction.execute("DELETE FROM qualities")
+        drop_tables(each._store, "quality")
     for title, *command in (
         ("The first audit", "audit"),
         ("A later audit", "audit"),
