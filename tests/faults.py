@@ -22,7 +22,7 @@ def in_namespace():
     words = ["unshare", "--map-root-user", "--mount"]
     probe = [*words, "mount", "-t", "tmpfs", "none", "/tmp"]
     if not shutil.which("unshare") or subprocess.run(probe).returncode:
-        pytest.skip("this user cannot make namespaces")
+        pytest.skip("this system has no namespaces for this user")
     return words
 
 

@@ -79,7 +79,7 @@ class Experiment(NamedTuple):
 
 def _query(snapshot: Snapshot, topic: Topic, method: Method) -> Query:
     columns = (snapshot.spaces[each].column for each in method.spaces)
-    if topic.row is not None and snapshot.covered(*columns)[topic.row]:
+    if topic.row is not None and all(snapshot.has(x, np.array([topic.row]))[0] for x in columns):
         query = Query([image_of_row(snapshot, topic.row)])
     else:
         query = describe_query(snapshot, as_list(topic.path), *method.spaces)

@@ -8,8 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from cbir_index.errors import UsageError
 
 
-class Options(BaseModel):
-    # An option that HTTP does not offer, such as `where`, must fail rather than be ignored.
+class StrictModel(BaseModel):
+    """Refuses an option that HTTP does not offer, such as `where`, rather than ignoring it."""
+
     model_config = ConfigDict(extra="forbid")
 
 

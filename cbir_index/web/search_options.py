@@ -10,7 +10,7 @@ from cbir_index.arguments import as_list
 from cbir_index.browsing.recorded import RecordedImage, RecordedSearch
 from cbir_index.errors import ImageError, UsageError
 from cbir_index.search.request import OPTIONS, Request, Texts
-from cbir_index.web.requests import Options
+from cbir_index.web.requests import StrictModel
 from cbir_index.web.service import UPLOAD, Service
 
 _LOCAL = {"images", "under", "in_folder", "where"}  # A request names no path, and brings no SQL.
@@ -20,7 +20,7 @@ _OWN_CONDITION = re.compile(
 )
 
 
-class _WebOptions(Options):
+class _WebOptions(StrictModel):
     """The options that HTTP spells in its own way, or limits."""
 
     image: list[str] = Field([], max_length=100)

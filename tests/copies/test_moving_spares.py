@@ -110,7 +110,7 @@ def test_nothing_is_overwritten_either_way(stocked, out, cbir):
 @pytest.fixture
 def other_drive(tmp_path):
     if not os.access("/dev/shm", os.W_OK) or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
-        pytest.skip("no second drive here")
+        pytest.skip("this system has no second drive")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield Path(folder).resolve()
 

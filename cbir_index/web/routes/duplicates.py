@@ -11,13 +11,13 @@ from cbir_index.export import write_csv
 from cbir_index.records import Results
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.requests import Options
+from cbir_index.web.requests import StrictModel
 from cbir_index.web.service import Service, Shared
 
 router = APIRouter()
 
 
-class Dismissal(Options):
+class Dismissal(StrictModel):
     first: int
     second: int
     undo: bool = False

@@ -12,23 +12,23 @@ from cbir_index.records import Judgment
 from cbir_index.search.feedback.marking import Mark
 from cbir_index.search.results import SearchResult
 from cbir_index.web.replies import Json
-from cbir_index.web.requests import ImageBody, Options
+from cbir_index.web.requests import ImageBody, StrictModel
 from cbir_index.web.search_options import SearchOptions, options_of
 from cbir_index.web.service import Shared
 
 router = APIRouter()
 
 
-class Marking(Options):
+class Marking(StrictModel):
     ranks: list[StrictInt]
     undo: bool = False
 
 
-class Unmarking(Options):
+class Unmarking(StrictModel):
     image: StrictInt
 
 
-class Opening(Options):
+class Opening(StrictModel):
     rank: StrictInt
 
 

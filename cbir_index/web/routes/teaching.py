@@ -11,26 +11,26 @@ from cbir_index.recognition.results import Label, Recognition, TaughtExample
 from cbir_index.records import Box
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.requests import ImageBody, Options, Reference
+from cbir_index.web.requests import ImageBody, Reference, StrictModel
 from cbir_index.web.service import Service, Shared
 
 router = APIRouter()
 
 
-class TeachOptions(Options):
+class TeachOptions(StrictModel):
     kind: str
     label: str
     image: Reference
     boxes: list[Box] = Field([], max_length=100)
 
 
-class Forgetting(Options):
+class Forgetting(StrictModel):
     label: str | None = None
     kind: str | None = None
     example: StrictInt | None = None
 
 
-class RecognizeOptions(Options):
+class RecognizeOptions(StrictModel):
     image: str | None = None
     method: str | None = None
     grid: int | None = None
