@@ -11,7 +11,8 @@ MISLABELLED, OUTLIER, BLURRED, BLANK = "mislabelled", "outlier", "blurred", "bla
 class Vectors:
     """A row for each image, and for each indexed frame of a video, whose time is `at`.
 
-    If the `rows` were written to the file `path`, the last four fields hold none of them.
+    A space with several rows an image gives them all. If the `rows` were written to the file
+    `path`, the last four fields hold none of them.
     """
 
     path: str | None

@@ -63,25 +63,30 @@ def export_vectors(
     """The vectors of a space: in memory, or streamed to the file `output`."""
     snapshot = store.snapshot()
     selection = select(snapshot, space, under)
-    rows = np.flatnonzero(snapshot.with_frames(selection.files))
     path = None if output is None else check_output(output, *_SUFFIXES)
-    held = rows[:0] if path else rows
-    at, ids = snapshot.field("at"), snapshot.field("image_id")
+    table, items = snapshot.table(selection.column), snapshot.with_frames(selection.files)
+    rows = table.rows_of(np.flatnonzero(items))[1]  # An item may have several, or none.
+    if not len(rows):
+        raise NotFoundError(f"the space `{selection.space}` has no row for these images")
+    ids, at = (snapshot.field(name)[table.items_of(rows)] for name in ("image_id", "at"))
     is_bits = selection.space != MODEL and snapshot.spaces[selection.space].metric == "hamming"
 
-    def take(some: Ints) -> Array:
-        """Bit codes stay packed in bytes, as FAISS takes them."""
-        if path and len(some):
-            store.progress("Writing vectors", int(rows.searchsorted(some[-1])) + 1, len(rows))
-        vectors = snapshot.take(selection.column, some)
-        return vectors if is_bits else vectors.astype("f4", copy=False)
+    def paths(places: Ints) -> list[str]:
+        return snapshot.paths(table.items_of(rows[places]))
 
-    about = path, selection.space, len(rows), take(rows[:1]).shape[1], selection.notices
+    def vectors(places: Ints) -> Array:
+        if path and len(places):
+            store.progress("Writing vectors", int(places[-1]) + 1, len(rows))
+        taken = table.take(selection.column, rows[places])
+        return taken if is_bits else taken.astype("f4", copy=False)  # FAISS takes bits packed.
+
+    every = np.arange(len(rows))
+    about = path, selection.space, len(rows), vectors(every[:1]).shape[1], selection.notices
     if path:
         from cbir_index.store.catalog.vector_files import Export, write_npz, write_parquet
 
-        times = None if np.isnan(at[rows]).all() else at[rows]
         write = write_npz if path.lower().endswith(".npz") else write_parquet
         with output_file(path, *_SUFFIXES) as draft:
-            write(draft, Export(rows, ids[rows], times, snapshot.paths, take))
-    return Vectors(*about, ids[held], snapshot.paths(held), take(held), at[held])
+            write(draft, Export(every, ids, None if np.isnan(at).all() else at, paths, vectors))
+    held = every[:0] if path else every
+    return Vectors(*about, ids[held], paths(held), vectors(held), at[held])

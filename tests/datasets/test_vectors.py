@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pytest
 
+from cbir_index import Collection, Extractor, Space
 from cbir_index.errors import CbirError
 from cbir_index.store.catalog import vector_files
 
@@ -39,6 +42,23 @@ def test_writing_a_file_gives_the_same_type_without_the_rows(indexed, tmp_path):
     assert (type(written), written.path, held.path) == (type(held), str(tmp_path / "a.npz"), None)
     assert (written.rows, written.dimensions) == (held.rows, held.dimensions) == held.vectors.shape
     assert (written.paths, len(written.image_ids), len(written.vectors)) == ([], 0, 0)
+
+
+def test_every_row_of_an_image_is_exported(library, tmp_path):
+    def two_rows_for_some(items):
+        owners = [at for at, item in enumerate(items) if "city-1" in item.path for _ in "ab"]
+        return {"item": np.array(owners, int), "side": np.eye(2)[np.arange(len(owners)) % 2]}
+
+    sides = Extractor("sides", 1, ("side",), two_rows_for_some)
+    with Collection(tmp_path / "c", extractors=[sides], spaces=[Space("s", ("side",))]) as photos:
+        photos.index(library / "city")
+        found = photos.vectors("s")
+        photos.vectors("s", output=tmp_path / "a.npz")
+    names = [Path(each).stem for each in found.paths]
+    assert sorted(names) == ["city-1", "city-1", "city-10", "city-10"]
+    assert found.vectors.tolist() == [[1, 0], [0, 1]] * 2
+    with np.load(tmp_path / "a.npz") as arrays:
+        assert all(np.array_equal(arrays[name], getattr(found, name)) for name in arrays)
 
 
 def test_an_exported_vector_finds_its_image_at_the_plain_cosine(indexed):
