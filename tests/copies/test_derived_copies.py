@@ -52,6 +52,12 @@ def test_the_source_leads_an_enlargement_that_has_a_cameras_tags(shelf):
     ]
 
 
+def test_a_smaller_edit_does_not_lead_for_having_fewer_clipped_tones(shelf):
+    shelf.put("photo.jpg", saved(photo := draw("beach", 1).point(lambda tone: 1.3 * tone)))
+    shelf.put("darker.jpg", saved(scaled(photo.point(lambda tone: 0.9 * tone), 0.6)))
+    assert list(shelf.files()) == ["photo.jpg", "darker.jpg"]
+
+
 def test_neither_is_the_original_where_the_pixels_cannot_tell(shelf):
     for level in (1, 9):
         shelf.put(f"{level}.png", saved(draw("city", 1), "PNG", compress_level=level))

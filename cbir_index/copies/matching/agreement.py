@@ -14,7 +14,8 @@ SAME_TONE = 14  # grey levels that compression may move a pixel by
 _FINE, _COARSE = 0.9, 3.0  # the blurs that bound the band of detail, in pixels
 _WINDOW = 9, 9
 _NOISE = 12.0  # the energy that compression may add to the band, in squared grey levels
-_RETONED = 3  # grey levels
+_RETONED, _RETONED_SHARE = 3, 0.35  # grey levels, and the share of pixels that move by them
+_BETTER_FIT = 0.7  # A tone curve can also wipe out real differences, so it must fit much better.
 _CHANGED = 0.4  # the energy of the difference, as a share of the energy of both
 
 
@@ -30,7 +31,7 @@ class Agreement(NamedTuple):
 
 
 def measure(shared: Overlay) -> Agreement:
-    """In the tones as they are, or with a change of brightness undone, whichever fits better."""
+    """Their agreement as they are, or with a change of brightness undone if that fits better."""
     options = [_measure(shared, planes) for planes in _tonings(*shared.planes, shared.valid)]
     return max(options, key=lambda each: each.correlation - each.changed / 2)
 
@@ -58,7 +59,7 @@ def _measure(shared: Overlay, planes: tuple[Pixels, Pixels]) -> Agreement:
 def _retoned(shared: Overlay, where: Mask) -> bool:
     blurred = (cv2.blur(plane, (5, 5)) for plane in shared.planes)
     shifted = (cv2.absdiff(*blurred) > _RETONED) & where
-    return bool(np.count_nonzero(shifted) > 0.35 * np.count_nonzero(where))
+    return bool(np.count_nonzero(shifted) > _RETONED_SHARE * np.count_nonzero(where))
 
 
 def _tonings(first: Pixels, second: Pixels, valid: Mask) -> Iterator[tuple[Array, Array]]:
@@ -74,8 +75,7 @@ def _tonings(first: Pixels, second: Pixels, valid: Mask) -> Iterator[tuple[Array
         pairs = cv2.calcHist([first, second], [0, 1], mask, [64, 64], [0, 256, 0, 256])
         curved = cv2.LUT(first, _tone_curve(pairs)), cv2.LUT(second, _tone_curve(pairs.T))
         best = min((curved[0], second), (first, curved[1]), key=misfit)
-        # A curve can also wipe out real differences, so it must fit much better than none.
-        if misfit(best) < 0.7 * misfit((first, second)):
+        if misfit(best) < _BETTER_FIT * misfit((first, second)):
             yield best
 
 

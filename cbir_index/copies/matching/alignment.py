@@ -60,7 +60,7 @@ def covered(image: Array, transform: Transform, margin: float) -> Mask:
 
 
 def shrunk(image: Pixels, factors: float | Floats) -> Pixels:
-    """Smaller by one factor, or by one across and one down. Never larger."""
+    """The image, smaller by one factor, or by one across and one down. It never grows."""
     size = np.rint(np.array(image.shape[1::-1]) * np.minimum(factors, 1)).clip(1).astype(int)
     return shrink(image, tuple(size.tolist()))
 
@@ -68,7 +68,7 @@ def shrunk(image: Pixels, factors: float | Floats) -> Pixels:
 def overlay(
     first: Pixels, second: Pixels, transform: Transform, side: int | None = None
 ) -> Overlay | None:
-    """None if they share next to nothing. `side` limits the size of the result."""
+    """What they share, at up to `side` pixels, or None if that is next to nothing."""
     areas = [each.shape[0] * each.shape[1] for each in (first, second)]
     swapped = abs(np.linalg.det(transform)) * areas[1] < 0.99 * areas[0]
     base, moved = (second, first) if swapped else (first, second)
@@ -108,7 +108,7 @@ def band_pass(planes: Sequence[Pixels], valid: Mask, fine: float, coarse: float)
 
 
 def correlation(first: Floats, second: Floats) -> float:
-    """Of two band-passed planes, whose means are zero."""
+    """The correlation of two band-passed planes, whose means are zero."""
     energy = float(np.vdot(first, first)) * float(np.vdot(second, second))
     return float(np.vdot(first, second)) / (energy**0.5 + 1e-9)
 

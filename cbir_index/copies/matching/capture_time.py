@@ -19,7 +19,7 @@ class Reading(NamedTuple):
 
 
 def read_clock(source: PathLike | bytes) -> Reading | None:
-    """By the file alone, since verdicts are kept by content."""
+    """The time of capture, without sidecars, since verdicts are kept by content."""
     said = read_metadata(source, sidecars=())
     if said.taken_at is None:
         return None

@@ -11,7 +11,8 @@ from cbir_index.copies.matching.alignment import Transform, covered, is_whole, t
 
 _SLACK = 2  # pixels of the coarser picture, for errors of alignment and the ringing of JPEG
 _NOTHING = 0.004  # of a picture's area
-_WHOLE = 0.93
+_WHOLE, _TURNED_CORNERS = 0.93, 0.25  # likewise
+_EVEN, _RINGING, _RIM = 0.15, 0.2, 0.3  # shares of odd pixels: in a border, a margin and the rim
 
 
 class Framing(NamedTuple):
@@ -43,7 +44,7 @@ def framing(first: Pixels, second: Pixels, transform: Transform) -> Framing:
     if outer.is_border:
         return Framing(shifted=False, cropped=False, original=1 - wider)
     # A turn on the same canvas cuts corners off both.
-    turned = inner.area > 1 - _WHOLE and outer.area < 0.25
+    turned = inner.area > 1 - _WHOLE and outer.area < _TURNED_CORNERS
     return Framing(shifted=False, cropped=not turned, original=wider)
 
 
@@ -60,7 +61,7 @@ def _surplus(picture: Pixels, other: Pixels, other_onto_picture: Transform) -> _
     scene = int(np.count_nonzero(odd & ~grown))
     # An even sky or backdrop is no border: it goes on inside the other picture.
     rim = edge & ~core
-    is_border = scene < 0.15 * len(beyond) and np.count_nonzero(odd & rim) > 0.3 * rim.sum()
+    is_border = scene < _EVEN * len(beyond) and np.count_nonzero(odd & rim) > _RIM * rim.sum()
     # Some odd pixels in a wide margin are only ringing; in a thin one, they are most of it.
-    is_scene = scene > _NOTHING * (picture.size if scene < 0.2 * len(beyond) else picture.size / 5)
+    is_scene = scene > _NOTHING * picture.size * (1 if scene < _RINGING * len(beyond) else _RINGING)
     return _Surplus(area, is_scene, bool(is_border))

@@ -75,7 +75,7 @@ def _spectra(thumbnails: Array) -> Floats:
 
 
 def _by_thumbnail(signature: Array, others: Array) -> list[tuple[int, Transform, float]]:
-    """Whole pictures, also stretched ones, and those too plain to have points."""
+    """The transforms of whole pictures, also stretched ones and those too plain for points."""
     views = _spectra(np.stack(eight_views(signature["thumbnail"])))
     correlations = _spectra(others["thumbnail"]) @ views.T
     correlations[:, 0] += 0.01  # A symmetric picture is taken as upright.
@@ -86,7 +86,7 @@ def _by_thumbnail(signature: Array, others: Array) -> list[tuple[int, Transform,
 
 
 def _by_points(signature: Array, others: Array, count: int) -> list[tuple[int, Transform]]:
-    """Each match of two points implies a whole transform. The others vote on it."""
+    """The transforms that win the vote of matched points, each of which implies one."""
     own = signature["descriptors"].astype(np.float32)
     own = np.concatenate([own, own.view(np.complex64).conj().view(np.float32)])
     partners = np.empty((len(others), 2 * POINTS), np.intp)

@@ -43,7 +43,7 @@ def _palette(columns: Mapping[str, Array]) -> Floats:
 
 
 def _layout(columns: Mapping[str, Array]) -> Floats:
-    """A mirror changes only the coefficients' signs, and a quarter turn also transposes them."""
+    """The edges' spectrum, without the signs and the transpose that mirrors and turns change."""
     edges = np.unpackbits(columns[EDGES], axis=1, bitorder="little").reshape(-1, CANVAS, CANVAS)
     sizes = np.abs(low_frequencies(edges, _LAYOUT_FREQUENCIES))
     rows, places = np.triu_indices(_LAYOUT_FREQUENCIES)

@@ -23,8 +23,9 @@ from cbir_index.records import Box
 
 _SIDE = 480  # just under what JPEG decodes a 12 MP photo to at its fastest
 READING_SIDE = 1200
-_ICON_SIDE = 128
-_ICON_CORNERS = 40
+_ICON_SIDE, _ICON_CORNERS = 128, 40
+# Of a page: its even share, a stroke's most thickness as a share of a side, and the fewest strokes.
+_GROUND, _SLIM, _STROKES = 0.75, 0.06, 8
 
 
 class Subject:
@@ -52,12 +53,12 @@ class Subject:
 
     @cached_property
     def legible(self) -> Pixels:
-        """In grey, and large enough to tell one letter of a page from another."""
+        """The picture in grey, large enough to tell one letter of a page from another."""
         return _grey(self._load(side=READING_SIDE).pixels)
 
     @cached_property
     def is_blank(self) -> bool:
-        """A flat color, or paper with nothing on it but shading and the scanner's edges."""
+        """Whether it is a flat color, or paper with only shading and the scanner's edges."""
         height, width = self.grey.shape
         middle = self.grey[height // 12 : height - height // 12, width // 12 : width - width // 12]
         tones = cv2.blur(middle, (1 + max(middle.shape) // 64,) * 2)
@@ -79,31 +80,31 @@ class Subject:
 
     @cached_property
     def is_page(self) -> bool:
-        """Many small strokes on an even ground, light or dark: text, a form, a screenshot."""
+        """Whether it has many small strokes on an even ground: text, a form, a screenshot."""
         if not may_be_page(self.picture.pixels):
             return False
         usual = np.median(self.grey[::5, ::5])
         fill = cv2.MORPH_CLOSE if usual > 128 else cv2.MORPH_OPEN
         ground = cv2.morphologyEx(self.grey, fill, np.ones((7, 7), np.uint8))
         smooth = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < SAME_TONE
-        if smooth.mean() < 0.75:
+        if smooth.mean() < _GROUND:
             return False
         ink = (cv2.absdiff(ground, self.grey) > 2 * SAME_TONE).view(np.uint8)
         rules = [cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(x)) for x in ((1, 61), (61, 1))]
         strokes = cv2.connectedComponentsWithStats(cv2.subtract(ink, cv2.max(*rules)))[2][1:]
         _, _, widths, heights, areas = strokes.T
         # Words and lines of text are slim, where the lines of a drawing hang together.
-        slim = np.minimum(widths, heights) < 0.06 * max(ink.shape)
-        return bool(np.count_nonzero(slim) >= 8 and bool(areas[slim].sum() > 0.75 * areas.sum()))
+        slim = np.minimum(widths, heights) < _SLIM * max(ink.shape)
+        return bool(slim.sum() >= _STROKES and areas[slim].sum() > _GROUND * areas.sum())
 
     @cached_property
     def is_flat_art(self) -> bool:
-        """Made of a few exact colors, as icons and screenshots are and photos are not."""
+        """Whether it is made of a few exact colors, as icons and screenshots are."""
         return has_few_colors(self.picture.pixels[::3, ::3])
 
     @cached_property
     def is_icon(self) -> bool:
-        """So simple that its direction, color or framing is what sets it apart from the next."""
+        """Whether it is so simple that its direction, color or framing sets it apart."""
         if self.picture.alpha is not None:
             return self.is_flat_art or max(self.grey.shape) <= _ICON_SIDE
         if not self.is_flat_art or self.is_page:

@@ -28,11 +28,15 @@ from cbir_index.copies.records import CROP, DIFFERENT, EDITED_COPY
 from cbir_index.images.decode import shrink
 from cbir_index.records import Box
 
-_LEAST_CORRELATION = 0.75
+# The limits lie between the edits and the look-alikes of `tools.benchmarks.copies`.
+_LEAST_CORRELATION, _IF_REFRAMED, _IF_CHANGED, _IF_REFRAMED_AND_RETONED = 0.75, 0.9, 0.94, 0.975
 _LEAST_DETAIL = 300  # pixels' worth
-_SPECKS = 0.003  # the share of detail that may change without a caption to explain it
+# The share of detail that may change without a caption to explain it. Brightening clips some.
+_SPECKS, _RETONED_SPECKS = 0.003, 0.012
 _MOST_CHANGED = 0.6
 _MOST_ENLARGED = 3.5  # A crop is seldom blown up more, where a collage often shrinks more.
+_GREY, _MORE_CLIPPED = 3, 0.005  # levels of saturation, and a share of the color values
+_SAME_SHAPE, _SAME_MEAN, _SAME_PEAK = 0.04, 3.5, 32  # of miniatures: a share, and grey levels
 
 
 class Verdict(NamedTuple):
@@ -126,45 +130,46 @@ def _decide(first: Subject, second: Subject, transform: Transform, agreement: Ag
 
 
 def _partly_changed(agreement: Agreement) -> bool:
-    # Brightening clips colors, and some detail with them.
-    return agreement.changed > _SPECKS * (4 if agreement.retoned else 1)
+    return agreement.changed > (_RETONED_SPECKS if agreement.retoned else _SPECKS)
 
 
 def _needed_correlation(transform: Transform, agreement: Agreement) -> float:
-    """More for each sign of a second shot: another frame, a part that differs, other light."""
+    """The least correlation of copies, which rises with each sign of a second shot."""
     if not is_whole(transform) and agreement.retoned:
-        return 0.975
+        return _IF_REFRAMED_AND_RETONED
     if _partly_changed(agreement):
-        return 0.94
-    return _LEAST_CORRELATION if is_whole(transform) else 0.9
+        return _IF_CHANGED
+    return _LEAST_CORRELATION if is_whole(transform) else _IF_REFRAMED
 
 
 def _richer(first: Subject, second: Subject, agreement: Agreement) -> int | None:
     """The one that has the colors or tones that the other has lost, if either has."""
-    greys = [each.saturation.max() < 3 for each in (first, second)]
+    greys = [each.saturation.max() < _GREY for each in (first, second)]
     if greys[0] != greys[1]:
         return greys.index(False)
-    if agreement.retoned and abs(first.clipped - second.clipped) > 0.005:
-        return int(first.clipped > second.clipped)
+    if agreement.retoned and abs(first.clipped - second.clipped) > _MORE_CLIPPED:
+        richer, poorer = sorted((first, second), key=lambda each: each.clipped)
+        if math.prod(richer.frame[2:]) >= math.prod(poorer.frame[2:]):  # Shrinking unclips too.
+            return int(richer is second)
     return None
 
 
 def _shot_apart(first: Subject, second: Subject) -> bool:
-    """Two shots from a tripod differ by less than compression does, so only the clock can tell."""
+    """Whether the clock shows two shots. From a tripod, they differ less than compression does."""
     if not first.clock or not second.clock or not are_two_moments(first.clock, second.clock):
         return False
     return not np.array_equal(first.picture.pixels, second.picture.pixels)
 
 
 def _look_the_same(first: Subject, second: Subject, transform: Transform) -> bool:
-    """Whole, upright and in the same colors: all that can be asked without detail to go by."""
+    """Whether they are whole, upright and in the same colors, for want of detail to go by."""
     aspects = [each.grey.shape[1] / each.grey.shape[0] for each in (first, second)]
-    if not np.array_equal(transform, np.eye(3)) or abs(aspects[0] / aspects[1] - 1) > 0.04:
+    if not np.array_equal(transform, np.eye(3)) or abs(aspects[0] / aspects[1] - 1) > _SAME_SHAPE:
         return False
     with_alpha = first.picture.alpha is not None and second.picture.alpha is not None
     one, other = (_miniature(each, with_alpha) for each in (first, second))
     difference = cv2.absdiff(one, other)
-    return bool(difference.mean() < 3.5 and difference.max() < 32)
+    return bool(difference.mean() < _SAME_MEAN and difference.max() < _SAME_PEAK)
 
 
 def _miniature(subject: Subject, with_alpha: bool) -> Pixels:

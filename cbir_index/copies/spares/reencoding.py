@@ -119,7 +119,7 @@ def _encoded_like(pixels: Pixels, coding: Coding) -> tuple[Codec, Pixels]:
     """The codec that a file was saved with, and these pixels after it. Only JPEG and WebP lose."""
     if coding.tables:
         options: Any = {"qtables": [*coding.tables.values()], "subsampling": coding.subsampling}
-        codec = partial(_round_trip, format="JPEG", **options)
+        codec: Codec = partial(_round_trip, format="JPEG", **options)
         return codec, codec(pixels)
     if not is_lossy_webp(coding):
         return np.asarray, pixels
