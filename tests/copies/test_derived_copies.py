@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from cbir_index import Collection
 from cbir_index.copies.spares.derived_copy import SOURCE, UNDECIDED, pixel_objection
@@ -81,6 +81,13 @@ def test_a_faint_digit_is_judged_by_its_own_contrast(shelf, grey):
     other = shelf.put("other.jpg", saved(scaled(screen("483004", (grey,) * 3), 0.75), quality=80))
     assert [Collection.compare(kept, x).is_copy for x in (same, other)] == [True, False]
     assert objection(same, kept) is None and objection(other, kept)
+
+
+def test_a_colored_dot_is_not_excused_by_black_and_white_print_around_it(shelf):
+    print_ = screen("483003").crop((20, 40, 340, 280))
+    kept = shelf.put("kept.jpg", saved(print_, quality=92))
+    ImageDraw.Draw(print_).circle((60, 30), 2, "magenta")
+    assert objection(shelf.put("dot.jpg", saved(scaled(print_, 0.45))), kept)
 
 
 @pytest.mark.parametrize("heights", [(1200, 3000), (3000, 1067), (769, 770), (300, 900)])

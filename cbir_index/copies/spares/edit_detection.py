@@ -33,7 +33,7 @@ _MOST_ERROR = 1.3  # times that of compression
 # A spot's side in pixels, and by how much it may differ: levels of luma and of the two chromas,
 # and times the noise nearby.
 _SPOTS = (2, (3, 4.5, 4.5), 1.25), (9, (1.5, 1.5, 1.5), 1.5), (27, (1, 1, 1), 1.5)
-_CONTRAST_ROOM = 0.1  # more, as a share of the contrast nearby
+_CONTRAST_ROOM = 0.1  # more, as a share of that channel's contrast nearby
 # Where the re-encoding fits all but exactly, a far smaller misfit stands out.
 _LEAST_OUTLIER, _OUTLIER_RATIO = 0.4, 100
 _PLAIN = 2  # times a limit. A fainter sign keeps the file too, but is not called an edit.
@@ -86,13 +86,12 @@ def _sample(*pictures: Pixels) -> _Samples:
         cv2.cvtColor(x, cv2.COLOR_RGB2YCrCb).astype(np.float32) for x in pictures
     )
     error, noise = copy - source, reencoded - source
-    luma = source[..., 0].copy()
-    detail: Array = cv2.blur((luma - cv2.GaussianBlur(luma, (5, 5), 1)) ** 2, (9, 9))
+    detail: Array = cv2.blur((source - cv2.GaussianBlur(source, (5, 5), 1)) ** 2, (9, 9))
     spots: Array = cv2.dilate(_spots(error, noise, detail), np.ones((_STEP + 1,) * 2, np.uint8))
     return _Samples(
         source=_means(source, 9).reshape(-1, 3),
         shift=_means(copy - reencoded, 9).reshape(-1, 3),
-        detail=detail[::_STEP, ::_STEP].ravel(),
+        detail=detail[::_STEP, ::_STEP, 0].ravel(),
         error=_means(_squares(error), 8).ravel(),
         noise=_means(_squares(noise), 8).ravel(),
         coarse_error=_means(error[..., 0], 5).ravel(),
@@ -112,7 +111,7 @@ def _means(values: Array, side: int) -> Array:
 
 def _spots(error: Floats, noise: Floats, detail: Floats) -> Array:
     """Each place's difference, over what the compression and the contrast around it allow."""
-    worst, contrast = np.zeros_like(detail), cv2.sqrt(np.abs(detail))[..., None]
+    worst, contrast = np.zeros_like(detail[..., 0]), cv2.sqrt(np.abs(detail))
     for side, floor, noise_room in _SPOTS:
         found, explained = (
             cv2.sqrt(np.abs(cv2.blur(cv2.blur(x, (side, side)) ** 2, (3, 3))))
