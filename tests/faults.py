@@ -26,11 +26,11 @@ def in_namespace():
     return words
 
 
-def zero_the_middle(path):
+def invert_the_middle(path):
     """Keeps the size and, where another time would still tell, the modification time."""
     status, data = path.stat(), bytearray(path.read_bytes())
     middle = slice(len(data) // 4, 3 * len(data) // 4)
-    data[middle] = bytes(len(data[middle]))
+    data[middle] = bytes(each ^ 255 for each in data[middle])
     path.write_bytes(data)
     if sys.platform != "win32":
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -39,7 +39,7 @@ def zero_the_middle(path):
 DAMAGE = {
     "missing": Path.unlink,
     "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
-    "altered": zero_the_middle,
+    "altered": invert_the_middle,
 }
 
 
