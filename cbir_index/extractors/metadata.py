@@ -23,14 +23,25 @@ FIELDS = {
     "keywords": "VARCHAR[]",
     "caption": "VARCHAR",
     "duration": "DOUBLE",
+    "title": "VARCHAR",
+    "people": "VARCHAR[]",
+    "city": "VARCHAR",
+    "region": "VARCHAR",
+    "country": "VARCHAR",
 }
+# In the details too, where they are true, but not in SQL.
+SCREENSHOT = "screenshot"  # The file says that it is one.
+_FLAGS = (SCREENSHOT,)
 
 
 def metadata_columns(files: Sequence[Mapping[str, Any]]) -> Columns:
-    """Each file gives any of the names in `FACT` and `FIELDS`."""
+    """Each file gives any of the names in `FACT`, `FIELDS` and `_FLAGS`."""
     facts = [tuple(each.get(name) for name in FACT.names or ()) for each in files]
     details = [
-        json.dumps({name: each[name] for name in FIELDS if each.get(name) not in (None, (), [])})
+        json.dumps(
+            {name: each[name] for name in FIELDS if each.get(name) not in (None, (), [])}
+            | {name: True for name in _FLAGS if each.get(name)}
+        )
         for each in files
     ]
     return {
@@ -51,4 +62,4 @@ def _describe(items: Sequence[Item]) -> Columns:
     return tagged_columns([item.tagged or (Metadata(item.picture.taken_at), 0) for item in items])
 
 
-METADATA = Extractor("metadata", 2, (FACTS, DETAILS, SIDECARS), _describe)
+METADATA = Extractor("metadata", 3, (FACTS, DETAILS, SIDECARS), _describe)

@@ -17,7 +17,7 @@ from cbir_index.media.tags.xmp import xmp_tags
 # The order of precedence, field by field. Cameras write EXIF, and photo managers write XMP.
 _RECORDED = ("sidecar", "exif", "xmp", "iptc", "quicktime", "png", "maker", "takeout")
 _PLACED = ("sidecar", "takeout", "exif", "xmp", "quicktime")
-_WRITTEN = ("sidecar", "takeout", "xmp", "iptc", "quicktime", "exif")  # rating, keywords, caption
+_WRITTEN = ("sidecar", "takeout", "xmp", "iptc", "quicktime", "exif")  # what people write
 _SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Tags]]] = {
     ".xmp": ("sidecar", xmp_tags),
     ".json": ("takeout", takeout_tags),
@@ -43,6 +43,12 @@ class Metadata:
     keywords: tuple[str, ...] = ()
     caption: str | None = None
     duration: float | None = None  # seconds; None for a still
+    title: str | None = None
+    people: tuple[str, ...] = ()
+    city: str | None = None  # These three as tagged; a collection also looks the position up.
+    region: str | None = None
+    country: str | None = None
+    screenshot: bool = False  # only where the file says so
     problems: tuple[str, ...] = ()  # a line for each sidecar that could not be read
     complete: bool = True  # False if one of them may be read another time
 
@@ -95,6 +101,12 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metad
         keywords=first("keywords", _WRITTEN) or (),
         caption=first("caption", _WRITTEN),
         duration=first("duration", _RECORDED),
+        title=first("title", _WRITTEN),
+        people=first("people", _WRITTEN) or (),
+        city=first("city", _WRITTEN),
+        region=first("region", _WRITTEN),
+        country=first("country", _WRITTEN),
+        screenshot=bool(first("screenshot", _RECORDED)),
         problems=tuple(problems),
         complete=complete,
     )

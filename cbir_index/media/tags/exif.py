@@ -70,8 +70,10 @@ def exif_tags(exif: Exif) -> Tags:
         lens=clean.lens(photo.get(Base.LensModel)),
         place=_place(gps),
         rating=clean.rating(np.ravel(main[Base.Rating])[0]) if Base.Rating in main else None,
-        keywords=clean.keywords(words.split(";")) if words else None,
+        keywords=clean.keyword_levels(words.split(";")) if words else None,
         caption=clean.caption(main.get(Base.ImageDescription)),
+        title=clean.caption(_windows_text(main.get(Base.XPTitle))),
+        screenshot=clean.screenshot(_user_comment(photo.get(Base.UserComment))),
     )
 
 
@@ -109,6 +111,12 @@ def _angle(value: Any, hemisphere: object) -> float:
     return clean.degrees(
         [whole, *(each if each > 0 else 0 for each in rest)], clean.text(hemisphere)
     )
+
+
+def _user_comment(value: object) -> object:
+    """The comment without the eight bytes that name its encoding."""
+    value = value[0] if isinstance(value, tuple) and value else value
+    return value.removeprefix(b"ASCII\0\0\0") if isinstance(value, bytes) else value
 
 
 def _windows_text(value: object) -> str | None:

@@ -7,7 +7,8 @@ from PIL import ImageFile, IptcImagePlugin
 from cbir_index.media.tags import values as clean
 from cbir_index.media.tags.values import Tags
 
-_KEYWORDS, _CAPTION = (2, 25), (2, 120)
+_TITLE, _KEYWORDS, _HEADLINE, _CAPTION = (2, 5), (2, 25), (2, 105), (2, 120)
+_CITY, _REGION, _COUNTRY, _COUNTRY_CODE = (2, 90), (2, 95), (2, 101), (2, 100)
 _CREATED, _DIGITIZED = ((2, 55), (2, 60)), ((2, 62), (2, 63))  # each a date and a time
 
 
@@ -27,6 +28,10 @@ def iptc_tags(image: ImageFile.ImageFile) -> Tags:
     return Tags(
         taken=time(_CREATED),
         digitized=time(_DIGITIZED),
-        keywords=clean.keywords(records.get(_KEYWORDS, ())) or None,
+        keywords=clean.keyword_levels(records.get(_KEYWORDS, ())) or None,
         caption=clean.caption(first(_CAPTION)),
+        title=clean.caption(first(_TITLE) or first(_HEADLINE)),
+        city=first(_CITY) or None,
+        region=first(_REGION) or None,
+        country=first(_COUNTRY) or first(_COUNTRY_CODE) or None,
     )

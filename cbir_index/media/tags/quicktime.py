@@ -28,9 +28,10 @@ def quicktime_tags(tags: Mapping[str, str], duration: float | None) -> Tags:
         lens=clean.lens(first("camera.lens_model")),
         place=_place(first("location.iso6709", "location") or ""),
         rating=clean.rating(first("rating.user")),
-        keywords=clean.keywords(re.split("[,;]", words)) if words else None,
+        keywords=clean.keyword_levels(re.split("[,;]", words)) if words else None,
         caption=clean.caption(first("description", "comment")),
         duration=duration,
+        title=clean.caption(first("title", "displayname")),
     )
 
 

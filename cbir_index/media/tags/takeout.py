@@ -24,7 +24,14 @@ def takeout_tags(document: bytes) -> Tags:
         place=_place(found.get("geoData")) or _place(found.get("geoDataExif")),
         keywords=clean.keywords(tags) or None if isinstance(tags, list) else None,
         caption=clean.caption(found.get("description")),
+        people=_names(found.get("people")) or None,
     )
+
+
+def _names(people: Any) -> tuple[str, ...]:
+    with suppress(TypeError, AttributeError):
+        return clean.keywords(each.get("name") for each in people)
+    return ()
 
 
 def _time(value: Any) -> datetime | None:

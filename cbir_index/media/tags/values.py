@@ -20,6 +20,7 @@ _NO_CAPTION = re.compile(
     r".*DIGITAL (STILL )?CAMERA|SONY DSC|SAMSUNG( CSC)?|DCIM[\\/].*|default|Exif_JPEG_\w+|<.*>",
     re.IGNORECASE,
 )
+_SCREENSHOT = re.compile(r"(gnome-)?screenshot", re.IGNORECASE)
 
 
 class Tags(NamedTuple):
@@ -35,6 +36,12 @@ class Tags(NamedTuple):
     keywords: tuple[str, ...] | None = None
     caption: str | None = None
     duration: float | None = None
+    title: str | None = None
+    people: tuple[str, ...] | None = None
+    city: str | None = None
+    region: str | None = None
+    country: str | None = None
+    screenshot: bool | None = None
 
 
 def text(value: object) -> str | None:
@@ -112,6 +119,16 @@ def rating(value: object) -> int | None:
 
 def keywords(values: Iterable[object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, values))))
+
+
+def keyword_levels(values: Iterable[object], separator: str = "|") -> tuple[str, ...]:
+    """Each level of keywords such as "Places|Italy|Liguria"."""
+    return keywords(level for each in keywords(values) for level in each.split(separator))
+
+
+def screenshot(*comments: object) -> bool | None:
+    """Whether a comment is the one by which iOS, macOS or GNOME marks a screenshot."""
+    return any(_SCREENSHOT.fullmatch(text(each) or "") for each in comments) or None
 
 
 def caption(value: object) -> str | None:
