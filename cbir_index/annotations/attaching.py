@@ -9,6 +9,7 @@ from cbir_index.annotations.locator import Locator
 from cbir_index.annotations.records import AttachReport, LeftOut
 from cbir_index.annotations.sheets import Sheet, read_sheet
 from cbir_index.errors import CbirError, NotFoundError, UsageError
+from cbir_index.extractors.metadata import ATTACHABLE
 from cbir_index.media.formats import has_image_suffix
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.store.store import Store
@@ -48,7 +49,7 @@ def _attach_file(store: Store, path: str, key: str | None) -> AttachReport:
     if not columns:
         raise CbirError(f"{path} has no column beside {sheet.names[place]!r}; add one to attach")
     with store.reading(log=False) as connection:
-        taken = set(connection.table("images").columns)
+        taken = set(connection.table("images").columns) - ATTACHABLE
     clashing = {}
     for number, column in enumerate(columns):
         name = _free_name(column.name, taken, {each.name.lower() for each in columns})

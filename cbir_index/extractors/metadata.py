@@ -29,6 +29,8 @@ FIELDS = {
     "region": "VARCHAR",
     "country": "VARCHAR",
 }
+# Users' tables often have these too. An attached column keeps such a name, and `where` means it.
+ATTACHABLE = frozenset(("title", "people", "city", "region", "country"))
 # In the details too, where they are true, but not in SQL.
 SCREENSHOT = "screenshot"  # The file says that it is one.
 _FLAGS = (SCREENSHOT,)

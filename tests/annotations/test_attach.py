@@ -205,3 +205,9 @@ def test_any_text_comes_back_with_its_line(tmp_path, texts, separator):
     rows, _ = read_csv(str(tmp_path / "any.csv"))
     assert [row.cells[1] for row in rows[1:]] == [each.strip() for each in texts]
     assert rows[-1].line == 1 + len(texts) + "".join(texts[:-1]).count("\n")
+
+
+def test_an_attached_title_keeps_its_name_and_is_the_one_that_where_means(small, attach, library):
+    assert not attach(CLEAN).clashing
+    [hit] = small.search(library / "city/city-3.jpg", where="title = 'Café' AND city IS NULL")
+    assert hit.path.endswith("city-2.jpg")

@@ -9,6 +9,7 @@ import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import SqlError
+from cbir_index.extractors.metadata import ATTACHABLE
 from cbir_index.limits import SQL_MEMORY
 from cbir_index.store.catalog.connection import Connection, gist, is_damage, quoted
 from cbir_index.store.files import utf8_path
@@ -37,7 +38,9 @@ def stream_query(
 
 def matching_ids(connection: Connection, condition: str) -> Ints:
     """The ids of the images that meet a condition, which may name attached columns."""
-    source = "images LEFT JOIN attached USING (image_id)"
+    hidden = ATTACHABLE & {name.lower() for name in connection.table("attached").columns}
+    shown = ", ".join(name for name in connection.table("images").columns if name not in hidden)
+    source = f"(SELECT {shown} FROM images) AS images LEFT JOIN attached USING (image_id)"
     query = f"SELECT image_id FROM {source} WHERE (\n{condition}\n)"
     columns = _confined(connection, query, lambda text: connection.execute(text).fetchnumpy())
     return np.asarray(columns["image_id"])
