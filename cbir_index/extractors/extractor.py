@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from cbir_index.arrays import Array, Ints, Pixels, spread_ranges
-from cbir_index.errors import UsageError
+from cbir_index.errors import ImageError, UsageError
 from cbir_index.limits import WORKING_SIDE
 
 if TYPE_CHECKING:
@@ -23,6 +23,14 @@ Shared = TypeVar("Shared")
 ITEM = "item"  # the position of each row's item in the batch; without it, each item has one row
 BOX = "box"  # x, y, width and height, as fractions of the picture
 AT = "at"  # seconds into a video, where that is not the time of the item's frame
+
+
+class RereadError(Exception):
+    """The file of an item could not be decoded a second time."""
+
+    def __init__(self, path: str, cause: ImageError) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
 
 
 @dataclass
@@ -52,6 +60,21 @@ class Item:
         return self.shared(
             lambda _: replace(self, picture=self.picture.shrunk(side), _shared={}), side
         )
+
+    def enlarged(self, side: int) -> Pixels:
+        """The picture at up to `side` pixels, decoded again if the file has more than it holds.
+
+        Unlike a large `Extractor.side`, it costs nothing for other items and other extractors.
+        """
+        from cbir_index.images.decode import load_picture
+
+        wanted = min(side, max(self.picture.width, self.picture.height))
+        if self.path is None or wanted <= max(self.pixels.shape[:2]):
+            return self.shrunk(side).pixels
+        try:
+            return load_picture(self.path, side=side, at=self.at, previews=True).pixels
+        except ImageError as error:
+            raise RereadError(self.path, error) from error
 
 
 class Rows(NamedTuple):

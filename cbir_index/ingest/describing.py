@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cbir_index.errors import ImageError
-from cbir_index.extractors.extractor import Extractor, Item, Rows, Tagged
+from cbir_index.extractors.extractor import Extractor, Item, RereadError, Rows, Tagged
 from cbir_index.extractors.metadata import METADATA, tagged_columns
 from cbir_index.limits import WORKING_SIDE
 from cbir_index.media.sidecars import SidecarFiles
@@ -30,6 +30,15 @@ class Described(NamedTuple):
 
 def describe_files(files: Sequence[Source | str], extractors: Sequence[Extractor]) -> Described:
     """Decode each file once, at the largest size that is asked for, and run all extractors."""
+    sources = [Source(each) if isinstance(each, str) else each for each in files]
+    try:
+        return _describe(sources, extractors)
+    except RereadError as error:
+        others = describe_files([each for each in sources if each.path != error.path], extractors)
+        return others._replace(failures=others.failures | {error.path: error.cause})
+
+
+def _describe(sources: Sequence[Source], extractors: Sequence[Extractor]) -> Described:
     rows, paths, failures = [], [], {}
     notices: list[str] = []
     waiting: list[Item] = []
@@ -41,7 +50,7 @@ def describe_files(files: Sequence[Source | str], extractors: Sequence[Extractor
             tables[each.name].append(each.rows(waiting))
         waiting.clear()
 
-    for source in (Source(each) if isinstance(each, str) else each for each in files):
+    for source in sources:
         try:
             digest, (metadata, _), items = read_items(source, side)
         except ImageError as error:
