@@ -212,7 +212,10 @@ class Collection:
             return
         from cbir_index.store.migrations import upgrade_copy
 
-        upgrade_copy(self._store, Store(absolute(folder), _TABLES, progress=self._progress))
+        copy = Store(absolute(folder), _TABLES, progress=self._progress)
+        upgrade_copy(self._store, copy)
+        copy.manifest()  # Its first use lists the ids in its state.
+        copy.release()
 
     def flush(self) -> list[str]:
         """Bring `catalog.duckdb` up to the last click, for other SQL clients. Returns notices."""

@@ -30,6 +30,7 @@ class SegmentFiles(NamedTuple):
     owners: Checksum  # whose rows they are
     columns: dict[str, tuple[Checksum, ...]]  # A segment without rows has none.
     indexes: dict[str, Checksum]  # over the columns. They can be made again.
+    first_serial: int = 0  # if the owners are an unbroken run of serials, with one row each
 
 
 class FitFile(NamedTuple):
@@ -79,8 +80,9 @@ class Manifest(NamedTuple):
                     change(owners),
                     {name: tuple(map(change, files)) for name, files in columns.items()},
                     {name: change(file) for name, file in indexes.items()},
+                    *rest,
                 )
-                for owners, columns, indexes in segments
+                for owners, columns, indexes, *rest in segments
             )
             for table, segments in self.tables.items()
         }

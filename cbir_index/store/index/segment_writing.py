@@ -12,10 +12,17 @@ from cbir_index.store.files import Checksum, write_checked
 from cbir_index.store.index import vectors
 from cbir_index.store.index.columns import Column, Shard, write_array, write_column
 from cbir_index.store.index.manifest import SegmentFiles
-from cbir_index.store.index.table import Segment, SegmentedRows
+from cbir_index.store.index.table import Segment, SegmentedRows, first_of_run
 
 ANN_ROWS = 50_000  # Below this, a flat scan is about as fast, and exact.
 _MOST_KEPT_SHARDS = 40  # of a column, since each costs every reader an open file
+
+
+def with_owners(
+    folder: str, owners: Array, columns: dict[str, tuple[Checksum, ...]]
+) -> SegmentFiles:
+    """A segment of column files that are already written."""
+    return SegmentFiles(write_array(folder, "owners", owners), columns, {}, first_of_run(owners))
 
 
 def new_segment(
@@ -27,7 +34,7 @@ def new_segment(
         for name, chunks in columns.items()
     }
     filled = {name: each for name, each in files.items() if each}
-    return SegmentFiles(write_array(folder, "owners", owners), filled, {})
+    return with_owners(folder, owners, filled)
 
 
 def merged(
@@ -55,7 +62,7 @@ def merged(
                 yield from write_column(folder, name, chunks, metric)
 
     columns = {name: tuple(files_of(name)) for name in sorted(run.columns) if total}
-    return SegmentFiles(write_array(folder, "owners", run.owners[kept]), columns, {})
+    return with_owners(folder, run.owners[kept], columns)
 
 
 def with_ann(folder: str, segment: Segment, spaces: Sequence[Space]) -> SegmentFiles:

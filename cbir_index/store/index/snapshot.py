@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -188,8 +188,8 @@ class Snapshot:
     def covered(self, *columns: str) -> Mask:
         """The live files that have all these columns."""
         if columns not in self._covered:
-            masks = [self.live, *(self.table(name).covered for name in columns)]
-            self._covered[columns] = np.logical_and.reduce(masks)
+            masks = (self.table(name).covered for name in columns)
+            self._covered[columns] = reduce(np.logical_and, masks, self.live)
         return self._covered[columns]
 
     def lacking(self, *columns: str) -> int:

@@ -24,6 +24,14 @@ OWNER = np.dtype(
 )
 
 
+def first_of_run(owners: Array) -> int:
+    """The first serial, if the others follow it without a gap and each has one row; or else 0."""
+    unbroken = (
+        len(owners) and (np.diff(owners["serial"]) == 1).all() and (owners["rows"] == 1).all()
+    )
+    return int(owners["serial"][0]) if unbroken else 0
+
+
 def new_owners(serials: Ints, counts: Ints | int, versions: Ints | int, generation: int) -> Array:
     owners = np.empty(len(serials), OWNER)
     owners["serial"], owners["rows"] = serials, counts
@@ -36,6 +44,7 @@ class Segment:
 
     def __init__(self, files: SegmentFiles, mapped: Mapping[str, MappedFile]) -> None:
         self.files, self._owners = files, mapped[files.owners.name]
+        self.first_serial = files.first_serial
         self.columns = {name: shards_of(each, mapped) for name, each in files.columns.items()}
         self.indexes = {name: mapped[each.name] for name, each in files.indexes.items()}
         for name in self.indexes.keys() & self.columns.keys():
@@ -50,12 +59,19 @@ class Segment:
     def size(self) -> int:
         return sum(map(len, next(iter(self.columns.values()), ())))
 
+    @property
+    def serials(self) -> Ints | slice:
+        """Its owners, as an index into an array by serial. A slice spares reading a large list."""
+        first = self.first_serial
+        return slice(first, first + len(self.owners)) if first else self.owners["serial"]
+
 
 class UnsavedSegment(Segment):
     """Rows that are only in memory."""
 
     def __init__(self, serials: Ints, rows: Rows) -> None:
         self.owners = new_owners(serials, rows.counts, rows.versions, 0)
+        self.first_serial = 0
         self.columns = {x: [UnsavedShard(each)] for x, each in rows.columns.items() if len(each)}
 
 
@@ -77,23 +93,30 @@ class SegmentedRows:
         parts = [each.owners.view(np.uint8) for each in self.segments] or [np.empty(0, np.uint8)]
         return (np.concatenate(parts) if parts[1:] else parts[0]).view(OWNER)
 
+    def of_owners(self, by_serial: Array) -> Array:
+        return np.concatenate([by_serial[:0], *(by_serial[x.serials] for x in self.segments)])
+
+    @cached_property
+    def owner_serials(self) -> Ints:
+        return self.of_owners(np.arange(self.serial_count, dtype=np.int32))
+
     @cached_property
     def latest(self) -> Ints:
         """For each serial, its last place among the owners, or -1."""
-        places = np.full(self.serial_count, -1, np.int32)
-        places[self.owners["serial"]] = np.arange(len(self.owners), dtype=np.int32)
+        places, end = np.full(self.serial_count, -1, np.int32), 0
+        for each in self.segments:
+            places[each.serials] = np.arange(end, end := end + len(each.owners), dtype=np.int32)
         return places
 
     @cached_property
     def is_latest(self) -> Mask:
         """Which owners no later listing has replaced."""
-        flags = np.zeros(len(self.owners) + 1, bool)
-        flags[self.latest] = True
-        return flags[:-1]
+        places = self.of_owners(self.latest)
+        return places == np.arange(len(places), dtype=np.int32)
 
     @cached_property
     def has_one_row_each(self) -> bool:
-        return bool(self.starts[-1] == len(self.owners) and self.owners["rows"].all())
+        return all(x.first_serial or (x.owners["rows"] == 1).all() for x in self.segments)
 
     @cached_property
     def bounds(self) -> Ints:
@@ -117,8 +140,18 @@ class Items(SegmentedRows):
     """The table of the items themselves. One that is listed without a row has been deleted."""
 
     @cached_property
+    def _has_row(self) -> Mask:
+        parts = (
+            np.ones(x.size, bool) if x.first_serial else x.owners["rows"] for x in self.segments
+        )
+        return np.concatenate([np.empty(0, bool), *parts], dtype=bool, casting="unsafe")
+
+    def for_each_row(self, of_owners: Array) -> Array:
+        return of_owners if self.has_one_row_each else of_owners[self._has_row]
+
+    @cached_property
     def serials(self) -> Ints:
-        return self.for_each_row(self.owners["serial"])
+        return self.for_each_row(self.owner_serials)
 
     @cached_property
     def live(self) -> Mask:
@@ -127,14 +160,24 @@ class Items(SegmentedRows):
     @cached_property
     def is_current(self) -> Mask:
         """Which owners are neither deleted nor replaced."""
-        return self.is_latest & (self.owners["rows"] > 0)
+        return self.is_latest & self._has_row
+
+    def by_serial(self, values: Array, fill: int, count: int = 0) -> Array:
+        """A value of each live item at its serial, and `fill` at the others."""
+        spread = np.full(max(count, self.serial_count), fill, values.dtype)
+        for each, start in zip(self.segments, self.starts, strict=False):
+            own = values[start : start + each.size]
+            if each.size < len(each.owners):
+                spread[each.serials] = fill
+                spread[self.serials[start : start + each.size]] = own
+            else:
+                spread[each.serials] = own
+        return spread
 
     @cached_property
     def row_of_serial(self) -> Ints:
         """-1 for an item that has been deleted."""
-        if self.has_one_row_each:
-            return self.latest
-        return np.r_[np.where(self.owners["rows"], self.bounds[:-1], -1), -1][self.latest]
+        return self.by_serial(np.arange(self.starts[-1], dtype=np.int32), -1)
 
 
 class Table(SegmentedRows):
@@ -147,7 +190,7 @@ class Table(SegmentedRows):
     @cached_property
     def covered(self) -> Mask:
         """Which live items the table has an answer for, though that may be no row at all."""
-        return (self.latest >= 0)[self.items.serials] & self.items.live
+        return self.items.for_each_row(self.items.of_owners(self.latest >= 0)) & self.items.live
 
     def covers(self, items: Ints, version: int | None = None) -> Mask:
         found = (owners := self.latest[self.items.serials[items]]) >= 0
@@ -170,13 +213,11 @@ class Table(SegmentedRows):
 
     def items_of(self, rows: Ints) -> Ints:
         owners = rows if self.has_one_row_each else self.bounds.searchsorted(rows, "right") - 1
-        return self.items.row_of_serial[self.owners["serial"][owners]].astype(np.int64)
+        return self.items.row_of_serial[self.owner_serials[owners]].astype(np.int64)
 
     def owners_among(self, items: Mask) -> Mask:
         """Which owners are the present listings of these live items."""
-        flags = np.zeros(len(self.owners) + 1, bool)
-        flags[self.latest[self.items.serials[items]]] = True
-        return flags[:-1]
+        return self.is_latest & self.of_owners(self.items.by_serial(items, 0, self.serial_count))
 
     @cached_property
     def is_current(self) -> Mask:

@@ -16,10 +16,10 @@ from cbir_index.extractors.learned import ModelChoice
 from cbir_index.store.files import Checksum, replacing, verify
 from cbir_index.store.folder import CollectionFolder
 from cbir_index.store.identities import AWAITED, IDS
-from cbir_index.store.index.columns import MappedFile, write_array
+from cbir_index.store.index.columns import MappedFile
 from cbir_index.store.index.entries import ENTRIES, KEYS, PATHS
 from cbir_index.store.index.manifest import ITEMS, SPACE_TABLE, FitFile, Manifest, SegmentFiles
-from cbir_index.store.index.segment_writing import new_segment
+from cbir_index.store.index.segment_writing import new_segment, with_owners
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.index.table import new_owners
 from cbir_index.store.layout import CACHE, CATALOG, STATE, VECTORS
@@ -121,15 +121,14 @@ def converted(old: dict[str, Any], folder: str, notes: list[str] | None) -> Mani
             if not {*names} <= columns.keys():
                 mending.add(name)
                 continue
-            owners = write_array(folder, "owners", new_owners(serials, 1, version, generation))
+            owners = new_owners(serials, 1, version, generation)
             indexes = {x: Checksum(*f) for x, f in shortlists.items() if x in names and sound([f])}
-            segment = SegmentFiles(owners, {each: columns[each] for each in names}, indexes)
-            tables[name] = *tables.get(name, ()), segment
+            segment = with_owners(folder, owners, {each: columns[each] for each in names})
+            tables[name] = *tables.get(name, ()), segment._replace(indexes=indexes)
         if KEYS in columns:
             tables[ITEMS][-1].indexes[KEYS] = columns[KEYS][0]
         if len(deleted := serials[~live_rows(dead, len(serials))]):
-            owners = write_array(folder, "owners", new_owners(deleted, 0, 0, generation))
-            tables[ITEMS] += (SegmentFiles(owners, {}, {}),)
+            tables[ITEMS] += (with_owners(folder, new_owners(deleted, 0, 0, generation), {}),)
         has_frames |= frames
     manifest = Manifest(
         generation=generation + 1,
