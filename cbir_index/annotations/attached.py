@@ -13,7 +13,7 @@ from cbir_index.store.state.database import Transaction
 from cbir_index.store.store import Store
 
 if TYPE_CHECKING:
-    from cbir_index.store.catalog.table_files import Column
+    from cbir_index.store.catalog.table_files import TypedColumn
 
 _TYPES = "SELECT name, type FROM attached_columns ORDER BY rowid"
 _CELLS = "SELECT image_id, cells FROM attached_rows"
@@ -38,7 +38,7 @@ class Attached:
         name, rows = self._existing(name), shown_rows(self._store.state)
         return {image_id: row.get(name) for image_id, row in rows.items()}
 
-    def put(self, entries: Array, columns: Sequence["Column"]) -> dict[str, str]:
+    def put(self, entries: Array, columns: Sequence["TypedColumn"]) -> dict[str, str]:
         """Set these columns for these images, and return their types. All else stays."""
         with self._store.state.writing(TOPIC) as transaction:
             types = dict(transaction.execute(_TYPES).fetchall())
@@ -98,7 +98,7 @@ def _all_rows(transaction: Transaction) -> dict[int, dict[str, Any]]:
     return {image_id: parsed(cells) for image_id, cells in transaction.execute(_CELLS)}
 
 
-def _common_type(earlier: str, column: "Column") -> str:
+def _common_type(earlier: str, column: "TypedColumn") -> str:
     """A type for a column whose earlier values stay for other images."""
     both = {earlier, column.type}
     if len(both) == 1 or earlier == "VARCHAR" or all(each is None for each in column.values):

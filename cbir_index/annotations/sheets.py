@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cbir_index.annotations.cell_types import decimal_mark, typed
 from cbir_index.errors import CbirError
 from cbir_index.export import cell_text
-from cbir_index.store.catalog.table_files import Column, read_csv, read_parquet
+from cbir_index.store.catalog.table_files import TypedColumn, read_csv, read_parquet
 
 _LATEST_HEADER = 50  # rows
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -17,7 +17,7 @@ class Sheet(NamedTuple):
 
     path: str
     lines: Sequence[int]  # of each row; in Parquet, its number
-    columns: list[Column]
+    columns: list[TypedColumn]
     separator: str | None
     notices: list[str]
 
@@ -36,7 +36,9 @@ class Sheet(NamedTuple):
         columns = (each for place, each in enumerate(self.columns) if place != without)
         return all(each.values[first] == each.values[second] for each in columns)
 
-    def typed_columns(self, rows: list[int], *, without: int) -> tuple[list[Column], list[str]]:
+    def typed_columns(
+        self, rows: list[int], *, without: int
+    ) -> tuple[list[TypedColumn], list[str]]:
         """Some rows of the columns, and notices. Other rows, such as a total, have no say."""
         columns, notices = [], list(self.notices)
         if self.separator:
@@ -55,7 +57,7 @@ class Sheet(NamedTuple):
                         f"the column {name!r} is kept as text, since {cells[row]!r} "
                         f"in line {self.lines[row]} {doubt[1]}"
                     )
-            columns.append(Column(name, kind, values))
+            columns.append(TypedColumn(name, kind, values))
         return columns, notices
 
 
@@ -94,7 +96,7 @@ def _from_csv(path: str, find_header: Callable[[Sequence[list[str]]], int]) -> S
                 f"put quotes around a value that holds {separator!r}"
             )
     columns = [
-        Column(
+        TypedColumn(
             " ".join(name.split()),
             "VARCHAR",
             [row.cells[place] if place < len(row.cells) else "" for row in body],

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from cbir_index.arrays import Array, Ints, Pixels
-from cbir_index.extractors.classic import BLOCK_SIZES
+from cbir_index.extractors.histogram_blocks import BLOCK_SIZES
 
 BLOCK_STARTS = np.cumsum(BLOCK_SIZES) - BLOCK_SIZES
 

@@ -32,7 +32,7 @@ _reopened: dict[bytes, Searching] = {}  # in a worker process, which ends with i
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _BatchSearch:
     method: str
     allowed: Mask | None
     generation: int  # of the snapshot whose rows those are
@@ -97,7 +97,7 @@ def search_each(
     snapshot, queries = store.snapshot(), list(enumerate(requests))
     require_described(snapshot, method := searching.method(snapshot, request))
     allowed, generation = searching.narrow(snapshot, request)[0], snapshot.manifest.generation
-    batch = _Batch(method.name, allowed, generation, reopen, os.urandom(8))
+    batch = _BatchSearch(method.name, allowed, generation, reopen, os.urandom(8))
     results = Results[SearchResult]([], notices, results_html)
     waiting: dict[int, Answer] = {}
     for answers in _answers(batch, searching, queries):
@@ -123,7 +123,7 @@ def _expanded(store: Store, queries: Sequence[Any], notices: list[str]) -> Itera
 
 
 def _answers(
-    batch: _Batch, searching: Searching, queries: list[_Numbered]
+    batch: _BatchSearch, searching: Searching, queries: list[_Numbered]
 ) -> Iterator[dict[int, Answer]]:
     if len(queries) < PROCESSES_FROM or core_count() == 1:
         # Threads speed up decoding and models, but not ranking.

@@ -1,8 +1,9 @@
 """The `classic` histograms, whitened."""
 
 from cbir_index.arrays import Floats
-from cbir_index.extractors.classic import BLOCK_SIZES, FEATURES
+from cbir_index.extractors.classic import FEATURES
 from cbir_index.extractors.extractor import Columns
+from cbir_index.extractors.histogram_blocks import BLOCK_SIZES
 from cbir_index.spaces.space import Fit, Space
 from cbir_index.spaces.whitening import Whitening, fit_whitening
 

@@ -190,11 +190,11 @@ def test_on_demand_beside_an_index_run_and_when_read_only(indexed, library, tmp_
     SEEN.clear()
     with store.writer_lock():
         assert run(store) == run(store) == expected and "some words" not in store.manifest().tables
-    assert run(store) == expected and len(SEEN) == 60 + 2  # Only the edited file is read again.
+    assert run(store) == expected and len(SEEN) == 59  # No file is read twice.
     assert "some words" in store.manifest().tables and indexed.revisions() == revision
     SEEN.clear()
     assert run(Collection(indexed.path, extractors=[replace(WORDS, version=2)])._store) == expected
-    assert len(SEEN) == 60
+    assert len(SEEN) == 59
 
 
 def test_a_snapshot_beside_commits_is_never_none(indexed):

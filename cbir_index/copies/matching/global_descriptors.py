@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Ints, unit_length
-from cbir_index.extractors.classic import BLOCK_SIZES, FEATURES
+from cbir_index.extractors.classic import FEATURES
+from cbir_index.extractors.histogram_blocks import BLOCK_SIZES
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import CANVAS, COLOR_BINS
 from cbir_index.spaces.whitening import fit_whitening

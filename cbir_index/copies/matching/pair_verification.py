@@ -39,7 +39,7 @@ class Verified(NamedTuple):
     complete: bool  # whether every file could be read
 
 
-class _Item(NamedTuple):
+class _SignatureRecord(NamedTuple):
     image: int
     path: str
     content: str
@@ -70,9 +70,11 @@ def verify(
     lacking = [files[image] for image in needed if files[image] not in signatures]
     survey.unreadable.update(file.path for file in survey.intact(lacking))
 
-    def item(image: int) -> _Item:
+    def item(image: int) -> _SignatureRecord:
         file = files[image]
-        return _Item(image, file.path, file.content, signatures[file](), pages.get(file, bytes)())
+        return _SignatureRecord(
+            image, file.path, file.content, signatures[file](), pages.get(file, bytes)()
+        )
 
     asking, done = [image for image in wanted if files[image] in signatures], 0
     work = partial(_verify_tasks, thorough)
@@ -99,11 +101,13 @@ def _checked(path: str, content: str) -> str:
     return path
 
 
-def _verify_tasks(thorough: bool, tasks: Sequence[Sequence[_Item]]) -> list[Verified]:
+def _verify_tasks(thorough: bool, tasks: Sequence[Sequence[_SignatureRecord]]) -> list[Verified]:
     return [_verify_task(own, others, thorough) for own, *others in tasks]
 
 
-def _verify_task(own: _Item, others: Sequence[_Item], thorough: bool) -> Verified:
+def _verify_task(
+    own: _SignatureRecord, others: Sequence[_SignatureRecord], thorough: bool
+) -> Verified:
     signatures = np.frombuffer(b"".join(each.signature for each in (own, *others)), SIGNATURE)
     fits = find_transforms(signatures[0], signatures[1:], thorough=thorough) if others else {}
     if fits and own.page:
@@ -125,7 +129,10 @@ def _verify_task(own: _Item, others: Sequence[_Item], thorough: bool) -> Verifie
 
 
 def _finding(
-    subject: Subject, own: _Item, other: _Item, transforms: Sequence[Transform]
+    subject: Subject,
+    own: _SignatureRecord,
+    other: _SignatureRecord,
+    transforms: Sequence[Transform],
 ) -> Finding | None:
     subjects = subject, Subject(_checked(other.path, other.content))
     contents = own.content, other.content

@@ -39,7 +39,7 @@ _LEAST_OUTLIER, _OUTLIER_RATIO = 0.4, 100
 _PLAIN = 2  # times a limit. A fainter sign keeps the file too, but is not called an edit.
 
 
-class _Samples(NamedTuple):
+class _LocalMeans(NamedTuple):
     """Means around sampled pixels. The first two have a column for luma and two for color."""
 
     source: Floats
@@ -65,7 +65,7 @@ def alteration(reencoding: Reencoding) -> str | None:
     """What was changed in the model of a re-encoding, or `UNPROVEN` if the signs are faint."""
     pictures = reencoding.model, reencoding.resized, reencoding.pixels
     bands = (np.array_split(each, 1 + len(each) // _BAND) for each in pictures)
-    found = _Samples(*map(np.concatenate, zip(*map(_sample, *bands), strict=True)))
+    found = _LocalMeans(*map(np.concatenate, zip(*map(_sample, *bands), strict=True)))
     blur = reencoding.blur()
     signs = {  # each as a multiple of its limit
         _RETONED: max(_tone_shift(found) / _MOST_SHIFT, _saturation(found) / _MOST_SATURATION),
@@ -81,14 +81,14 @@ def alteration(reencoding: Reencoding) -> str | None:
     return plain[0] if plain else UNPROVEN if max(signs.values()) > 1 else None
 
 
-def _sample(*pictures: Pixels) -> _Samples:
+def _sample(*pictures: Pixels) -> _LocalMeans:
     copy, source, reencoded = (
         cv2.cvtColor(x, cv2.COLOR_RGB2YCrCb).astype(np.float32) for x in pictures
     )
     error, noise = copy - source, reencoded - source
     detail: Array = cv2.blur((source - cv2.GaussianBlur(source, (5, 5), 1)) ** 2, (9, 9))
     spots: Array = cv2.dilate(_spots(error, noise, detail), np.ones((_STEP + 1,) * 2, np.uint8))
-    return _Samples(
+    return _LocalMeans(
         source=_means(source, 9).reshape(-1, 3),
         shift=_means(copy - reencoded, 9).reshape(-1, 3),
         detail=detail[::_STEP, ::_STEP, 0].ravel(),
@@ -125,7 +125,7 @@ def _spots(error: Floats, noise: Floats, detail: Floats) -> Array:
     return worst
 
 
-def _outlier(found: _Samples) -> float:
+def _outlier(found: _LocalMeans) -> float:
     """The largest misfit, as a share of what the usual one allows."""
     excess = (found.error - found.noise) / (found.noise + 2)
     lossy = excess[found.noise > 1]
@@ -133,7 +133,7 @@ def _outlier(found: _Samples) -> float:
     return float(excess.max() / (_LEAST_OUTLIER + _OUTLIER_RATIO * usual))
 
 
-def _grain(found: _Samples) -> float:
+def _grain(found: _LocalMeans) -> float:
     """The extra coarse energy in the quiet parts, as a share of that of compression."""
     quiet = found.detail <= np.percentile(found.detail, _QUIET)
     weights = quiet / (found.noise + 2)
@@ -141,13 +141,13 @@ def _grain(found: _Samples) -> float:
     return float((error - noise) / (noise + 0.1))
 
 
-def _saturation(found: _Samples) -> float:
+def _saturation(found: _LocalMeans) -> float:
     """The share by which colors have grown or faded."""
     colors = found.source[:, 1:] - 128
     return float(abs(np.mean(colors * found.shift[:, 1:])) / (np.mean(colors * colors) + 10))
 
 
-def _tone_shift(found: _Samples) -> float:
+def _tone_shift(found: _LocalMeans) -> float:
     """The largest mean shift of any channel, within a range of any channel's values."""
     ranges = (found.source * (_TONES / 256)).astype(int).clip(0, _TONES - 1).T
     chance = 1 + 12 * float(found.noise.mean()) ** 0.5  # Few samples shift by noise alone.

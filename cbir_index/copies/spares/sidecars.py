@@ -32,7 +32,7 @@ class Companions(NamedTuple):
     sidecars: Sequence[str] = ()
 
 
-class _Listing:
+class _FolderNames:
     def __init__(self, names: list[str]) -> None:
         self.names, self._sidecars = set(names), Sidecars(names)
         self._sorted = sorted((folded(name), name) for name in names)
@@ -50,7 +50,7 @@ class SidecarFinder:
     """Finds what goes with each file. It lists each folder once, until `refresh`."""
 
     def __init__(self) -> None:
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, _FolderNames] = {}
 
     def companions(self, path: str) -> Companions:
         try:
@@ -71,7 +71,7 @@ class SidecarFinder:
     def _namesakes(self, path: str) -> list[str]:
         folder, name = os.path.split(path)
         if folder not in self._listings:
-            self._listings[folder] = _Listing(os.listdir(folder))
+            self._listings[folder] = _FolderNames(os.listdir(folder))
         paths = [os.path.join(folder, x) for x in sorted(self._listings[folder].namesakes(name))]
         return [each for each in paths if os.path.isfile(each)]
 

@@ -18,7 +18,7 @@ from cbir_index.media.decoders.base import (
     check_size,
     orientation_of,
 )
-from cbir_index.media.decoders.heif_items import Items
+from cbir_index.media.decoders.heif_items import HeifItems
 from cbir_index.media.decoders.plain import PillowMedia
 
 _HUGE_PIXELS = 64_000_000
@@ -38,7 +38,7 @@ class Heif(PillowMedia):
         return HeifImageFile(self.stream)
 
     def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
-        items = Items(self.stream)
+        items = HeifItems(self.stream)
         if not items.are_whole():  # libheif would paint the missing part green.
             raise ImageError("damaged or cut short (the file ends before its picture does)")
         image, size = self.image, self.image.size

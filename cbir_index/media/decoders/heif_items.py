@@ -11,7 +11,7 @@ _CODED_PICTURES = (b"hvc1", b"av01")
 _UNWRITTEN = bytes(32)  # No coded picture ends so, but a download that reserved its space does.
 
 
-class Items:
+class HeifItems:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream, meta = stream, find_box(stream, b"meta")
         inner = boxes(stream, meta, skip=_VERSION_AND_FLAGS) if meta else ()

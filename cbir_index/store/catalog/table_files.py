@@ -31,7 +31,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Column(NamedTuple):
+class TypedColumn(NamedTuple):
     name: str
     type: str  # DuckDB's
     values: list[Any]  # as JSON has them
@@ -103,7 +103,7 @@ def _numbered(records: list[list[str]], lines: list[str]) -> Iterator[Row]:
         place += 1 + sum(cell.count("\n") for cell in cells)
 
 
-def read_parquet(path: str) -> tuple[list[Column], list[str]]:
+def read_parquet(path: str) -> tuple[list[TypedColumn], list[str]]:
     """The columns, and the names of those that are left out for holding binary data."""
     if not os.path.isfile(path):
         raise CbirError(f"cannot read {path}: no such file")
@@ -117,7 +117,7 @@ def read_parquet(path: str) -> tuple[list[Column], list[str]]:
                     continue
                 cells = table.select(f"coalesce(to_json(#{place}), 'null')").fetchall()
                 values = [json.loads(cell, parse_constant=lambda _: None) for (cell,) in cells]
-                columns.append(Column(title, str(kind), values))
+                columns.append(TypedColumn(title, str(kind), values))
         except duckdb.Error as error:
             raise CbirError(f"{path} is not a whole Parquet file ({gist(error)})") from error
     return columns, binary

@@ -17,7 +17,7 @@ from cbir_index.web.service import Service, Shared
 router = APIRouter()
 
 
-class Dismissal(StrictModel):
+class DismissalRequest(StrictModel):
     first: int
     second: int
     undo: bool = False
@@ -48,7 +48,7 @@ def dismissed(service: Shared) -> Json:
 
 
 @router.post("/duplicates/dismiss", status_code=204)
-def dismiss(service: Shared, pair: Dismissal) -> Response:
+def dismiss(service: Shared, pair: DismissalRequest) -> Response:
     """Keep two images out of each other's group."""
     first, second = (service.collection.image(each).path for each in (pair.first, pair.second))
     service.collection.dismiss(first, second, undo=pair.undo)
