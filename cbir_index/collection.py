@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
     from cbir_index.annotations.records import AttachReport
     from cbir_index.arrays import Floats
-    from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
+    from cbir_index.browsing.listing import Content, Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import (
         Checked,
@@ -589,6 +589,14 @@ class Collection:
         becomes the offset if it is among them.
         """
         return self._browsing.listing().page(folder_id, by, offset, limit, every, start_at)
+
+    def aspect_ratios(self, folder_id: str | None = None, *, by: str = "name") -> list[float]:
+        """The width over the height of every image, to two places, in the order of `browse`."""
+        return self._browsing.listing().aspect_ratios(folder_id, by)
+
+    def contents(self, image_ids: Sequence[int]) -> dict[int, Content]:
+        """The content hash and size of those of these images that are indexed."""
+        return self._browsing.listing().contents(image_ids)
 
     def timeline(self, folder_id: str | None = None) -> list[Month]:
         """How many images each month has: the newest first, and the undated last."""

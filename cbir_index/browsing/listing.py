@@ -76,6 +76,15 @@ class Month:
     images: int
 
 
+@dataclass(frozen=True)
+class Content:
+    """Which picture a file holds, and its upright size."""
+
+    content_hash: str
+    width: int
+    height: int
+
+
 class _Tree(NamedTuple):
     rows: Ints  # in an order that keeps each folder and its sub-folders together
     folders: dict[str, Folder]  # by id
@@ -104,12 +113,21 @@ class Listing:
     ) -> Page:
         if offset < 0 or min(limit, every) < 1:
             raise UsageError("`offset` must be 0 or more, and `limit` and `every` 1 or more")
-        if by not in ("name", "date"):
-            raise UsageError(f'images are browsed by "name" or by "date", not by {by!r}')
-        rows = self._ordered(folder_id, by_date=by == "date")
+        rows = self._ordered(folder_id, by)
         if at is not None and len(found := np.flatnonzero(rows == self._row_of(at))):
             offset = int(found[0])
         return Page(len(rows), offset, self._images(rows[offset::every][:limit]))
+
+    def contents(self, image_ids: Sequence[int]) -> dict[int, Content]:
+        ids, rows = self._by_id
+        held = rows[np.searchsorted(ids, np.intersect1d(image_ids, ids))]
+        entries = self.snapshot.entries(held)[["image_id", "hash", "width", "height"]].tolist()
+        return {each: Content(digest.decode(), *size) for each, digest, *size in entries}
+
+    def aspect_ratios(self, folder_id: str | None, by: str) -> list[float]:
+        rows = self._ordered(folder_id, by)
+        width, height = (self.snapshot.field(side)[rows] for side in ("width", "height"))
+        return (width / height.clip(min=1)).round(2).tolist()
 
     def folders(self) -> list[Folder]:
         return [*self._tree.folders.values()]
@@ -120,7 +138,7 @@ class Listing:
         return self._tree.folders[folder_id]
 
     def months(self, folder_id: str | None) -> list[Month]:
-        rows = self._ordered(folder_id, by_date=True)
+        rows = self._ordered(folder_id, "date")
         dates = self.snapshot.all_facts["taken_at"][rows].astype("M8[M]")
         starts = np.sort(np.unique(dates.view(np.int64), return_index=True)[1])
         counts = np.diff(starts, append=len(dates)).tolist()
@@ -164,10 +182,12 @@ class Listing:
         place = np.searchsorted(ids, image_id)
         return int(rows[place]) if ids[place] == image_id else None
 
-    def _ordered(self, folder_id: str | None, *, by_date: bool) -> Ints:
+    def _ordered(self, folder_id: str | None, by: str) -> Ints:
         """A folder's rows, by folder and name, or with the newest first and the undated last."""
+        if by not in ("name", "date"):
+            raise UsageError(f'images are browsed by "name" or by "date", not by {by!r}')
         rows = self._tree.rows
-        places = self._newest_first if by_date else np.arange(len(rows))
+        places = self._newest_first if by == "date" else np.arange(len(rows))
         if folder_id is not None:
             count, start = self.folder(folder_id).images, self._tree.starts[folder_id]
             places = places[(places >= start) & (places < start + count)]

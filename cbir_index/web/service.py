@@ -76,11 +76,19 @@ class Service:
         source = self.source(reference)
         return source if isinstance(source, bytes) else int(reference)
 
+    def with_contents(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Rows that name an `image_id`, each with the image's content hash and size."""
+        contents = self.collection.contents([row["image_id"] for row in rows])
+        return [
+            row | vars(content) if (content := contents.get(row["image_id"])) else row
+            for row in rows
+        ]
 
-def with_missing(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Rows that the page shows as pictures, each with whether its file is not there now."""
-    found = io_map(os.path.exists, [row["path"] for row in rows])
-    return [row | {"missing": not there} for row, there in zip(rows, found, strict=True)]
+    def as_cards(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """As `with_contents`, and each with whether the file at its `path` is missing."""
+        found = io_map(os.path.exists, [row["path"] for row in rows])
+        pairs = zip(self.with_contents(rows), found, strict=True)
+        return [row | {"missing": not there} for row, there in pairs]
 
 
 def describe_upload(data: bytes) -> Upload:

@@ -166,7 +166,7 @@ def test_every_view_is_readable_at_320_pixels(visit, own):
     page = visit(collection, "search", width=320)
     for view, names, ends in [
         ("browse", ".tree a", ["1/inner", "2/inner", "beach", "city"]),
-        ("browse?by=date", ".card", ["1.jpg", "2.jpg"]),
+        ("browse?by=date", ".card", []),
         ("search?image=1", HITS, []),
         ("teach?image=1", ".labels a", [" 1", " 2"]),
         ("duplicates", ".group .name", [f"{LONG} 1.jpg", f"{LONG} 2.jpg"]),

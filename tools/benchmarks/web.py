@@ -31,7 +31,7 @@ CLICKED_SHARE = 0.25
 SCREENFUL = 40
 BROWSER_CONNECTIONS = 6
 BLOCKS_IN_SIGHT_FILLED = """() => {
-  const blocks = [...document.querySelectorAll(".wall > .grid")].filter(block => {
+  const blocks = [...document.querySelectorAll(".wall > .rows")].filter(block => {
     const { top, bottom } = block.getBoundingClientRect();
     return bottom > 0 && top < innerHeight;
   });

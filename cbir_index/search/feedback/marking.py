@@ -30,6 +30,8 @@ class Mark:
     rank: int
     image_id: int
     relevant: bool
+    content_hash: str
+    at: float | None  # seconds into a video: the frame that was marked
 
 
 def mark(
@@ -74,10 +76,15 @@ def current_rows(snapshot: Snapshot, search: LoggedSearch) -> Ints:
 def marks_in(store: Store, searches: Iterable[LoggedSearch]) -> Iterator[tuple[bytes, Mark]]:
     """The marks on these searches, each beside its content."""
     for search in searches:
-        marks, hits = store.log.marks(search.search_id), search.hits[["image_id", "hash"]].tolist()
-        for rank, (image_id, digest) in enumerate(hits, 1):
+        marks, search_id = store.log.marks(search.search_id), str(search.search_id)
+        hits = search.hits[["image_id", "hash", "at"]].tolist()
+        for rank, (image_id, digest, at) in enumerate(hits, 1):
             if image_id in marks:
-                yield digest, Mark(str(search.search_id), rank, image_id, marks[image_id])
+                relevant, frame = marks[image_id], None if np.isnan(at) else round(at, 3)
+                yield (
+                    digest,
+                    Mark(search_id, rank, image_id, relevant, digest.decode(), frame),
+                )
 
 
 def _all_marks(store: Store, search_id: str) -> list[tuple[bytes, Mark]]:

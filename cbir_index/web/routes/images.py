@@ -39,6 +39,12 @@ def images(
     )
 
 
+@router.get("/aspect-ratios", response_model=list[float])
+def aspect_ratios(service: Shared, folder: str | None = None, by: str = "name") -> Json:
+    """The width over the height of every image, from which the page lays out its rows."""
+    return Json(service.collection.aspect_ratios(folder, by=by))
+
+
 @router.get("/timeline", response_model=list[Month])
 def timeline(service: Shared, folder: str | None = None) -> Json:
     """How many images each month has, in the order of `by=date`."""

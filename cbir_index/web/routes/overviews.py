@@ -6,13 +6,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from cbir_index.datasets.records import Flag, Member
 from cbir_index.records import Results
-from cbir_index.reporting.report import Report
 from cbir_index.reporting.report_page import sections
 from cbir_index.web.jobs import Job
 from cbir_index.web.replies import Json
-from cbir_index.web.service import Shared, with_missing
+from cbir_index.web.service import Service, Shared
 
 router = APIRouter()
 
@@ -20,37 +18,39 @@ router = APIRouter()
 @router.post("/audit", response_model=Job, status_code=202)
 async def audit(service: Shared) -> Json:
     """Start the audit. Its result is a list of flags."""
-    return Json(service.jobs.start("audit", lambda: _flags(service.collection.audit())), 202)
+    return Json(service.jobs.start("audit", lambda: _flags(service)), 202)
 
 
 @router.post("/clusters", response_model=Job, status_code=202)
 async def clusters(service: Shared, n: int | None = None) -> Json:
     """Start grouping the images. Its result is a list of groups, each with its images."""
-    job = service.jobs.start("clusters", lambda: _groups(service.collection.clusters(n)), variant=n)
+    job = service.jobs.start("clusters", lambda: _groups(service, n), variant=n)
     return Json(job, 202)
 
 
 @router.post("/report", response_model=Job, status_code=202)
 async def report(service: Shared) -> Json:
     """Start the report. Its result is a list of sections, each with rows and perhaps a plot."""
-    return Json(service.jobs.start("report", lambda: _sections(service.collection.report())), 202)
+    return Json(service.jobs.start("report", lambda: _sections(service)), 202)
 
 
-def _flags(flags: Results[Flag]) -> Results[dict[str, Any]]:
-    return Results(with_missing([vars(each) for each in flags]), flags.notices)
+def _flags(service: Service) -> Results[dict[str, Any]]:
+    flags = service.collection.audit()
+    return Results(service.as_cards([vars(each) for each in flags]), flags.notices)
 
 
-def _sections(report: Report) -> list[dict[str, Any]]:
-    pictured = ("most_selected", "most_ignored")
-    return sections(replace(report, **{x: with_missing(vars(report)[x]) for x in pictured}))
+def _sections(service: Service) -> list[dict[str, Any]]:
+    report, pictured = service.collection.report(), ("most_selected", "most_ignored")
+    return sections(replace(report, **{x: service.as_cards(vars(report)[x]) for x in pictured}))
 
 
-def _groups(members: Results[Member]) -> Results[dict[str, Any]]:
+def _groups(service: Service, count: int | None) -> Results[dict[str, Any]]:
+    members = service.collection.clusters(count)
     groups = (
         {
             "cluster": cluster,
             "name": name,
-            "images": with_missing([{"image_id": one.image_id, "path": one.path} for one in own]),
+            "images": service.as_cards([{"image_id": x.image_id, "path": x.path} for x in own]),
         }
         for (cluster, name), own in groupby(members, lambda each: (each.cluster, each.name))
     )

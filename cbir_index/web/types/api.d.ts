@@ -26,9 +26,11 @@ interface ImageRef {
 }
 
 /** Enough to draw a card. */
-interface ImageFile extends ImageRef {
+interface ImageFile extends ImageRef, Partial<Size> {
   image_id: number;
   path: string;
+  /** The paths of the other files that the card stands for. The page adds them. */
+  identical?: string[];
 }
 
 /** An indexed image, or an upload, which has only its size. */
@@ -65,6 +67,7 @@ interface RecordedSearch extends SearchResult {
   query: { images: { path: string | null }[] };
 }
 
+type Mark = ImageRef & { image_id: number; relevant: boolean };
 type Traits = { edges: string[]; colors: number[] };
 
 interface Explanation {
@@ -133,6 +136,7 @@ interface JobResults {
 }
 
 interface GetReplies {
+  "aspect-ratios": number[];
   cameras: string[];
   changes: { revisions: Revisions; work: Job[] };
   collection: CollectionInfo;
@@ -165,7 +169,7 @@ type GetReply<R> = R extends keyof GetReplies
         : R extends readonly ["searches", string]
           ? RecordedSearch
           : R extends readonly ["searches", string, "marks"]
-            ? { image_id: number; relevant: boolean }[]
+            ? Mark[]
             : R extends readonly ["searches", string, "hits", number]
               ? Explanation
               : unknown;

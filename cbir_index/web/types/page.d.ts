@@ -75,6 +75,9 @@ type FilterChoices = { folders: NamedFolder[]; labels: Label[]; cameras: string[
 type SessionHit = Hit & { search_id: string };
 /** A run of pictures on a wall. */
 type WallSection = { images: number; title?: string; id?: string };
+/** `ratios` has the width over the height of every picture of the sections. */
+type WallPlan = { sections: WallSection[]; ratios: number[] };
+type Row = { start: number; size: number; height: number };
 type OnProgress = (progress: Progress) => void;
 
 /** What a history entry remembers, by name. Any other name holds the length of a list. */

@@ -1,22 +1,13 @@
-// Thumbnails in a grid that the arrow keys can walk.
+// Whole pictures in rows that the arrow keys can walk.
 
 import { keyedUrl, pause } from "../api.js";
 import { collection } from "../changes.js";
-import {
-  ARROWS,
-  clipped,
-  el,
-  find,
-  icon,
-  iconButton,
-  pressShortcut,
-  shortcut,
-  targetOf,
-} from "../dom.js";
+import { ARROWS, el, find, icon, iconButton, pressShortcut, shortcut, targetOf } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { clock, fileName } from "../format.js";
 import { current, link, openPicture } from "../router.js";
 import { filtersOnScreen } from "./filters.js";
+import { aspectRatio, cardRatio } from "./rows.js";
 
 const RETRY_MS = 800;
 
@@ -55,10 +46,11 @@ export function moreLikeLink({ image_id, at, duration }) {
 }
 
 /**
+ * `overlay` goes into `.frame`, which has exactly the picture's shape, to be placed in percentages.
  * @param {ImageFile} image
- * @param {{badge?: Child, actions?: Child, details?: Child}} extras
+ * @param {{badge?: string, actions?: Child, details?: Child, overlay?: Child}} extras
  */
-export function card(image, { badge, actions = [], details } = {}) {
+export function card(image, { badge, actions = [], details, overlay } = {}) {
   const { view, params } = current();
   /** @param {MouseEvent} event */
   function onclick(event) {
@@ -68,31 +60,55 @@ export function card(image, { badge, actions = [], details } = {}) {
   }
   const href = link(view, { ...params, open: image.image_id });
   const [name, time] = [fileName(image.path), image.at ?? image.duration];
+  const ratio = aspectRatio(image);
+  const badges = [badge, image.identical?.length && `${image.identical.length + 1} files`].filter(
+    Boolean,
+  );
   return el(
     "figure.card",
-    { "data-id": image.image_id },
+    { "data-id": image.image_id, "--ratio": ratio, "--card-ratio": cardRatio(ratio) },
     el(
-      "a.open",
-      { href, onclick, draggable: "false", "data-name": "open", "data-key": "w" },
-      thumbnail(image, name),
-      typeof time === "number" && el("span.badge.time", {}, icon("play"), clock(time)),
-      image.missing && el("span.badge.away", {}, "Missing"),
-    ),
-    badge && el("span.badge", {}, badge),
-    el(
-      "figcaption",
+      "div.face",
       {},
-      clipped(name, image.path),
-      actions,
-      iconButton("search", "More like this", {
-        href: moreLikeLink(image),
-        "data-key": "m",
-        tabindex: -1,
-      }),
+      el(
+        "a.open",
+        { href, onclick, draggable: "false", "data-name": "open", "data-key": "w" },
+        el("span.frame", {}, thumbnail(image, name), overlay),
+        typeof time === "number" && el("span.badge.time", {}, icon("play"), clock(time)),
+        image.missing && el("span.badge.away", {}, "Missing"),
+      ),
+      badges.length > 0 && el("span.badge", {}, badges.join(" · ")),
+      el(
+        "div.caption",
+        {},
+        el("span.file", { "aria-hidden": true }, name),
+        el(
+          "div.actions",
+          {},
+          actions,
+          iconButton("search", "More like this", {
+            href: moreLikeLink(image),
+            "data-key": "m",
+            tabindex: -1,
+          }),
+        ),
+      ),
     ),
-    details && el("div.details.faint", {}, details),
+    details && el("figcaption.details.faint", {}, details),
   );
 }
+
+/**
+ * One of each set of identical files: the first, with the paths of the others as `identical`.
+ * @type {<Item extends ImageFile>(images: Item[]) => (Item & {identical: string[]})[]}
+ */
+export const distinct = (images) =>
+  [...Map.groupBy(images, contentOf).values()].map(([first, ...others]) =>
+    Object.assign(first, { identical: others.map((each) => each.path) }),
+  );
+
+/** @type {(image: ImageRef) => string} */
+export const contentOf = ({ content_hash, image_id }) => content_hash || String(image_id);
 
 /** @type {(cards?: HTMLElement[]) => HTMLElement} */
 export function cardGrid(cards = []) {
@@ -103,7 +119,7 @@ export function cardGrid(cards = []) {
     event.preventDefault();
     cardBeside(from, ARROWS[key])?.querySelector(".open")?.focus();
   }
-  return el("div.grid", { onkeydown }, cards);
+  return el("div.rows", { onkeydown }, cards);
 }
 
 /**
@@ -118,9 +134,9 @@ function cardBeside(from, [across, down]) {
   const start = from.getBoundingClientRect();
   /** @param {Element} each */
   const distance = (each) => {
-    const { x, y } = each.getBoundingClientRect();
-    const ahead = down * (y - start.y);
-    return ahead > start.height / 2 ? 10 * ahead + Math.abs(x - start.x) : Infinity;
+    const { x, y, width } = each.getBoundingClientRect();
+    const [ahead, aside] = [down * (y - start.y), x + width / 2 - start.x - start.width / 2];
+    return ahead > 1 ? 100 * ahead + Math.abs(aside) : Infinity;
   };
   const distances = onward.map(distance);
   const least = Math.min(...distances);

@@ -1,6 +1,6 @@
 // A session on screen: its hits, the marks on them, and what the viewer shows of one.
 
-import { el, fill, find, heading, icon, iconButton } from "../dom.js";
+import { breakable, el, fill, find, heading, icon, iconButton } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { current } from "../router.js";
 import { once } from "../turns.js";
@@ -32,7 +32,7 @@ export class Hits {
 
   gallery = listGallery(() => this.shown, {
     actions: (hit) => this.session.markable && this.#viewerButtons(hit),
-    sections: (hit) => this.session.method !== "newest" && explanation(hit),
+    sections: (hit) => [identicalFiles(hit), this.session.method !== "newest" && explanation(hit)],
     onShow: (hit) => this.session.open(hit),
     onClose: () => {
       this.session.onChange();
@@ -102,7 +102,8 @@ export class Hits {
 
   /** @param {HTMLElement} holder */
   #paint(holder) {
-    const relevant = this.session.marks.get(Number(holder.dataset.id));
+    const hit = this.shown.find(({ image_id }) => String(image_id) === holder.dataset.id);
+    const relevant = hit && this.session.verdictOn(hit);
     const name = relevant === undefined ? "" : verdictOf(relevant).name;
     holder.dataset.mark = name;
     for (const button of holder.querySelectorAll("[data-verdict]"))
@@ -111,15 +112,15 @@ export class Hits {
   }
 
   #showMarks() {
-    const buttons = [...this.session.marks].map(([image_id, relevant]) => {
-      const { name, label } = verdictOf(relevant);
+    const buttons = [...this.session.marks.values()].map((mark) => {
+      const { name, label } = verdictOf(mark.relevant);
       const attributes = {
         "aria-label": `Undo: ${label.toLowerCase()}`,
         "data-name": "undo",
-        "data-id": image_id,
-        onclick: this.#marking(() => this.session.unmark(image_id)),
+        "data-id": mark.image_id,
+        onclick: this.#marking(() => this.session.unmark(mark)),
       };
-      return el(`button.${name}`, attributes, thumbnail({ image_id }, ""), icon(name));
+      return el(`button.${name}`, attributes, thumbnail(mark, ""), icon(name));
     });
     // It stays when empty, so that the hits below it on a phone do not jump.
     const hint = buttons.length ? "Click one to undo it" : "None yet";
@@ -148,4 +149,11 @@ function explanation({ search_id, rank, score }) {
     heading(el("h2", {}, "Why this hit"), el("span.faint.end", {}, figures)),
     awaited(why(search_id, rank)),
   );
+}
+
+/** @type {(hit: SessionHit) => Child} */
+function identicalFiles({ identical }) {
+  if (!identical?.length) return null;
+  const paths = identical.map((path) => el("p.faint", {}, breakable(path)));
+  return el("section.stack", {}, el("h2", {}, "Identical files"), paths);
 }

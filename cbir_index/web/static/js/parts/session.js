@@ -4,6 +4,7 @@ import { get, post } from "../api.js";
 import { collection } from "../changes.js";
 import { amend, recall, remember } from "../router.js";
 import { coalesced, queue } from "../turns.js";
+import { contentOf, distinct } from "./cards.js";
 import { filtersOf } from "./filters.js";
 
 const HITS_A_PAGE = 40;
@@ -17,8 +18,8 @@ export class Session {
   /** @type {string[]} */
   notices = [];
   fromLog = false; // whether the hits are those of some earlier time, reached by a link
-  /** @type {Map<number, boolean>} */
-  marks = new Map(); // whether relevant, by image id: every mark on this query, whenever made
+  /** @type {Map<string, Mark>} */
+  marks = new Map(); // by content, as in the log: every mark on this query, whenever made
   #inTurn = queue();
   #k = HITS_A_PAGE;
   #stale = false;
@@ -63,9 +64,17 @@ export class Session {
     return this.method !== "copies" && this.hits.length >= this.#k && this.#k < MOST_HITS;
   }
 
-  /** A rejected hit goes at once, whether or not the search has caught up. */
+  /** Identical files are one. A rejected hit goes at once, whether or not the search has caught up. */
   get standingHits() {
-    return this.hits.filter((hit) => this.marks.get(hit.image_id) !== false);
+    return distinct(this.hits).filter((hit) => this.verdictOn(hit) !== false);
+  }
+
+  /**
+   * Whether the picture is marked as relevant, if it is marked.
+   * @param {ImageRef} image
+   */
+  verdictOn(image) {
+    return this.marks.get(contentOf(image))?.relevant;
   }
 
   /** @param {SessionHit} hit */
@@ -80,15 +89,16 @@ export class Session {
    * @param {SessionHit} hit
    * @param {boolean} relevant
    */
-  toggle({ search_id, rank, image_id }, relevant) {
+  toggle(hit, relevant) {
+    const { search_id, rank } = hit;
     return this.#inTurn(async () => {
-      const old = this.marks.get(image_id);
-      await this.#dropMark(image_id);
+      const old = this.verdictOn(hit);
+      await this.#dropMark(hit);
       if (old !== relevant) {
         await post(["searches", search_id, relevant ? "select" : "reject"], {
           json: { ranks: [rank] },
         });
-        this.marks.set(image_id, relevant);
+        this.marks.set(contentOf(hit), { ...hit, relevant });
       }
       this.#setStale();
       this.onChange();
@@ -97,11 +107,11 @@ export class Session {
 
   /**
    * Undoes a mark, if it still stands. Its image need not be among the hits.
-   * @param {number} imageId
+   * @param {ImageRef} image
    */
-  unmark(imageId) {
+  unmark(image) {
     return this.#inTurn(async () => {
-      await this.#dropMark(imageId);
+      await this.#dropMark(image);
       this.#setStale();
       this.onChange();
     });
@@ -118,8 +128,8 @@ export class Session {
     await this.#inTurn(async () => {
       const before = this.marks;
       await this.#loadMarks();
-      /** @param {[number, boolean]} mark */
-      const differs = ([imageId]) => before.get(imageId) !== this.marks.get(imageId);
+      /** @param {[string, Mark]} mark */
+      const differs = ([key]) => before.get(key)?.relevant !== this.marks.get(key)?.relevant;
       if (![...before, ...this.marks].some(differs)) return;
       this.#setStale();
       this.onChange();
@@ -167,12 +177,13 @@ export class Session {
     };
   }
 
-  /** @param {number} imageId */
-  async #dropMark(imageId) {
+  /** @param {ImageRef} image */
+  async #dropMark(image) {
     this.#setStale();
-    if (!this.marks.has(imageId)) return;
-    await post(["searches", this.id, "unmark"], { json: { image: imageId } });
-    this.marks.delete(imageId);
+    const mark = this.marks.get(contentOf(image));
+    if (!mark) return;
+    await post(["searches", this.id, "unmark"], { json: { image: mark.image_id } });
+    this.marks.delete(contentOf(image));
   }
 
   #setStale() {
@@ -199,6 +210,6 @@ export class Session {
 
   async #loadMarks() {
     const marks = this.markable ? await get(["searches", this.id, "marks"]) : [];
-    this.marks = new Map(marks.map((mark) => [mark.image_id, mark.relevant]));
+    this.marks = new Map(marks.map((mark) => [contentOf(mark), mark]));
   }
 }

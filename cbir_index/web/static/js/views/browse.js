@@ -33,11 +33,12 @@ export async function browse({ root, params, signal, mount }) {
   });
   const [side, top] = [el("aside.stack"), el("div")];
 
-  /** Shows all but the pictures, and returns the sections of those. */
+  /** Shows all but the pictures, and returns the wall's plan. */
   async function showFrame() {
-    const [folders, months] = await Promise.all([
+    const [folders, months, ratios] = await Promise.all([
       loadFolders(),
       by === "date" && get("timeline", { folder }),
+      get("aspect-ratios", { folder, by }),
     ]);
     signal.throwIfAborted();
     const chosen = folder ? folders.find((each) => each.folder_id === folder) : folders[0];
@@ -55,7 +56,7 @@ export async function browse({ root, params, signal, mount }) {
       fill(
         side,
         segments(ORDERS, by, order),
-        months ? timeline(months) : folderTree(folders, chosen, params),
+        months ? timeline(months, wall) : folderTree(folders, chosen, params),
       );
       fill(
         top,
@@ -68,12 +69,13 @@ export async function browse({ root, params, signal, mount }) {
       );
       side.scrollTop = scroll;
     });
-    if (!months) return [{ images: chosen.images }];
-    return months.map(({ month, images }) => ({
+    if (!months) return { sections: [{ images: chosen.images }], ratios };
+    const sections = months.map(({ month, images }) => ({
       images,
       id: idOf(month),
       title: month ? monthName(month) : "No date",
     }));
+    return { sections, ratios };
   }
 
   wall.replace(await showFrame());
@@ -95,13 +97,20 @@ const idOf = (month) => `month-${month ?? "none"}`;
 const everyFolder = () => el("a", { href: link("browse", { by: "date" }) }, "All folders");
 
 /**
- * Years and their months, each of which jumps to its pictures.
- * @type {(months: Month[]) => HTMLElement}
+ * Years and their months, each of which moves the focus to its first picture.
+ * @type {(months: Month[], wall: Wall) => HTMLElement}
  */
-function timeline(months) {
+function timeline(months, wall) {
   /** @type {(month: string | null, text: Child, title: string) => HTMLElement} */
   function jump(month, text, title) {
-    const onclick = () => find(`#${idOf(month)}`).scrollIntoView();
+    function onclick() {
+      const earlier = months.slice(
+        0,
+        months.findIndex((each) => each.month === month),
+      );
+      find(`#${idOf(month)}`).scrollIntoView();
+      return wall.focus(earlier.reduce((sum, { images }) => sum + images, 0));
+    }
     return el("button.quiet", { onclick, "aria-label": title, title }, text);
   }
   const years = Map.groupBy(months, ({ month }) => month?.slice(0, 4) ?? "No date");
@@ -113,10 +122,7 @@ function timeline(months) {
       /** @param {Month} month */
       const short = ({ month }) =>
         month && jump(month, monthName(month, { month: "short" }), monthName(month));
-      return [
-        jump(own[0].month, [el("b", {}, year), total], year),
-        el("div.roomy", {}, own.map(short)),
-      ];
+      return [jump(own[0].month, [el("b", {}, year), total], year), el("div", {}, own.map(short))];
     }),
   );
 }

@@ -4,9 +4,10 @@ import { runJob } from "../api.js";
 import { collection } from "../changes.js";
 import { chooser, clipped, el, fill, heading, icon } from "../dom.js";
 import { count, number, sentence } from "../format.js";
-import { thumbnail } from "../parts/cards.js";
+import { distinct, thumbnail } from "../parts/cards.js";
 import { noPictures, notices } from "../parts/messages.js";
 import { inPages, lastResult, showResult } from "../parts/results.js";
+import { aspectRatio } from "../parts/rows.js";
 import { Wall } from "../parts/wall.js";
 import { go, link } from "../router.js";
 
@@ -41,15 +42,17 @@ export async function clusters(context) {
     render({ result: groups, notices: texts }) {
       const chosen = groups.find(({ cluster }) => String(cluster) === params.cluster);
       if (!chosen) return overview(groups, n, texts);
-      images = chosen.images;
-      wall.replace([{ images: images.length }]);
+      images = distinct(chosen.images);
+      const plan = { sections: [{ images: images.length }], ratios: images.map(aspectRatio) };
+      if (wall.element.isConnected) wall.update(plan);
+      else wall.replace(plan);
       const back = el(
         "a.button.end",
         { href: link("clusters", { n }) },
         icon("left"),
         "All groups",
       );
-      const total = el("span.faint", {}, count(images.length, "picture"));
+      const total = el("span.faint", {}, count(chosen.images.length, "picture"));
       return el("div.stack", {}, heading(el("h1", {}, titleOf(chosen)), total, back), wall.element);
     },
   });
