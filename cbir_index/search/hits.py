@@ -35,6 +35,7 @@ def hits_of_all(
     entries, paths = snapshot.entries(rows), snapshot.paths(rows)
     of_files: dict[str, Any] = {
         "path": paths,
+        "content_hash": [digest.decode() for digest in entries["hash"].tolist()],
         "selection_rate": feedback.selection_rates(entries["key"]).tolist(),
         "missing": [not os.path.exists(path) for path in paths],
         "taken_at": snapshot.facts(rows)["taken_at"].tolist(),

@@ -38,6 +38,7 @@ class Hit:
     bytes: int = 0
     attached: dict[str, Any] = field(default_factory=dict, hash=False)  # the user's own columns
     likely: bool | None = None  # in a search by words: whether it probably shows what they say
+    content_hash: str = ""  # the same for identical files
 
     def _repr_html_(self) -> str:
         from cbir_index.pages.gallery import Section, notebook_html

@@ -76,19 +76,15 @@ class Service:
         source = self.source(reference)
         return source if isinstance(source, bytes) else int(reference)
 
-    def with_contents(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Rows that name an `image_id`, each with the image's content hash and size."""
-        contents = self.collection.contents([row["image_id"] for row in rows])
-        return [
-            row | vars(content) if (content := contents.get(row["image_id"])) else row
-            for row in rows
-        ]
-
     def as_cards(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """As `with_contents`, and each with whether the file at its `path` is missing."""
+        """Rows of images, each with its content hash, its size and whether its file is missing."""
+        contents = self.collection.contents([row["image_id"] for row in rows])
+        known = {image_id: vars(content) for image_id, content in contents.items()}
         found = io_map(os.path.exists, [row["path"] for row in rows])
-        pairs = zip(self.with_contents(rows), found, strict=True)
-        return [row | {"missing": not there} for row, there in pairs]
+        return [
+            row | known.get(row["image_id"], {}) | {"missing": not there}
+            for row, there in zip(rows, found, strict=True)
+        ]
 
 
 def describe_upload(data: bytes) -> Upload:
