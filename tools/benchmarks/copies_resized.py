@@ -74,6 +74,7 @@ def _grade(files, made):
         for relations, count in counts.most_common():
             show(f"{kind}, source and copy: {relations}", count)
     lost = [files[path] for path in offered if made.get(path, [None])[0] != REDUCED]
+    lost = [file for file in lost if file.relation != "exact copy"]  # The sets share some files.
     for file in lost:
         print(f"offered: {made.get(file.path, 'an original')}, {file}")
     show(f"originals, enlargements and edits offered, of {len(made)} pairs", len(lost), at_most=0)
