@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
+from cbir_index.annotations import album_schema
 from cbir_index.annotations import schema as annotations_schema
+from cbir_index.annotations.albums import Albums, Picked
 from cbir_index.annotations.attached import Attached
 from cbir_index.arguments import Folders, as_list, existing_folder
 from cbir_index.browsing.service import Browsing
@@ -20,7 +22,7 @@ from cbir_index.progress import Progress, no_progress
 from cbir_index.recognition import schema as recognition_schema
 from cbir_index.records import Box, Judgment, Results
 from cbir_index.search.feedback import marking
-from cbir_index.search.feedback.marking import Hits, Mark, OneHit
+from cbir_index.search.feedback.marking import Hits, Mark, OneHit, Ranks
 from cbir_index.search.methods import Methods
 from cbir_index.search.request import Options, QuerySource, parse_request
 from cbir_index.search.results import SearchResult
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from threading import Event
 
-    from cbir_index.annotations.records import AttachReport
+    from cbir_index.annotations.records import Album, AlbumChange, AttachReport
     from cbir_index.arrays import Floats
     from cbir_index.browsing.listing import Content, Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
@@ -59,7 +61,12 @@ if TYPE_CHECKING:
     from cbir_index.store.catalog.user_sql import Parameters
     from cbir_index.store.index.snapshot import Snapshot
 
-_TABLES = (*recognition_schema.TABLES, copies_schema.TABLES, *annotations_schema.TABLES)
+_TABLES = (
+    *recognition_schema.TABLES,
+    copies_schema.TABLES,
+    *annotations_schema.TABLES,
+    *album_schema.TABLES,
+)
 
 
 class Collection:
@@ -88,6 +95,7 @@ class Collection:
         self._copies = Copies(store)
         self._browsing = Browsing(store)
         self._attached = Attached(store)
+        self._albums = Albums(store)
         self._searching = Searching(
             store,
             Methods(methods),
@@ -96,6 +104,7 @@ class Collection:
             self._copies.search,
             self._attached.of_images,
             self._index_to_search,
+            self._albums.image_ids,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -283,6 +292,44 @@ class Collection:
     def unmark(self, search_id: str, image_id: int) -> None:
         """Take back an image's marks in every search of this search's query."""
         marking.unmark(self._store, search_id, image_id)
+
+    # Albums and export
+
+    def album_add(
+        self,
+        name: str,
+        *images: Picked | Iterable[Picked],
+        search: str | None = None,
+        ranks: Ranks | None = None,
+    ) -> AlbumChange:
+        """Put files, folders, hits or image ids into an album, which is made if need be.
+
+        `search` adds the hits of a recorded search: all, or those at `ranks`, such as "1-5,9".
+        """
+        return self._albums.add(name, _flattened(images), search, ranks)
+
+    def album_remove(self, name: str, *images: Picked | Iterable[Picked]) -> AlbumChange:
+        """Take files, folders, hits or image ids out of an album."""
+        return self._albums.remove(name, _flattened(images))
+
+    def album_empty(self, name: str) -> AlbumChange:
+        """Take all images out of an album."""
+        return self._albums.empty(name)
+
+    def album_list(self) -> list[Album]:
+        """The albums, by name."""
+        return self._albums.summaries()
+
+    def album_rename(self, old: str, new: str) -> None:
+        self._albums.rename(old, new)
+
+    def album_delete(self, name: str) -> None:
+        """Delete an album. Its images stay in the collection."""
+        self._albums.delete(name)
+
+    def album(self, name: str, *, offset: int = 0, limit: int | None = None) -> Page:
+        """An album's images, or some of them, in the order in which they were added."""
+        return self._browsing.listing().page_of(self._albums.image_ids(name), offset, limit)
 
     # Concepts and objects
 
@@ -633,6 +680,10 @@ class Collection:
         from cbir_index.browsing.recorded import explain
 
         return explain(self._store, search_id, rank)
+
+
+def _flattened(arguments: Iterable[Any]) -> list[Any]:
+    return [one for each in arguments for one in as_list(each)]
 
 
 def _label_scores(store: Store, snapshot: Snapshot, wanted: list[str]) -> Floats:

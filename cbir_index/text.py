@@ -18,3 +18,8 @@ def printable(text: str) -> str:
 def composed(text: str) -> str:
     """One spelling for both Unicode forms of a name."""
     return unicodedata.normalize("NFC", text)
+
+
+def folded(name: str) -> str:
+    """One spelling for all that some drive takes for the same name."""
+    return composed(name).casefold()

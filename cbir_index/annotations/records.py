@@ -1,4 +1,4 @@
-"""What `attach` returns."""
+"""What `attach` and the album commands return."""
 
 from dataclasses import dataclass, field
 
@@ -22,4 +22,24 @@ class AttachReport:
     unmatched: list[LeftOut] = field(default_factory=list)
     ambiguous: list[LeftOut] = field(default_factory=list)
     clashing: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Album:
+    """`absent` counts its images that have left the collection. `cover` is the first one's id."""
+
+    name: str
+    images: int
+    absent: int
+    cover: int | None
+
+
+@dataclass(frozen=True)
+class AlbumChange:
+    """The ids of the images that came into an album or left it, and how many it now has."""
+
+    album: str
+    changed: list[int]
+    images: int
     notices: list[str] = field(default_factory=list)

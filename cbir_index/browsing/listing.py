@@ -129,6 +129,14 @@ class Listing:
         width, height = (self.snapshot.field(side)[rows] for side in ("width", "height"))
         return (width / height.clip(min=1)).round(2).tolist()
 
+    def page_of(self, image_ids: Sequence[int], offset: int, limit: int | None) -> Page:
+        """Some of those among these images that are indexed, in the same order."""
+        if offset < 0 or (limit is not None and limit < 1):
+            raise UsageError("`offset` must be 0 or more, and `limit` 1 or more")
+        (ids, rows), wanted = self._by_id, np.array(image_ids, np.int64)
+        rows = rows[np.searchsorted(ids, wanted[np.isin(wanted, ids)])]
+        return Page(len(rows), offset, self._images(rows[offset:][:limit]))
+
     def folders(self) -> list[Folder]:
         return [*self._tree.folders.values()]
 

@@ -11,15 +11,11 @@ SearchArgument = Annotated[
     str, typer.Argument(metavar="SEARCH_ID", help="A search's id, or `last`.")
 ]
 HitsArgument = Annotated[
-    list[str], typer.Argument(metavar="PATH_OR_RANK...", help="Hits of that search.")
+    list[str], typer.Argument(metavar="PATH_OR_RANK...", help="Hits of that search, such as 1-5 9.")
 ]
 UndoOption = Annotated[bool, typer.Option("--undo", help="Take the mark back.")]
 
 _JUDGMENT_COLUMNS = ["search_id", "rank", "relevant", "path"]
-
-
-def _paths_or_ranks(hits: list[str]) -> list[str | int]:
-    return [int(hit) if hit.isdecimal() else hit for hit in hits]
 
 
 def select(
@@ -31,10 +27,10 @@ def select(
 ) -> None:
     """Mark hits as relevant, which improves this search and like ones.
 
-    Example: cbir select last 1 4 7
+    Example: cbir select last 1-4 7
     """
     with open_collection(collection) as images:
-        marks = images.select(search_id, _paths_or_ranks(hits), undo=undo)
+        marks = images.select(search_id, hits, undo=undo)
     print_records(marks, _JUDGMENT_COLUMNS, kind)
 
 
@@ -50,7 +46,7 @@ def reject(
     Example: cbir reject last 2 3
     """
     with open_collection(collection) as images:
-        marks = images.reject(search_id, _paths_or_ranks(hits), undo=undo)
+        marks = images.reject(search_id, hits, undo=undo)
     print_records(marks, _JUDGMENT_COLUMNS, kind)
 
 

@@ -13,12 +13,13 @@ import typer
 from cbir_index.cli.output import notify
 from cbir_index.errors import CbirError, UsageError
 
-# Each command is the function of its name in one of these modules.
+# Each command is the function, or the group of commands, of its name in one of these modules.
 COMMANDS = {
     "index": "indexing",
     "search": "searching",
     "select": "feedback",
     "reject": "feedback",
+    "album": "albums",
     "sql": "feedback",
     "report": "feedback",
     "evaluate": "evaluating",
@@ -70,9 +71,11 @@ def build_app(names: Iterable[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        app.command(name)(
-            getattr(importlib.import_module(f"cbir_index.cli.{COMMANDS[name]}"), name)
-        )
+        command = getattr(importlib.import_module(f"cbir_index.cli.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -113,7 +116,8 @@ def _command_first(arguments: list[str]) -> list[str]:
     """Move the command's name in front of `-c`, which may precede it as git's `-C` does."""
     first = arguments[0] if arguments else ""
     width = 2 if first in ("-c", "--collection") else int(first.startswith(("-c", "--collection=")))
-    return [*arguments[width : width + 1], *arguments[:width], *arguments[width + 1 :]]
+    end = width + 1 + (arguments[width : width + 1] == ["album"])  # Its verb belongs to its name.
+    return [*arguments[width:end], *arguments[:width], *arguments[end:]]
 
 
 def _fail(message: str, status: int) -> int:

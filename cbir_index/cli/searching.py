@@ -79,6 +79,22 @@ def search(
         str | None,
         typer.Option(metavar="LAT,LON[,KM]", help="Only images taken here. Default: within 5 km."),
     ] = None,
+    album: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only images in this album.")
+    ] = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only from this camera; a part will do.")
+    ] = None,
+    rating: Annotated[
+        int | None, typer.Option(metavar="N", help="Only images with at least N stars.")
+    ] = None,
+    sort: Annotated[
+        str | None, typer.Option(metavar="date", help="Put the newest of the hits first.")
+    ] = None,
+    diverse: Annotated[
+        bool,
+        typer.Option("--diverse", help="One hit for a burst; without a query, k that cover all."),
+    ] = False,
     min_similarity: Annotated[
         float | None, typer.Option(metavar="X", help="Only hits with at least this similarity.")
     ] = None,
@@ -121,7 +137,8 @@ def search(
         raise UsageError("--each needs images, folders or phrases; name some")
     if not each and (named := next(filter(os.path.isdir, names), None)):
         raise UsageError(f"{named} is a folder; add --each to search for each image, or use --in")
-    listing = has or after or before or near  # These read stdin only for a `-`.
+    # These read stdin only for a `-`.
+    listing = any((has, after, before, near, album, camera, rating is not None, sort, diverse))
     worded = phrases or not_text or sketch is not None
     piped = not (names or worded or listing or refine or sys.stdin is None or sys.stdin.isatty())
     stdin = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if piped or "-" in (*names, sketch) else b""

@@ -13,7 +13,7 @@ from cbir_index.media.io_map import io_map
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
 from cbir_index.store.index.snapshot import Snapshot
-from cbir_index.text import composed
+from cbir_index.text import folded
 from cbir_index.workers.pools import thread_map
 
 
@@ -112,11 +112,6 @@ def by_content(files: Iterable[File]) -> dict[str, list[File]]:
     for file in files:
         contents.setdefault(file.content, []).append(file)
     return contents
-
-
-def folded(name: str) -> str:
-    """One spelling for all that some drive takes for the same name."""
-    return composed(name).casefold()
 
 
 def is_one_entry(one: File, other: File) -> bool:

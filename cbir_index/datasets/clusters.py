@@ -8,13 +8,13 @@ from cbir_index.arguments import Folders
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.datasets.cluster_names import name_clusters
 from cbir_index.datasets.galleries import CLUSTER_GALLERY
-from cbir_index.datasets.k_means import centres_of, group
 from cbir_index.datasets.records import Member
 from cbir_index.datasets.vectors import select
 from cbir_index.errors import UsageError
 from cbir_index.export import check_page
 from cbir_index.media.source import PathLike
 from cbir_index.records import Results
+from cbir_index.search.k_means import centres_of, group
 from cbir_index.store.index.neighbours import nearest_among
 from cbir_index.store.store import Store
 

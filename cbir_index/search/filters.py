@@ -1,5 +1,6 @@
 """What narrows a search, turned into a mask of files."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
@@ -8,13 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cbir_index.arrays import Array, Floats, Mask
+from cbir_index.extractors.metadata import DETAILS
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
+from cbir_index.text import folded
 
 When: TypeAlias = str | int | date
 Place: TypeAlias = str | Sequence[float]
 # Each row's score for some `LABEL[:PERCENT]`, and NaN where it lacks one.
 LabelScores: TypeAlias = Callable[[Snapshot, list[str]], Floats]
+AlbumIds: TypeAlias = Callable[[str], list[int]]  # the images in the album of some name
 # The files that pass, or None for all; and with `has`, each row's score for the labels.
 Narrowed: TypeAlias = tuple[Mask | None, Floats | None]
 
@@ -25,7 +29,11 @@ _SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize|describe)\
 
 
 def narrow(
-    filters: Mapping[str, Any], store: Store, snapshot: Snapshot, label_scores: LabelScores
+    filters: Mapping[str, Any],
+    store: Store,
+    snapshot: Snapshot,
+    label_scores: LabelScores,
+    album_ids: AlbumIds,
 ) -> Narrowed:
     """Apply the filters that a request has been given."""
     masks, scores = [], None
@@ -46,7 +54,17 @@ def narrow(
         masks.append(snapshot.all_facts["taken_at"] < np.datetime64(before))
     if near := filters.get("near"):
         masks.append(_within(snapshot.all_facts, *near))
+    if album := filters.get("album"):
+        masks.append(snapshot.with_ids(np.array(album_ids(album), np.int64)))
+    if "camera" in filters or "rating" in filters:
+        masks.append(_tagged(snapshot, filters.get("camera"), filters.get("rating")))
     return np.logical_and.reduce([snapshot.live, *masks]) if masks else None, scores
+
+
+def parse_name(value: str) -> str:
+    if not (name := str.strip(value)):
+        raise ValueError
+    return name
 
 
 def parse_date(value: When) -> str:
@@ -63,6 +81,21 @@ def parse_place(value: Place) -> list[float]:
     if not (abs(latitude) <= 90 and abs(longitude) <= 180 and 0 < km < np.inf):
         raise ValueError
     return [latitude, longitude, km]
+
+
+def _tagged(snapshot: Snapshot, camera: str | None, rating: int | None) -> Mask:
+    """The rows with at least this rating, from the camera of this name or else all that have it."""
+    texts = snapshot.take_or(DETAILS, np.arange(snapshot.rows), np.array(b"{}", object))
+    # Most files say the same as many others, so each text is read once.
+    passing = {text: json.loads(text) for text in set(texts[snapshot.live])}
+    if camera is not None:
+        names = {text: folded(details.get("camera", "")) for text, details in passing.items()}
+        known, wanted = set(names.values()), folded(camera)
+        meant = known & {wanted} or {each for each in known if wanted in each}
+        passing = {text: details for text, details in passing.items() if names[text] in meant}
+    if rating is not None:
+        passing = {text: each for text, each in passing.items() if each.get("rating", -1) >= rating}
+    return np.fromiter(map(passing.__contains__, texts), bool, len(texts))
 
 
 def _within(facts: Array, latitude: float, longitude: float, km: float) -> Mask:

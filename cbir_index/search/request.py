@@ -11,7 +11,7 @@ from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.limits import MAX_K
 from cbir_index.media.source import ImageSource, PathLike, absolute, whole_box
 from cbir_index.records import Box
-from cbir_index.search.filters import Place, When, parse_date, parse_place
+from cbir_index.search.filters import Place, When, parse_date, parse_name, parse_place
 from cbir_index.store.state.log import LoggedSearch
 
 COPIES = "copies"
@@ -46,6 +46,9 @@ _READINGS = {"matched": "matched", "aligned": "aligned"}
 _SHAPE = Option("ranking", _READINGS.__getitem__, rule="must be matched or aligned")
 _DATE = Option("filter", parse_date, rule="takes a date such as 2021, 2021-06 or 2021-06-05")
 _PLACE = Option("filter", parse_place, rule="takes LAT,LON[,KM] in degrees, such as 48.86,2.35,10")
+_SORT = Option("ranking", {"date": "date"}.__getitem__, rule="must be date")
+_ALBUM = Option("filter", parse_name, rule="takes an album's name")
+_CAMERA = Option("filter", parse_name, rule="takes a camera's name, or a part of it")
 _FOLDERS = Option("filter", lambda folders: [*map(absolute, as_list(folders))])
 
 
@@ -63,12 +66,17 @@ class Options(TypedDict, total=False):
     after: Annotated[When | None, _DATE]  # from the start of this year, month or day
     before: Annotated[When | None, _DATE]  # up to its start
     near: Annotated[Place | None, _PLACE]
+    album: Annotated[str | None, _ALBUM]
+    camera: Annotated[str | None, _CAMERA]  # its whole name, or else a part
+    rating: Annotated[int | None, _number("filter", 0, 5, index)]  # at least so many stars
     min_similarity: Annotated[float | None, _number("filter", -1, 1)]
     only_likely: Annotated[bool, Option("filter", bool, False)]
     companions: Annotated[bool, Option("filter", bool, False)]  # a RAW or a clip beside its still
     method: Annotated[str | None, Option("ranking")]
     shape: Annotated[str | None, _SHAPE]
     min_shape: Annotated[float | None, _number("ranking", 0, 1)]
+    sort: Annotated[str | None, _SORT]  # "date" puts the newest of the hits first
+    diverse: Annotated[bool, Option("ranking", bool, False)]  # Copies and bursts take one place.
     exhaustive: Annotated[bool, Option("setting", bool, False)]
     copies: Annotated[bool, Option("setting", bool, False)]
     feedback: Annotated[bool, Option("setting", bool, True)]
@@ -140,7 +148,8 @@ def check_request(request: Request) -> None:
         raise UsageError("a refined search reuses its query; give no image or words with it")
     if asks > 1:
         raise UsageError("search for images or words, or for a vector, not both")
-    if request["refine"] is None and not asks and not given(request, "filter"):
+    lists = given(request, "filter") or request["sort"] or request["diverse"]
+    if request["refine"] is None and not asks and not lists:
         raise UsageError(
             "give an image or words to search for, a filter such as `has=`, or `refine=`"
         )

@@ -12,7 +12,7 @@ from cbir_index.arrays import distinct
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
-from cbir_index.search.filters import LabelScores, Narrowed, narrow
+from cbir_index.search.filters import AlbumIds, LabelScores, Narrowed, narrow
 from cbir_index.search.hits import AttachedTo, hits_of_all, shown_fields
 from cbir_index.search.methods import Methods, require_described
 from cbir_index.search.query import (
@@ -35,7 +35,7 @@ from cbir_index.search.request import (
 from cbir_index.search.results import SearchResult
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.search.stage import Method, Search
-from cbir_index.search.stages.listing import BY_DATE, by_labels
+from cbir_index.search.stages.listing import listing
 from cbir_index.search.terms import describe_terms, encoded, no_words, phrases
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.words import WORDS
@@ -66,6 +66,7 @@ class Searching:
     find_copies: Callable[[Scope, ImageSource, Box | None], Ranking]
     attached: AttachedTo
     index_folder: Callable[[str], list[str]]  # It returns notices.
+    album_ids: AlbumIds
 
     def search(self, request: Request) -> SearchResult:
         check_request(request)
@@ -103,7 +104,8 @@ class Searching:
         return self.methods.choose(snapshot, name)
 
     def narrow(self, snapshot: Snapshot, request: Request) -> Narrowed:
-        return narrow(given(request, "filter"), self.store, snapshot, self.label_scores)
+        filters = given(request, "filter")
+        return narrow(filters, self.store, snapshot, self.label_scores, self.album_ids)
 
     def prepare(
         self,
@@ -142,7 +144,7 @@ class Searching:
         if lineage:
             search = _refined(search, marks, lineage)
         if search.query.is_empty:
-            method = BY_DATE if label_scores is None else by_labels(label_scores)
+            method = listing(request, label_scores)
         require_described(snapshot, method)
         return PreparedSearch(method, search, query, lineage[0] if lineage else None)
 

@@ -4,14 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from cbir_index.arrays import Ints
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_K
 from cbir_index.search.companions import best_shots
+from cbir_index.search.dates import date_scores
 from cbir_index.search.one_core import one_core
 from cbir_index.search.query import Query
 from cbir_index.search.request import Request, parse_request
 from cbir_index.search.scope import Ranking, Scope
+from cbir_index.search.stages.diversity import cover, spread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,16 @@ class Method(NamedTuple):
         return [*dict.fromkeys(filter(None, [self.space, *others]))]
 
     def rank(self, search: Search) -> Ranking:
+        """The hits: the best k files, or the best that differ, by score or by date."""
+        if search.request["diverse"] and cover not in self.stages:
+            hits = spread(search, lambda count: self._best(replace(search, k=count)))
+        else:
+            hits = self._best(search)
+        if search.request["sort"] and len(hits.rows):
+            return hits.take(np.argsort(-date_scores(search.snapshot, hits.rows), kind="stable"))
+        return hits
+
+    def _best(self, search: Search) -> Ranking:
         """The best k files, in order. If the stages leave too few, they get more candidates."""
         request, depth = search.request, search.k
         while search.snapshot.count:

@@ -1,6 +1,5 @@
 """A search's options over HTTP, to those of `Collection.search` and back from the log."""
 
-import re
 from contextlib import suppress
 from typing import Any, get_type_hints
 
@@ -15,9 +14,6 @@ from cbir_index.web.service import UPLOAD, Service
 
 _LOCAL = {"images", "under", "in_folder", "where"}  # A request names no path, and brings no SQL.
 _FRAME_SIDE = 400  # as on the page's cards, so that it is already kept
-_OWN_CONDITION = re.compile(
-    r"(?:camera = '(?P<camera>(?:[^']|'')*)')?(?: AND )?(?:rating >= (?P<rating>\d))?"
-)
 
 
 class _WebOptions(StrictModel):
@@ -32,8 +28,6 @@ class _WebOptions(StrictModel):
     vector: str | None = None
     k: int = Field(OPTIONS["k"].default, le=1000)
     folder: list[str] = Field([])
-    camera: str | None = Field(None, pattern=r"^[^\x00]*$")
-    rating: int | None = Field(None, ge=0, le=5)
 
     def keywords(self, service: Service, body: bytes) -> dict[str, Any]:
         collection = service.collection
@@ -44,26 +38,20 @@ class _WebOptions(StrictModel):
             with suppress(ImageError):  # With its drive away, its stored first frame serves.
                 images = [collection.thumbnail(images[0], side=_FRAME_SIDE, at=self.at)]
         folders = [collection.folder(each).path for each in self.folder]
-        return self.model_dump(exclude={"image", "at", "folder", "camera", "rating"}) | {
+        return self.model_dump(exclude={"image", "at", "folder"}) | {
             "images": images,
             "sketch": self.sketch and service.source(self.sketch),
             "box": self.box and tuple(map(int, self.box.split(","))),
             "vector": self.vector and self.vector.split(","),
             "under": folders if all(folders) else [],  # The one above all drives has no path.
-            "where": self._condition(),
         }
-
-    def _condition(self) -> str | None:
-        """Requests bring no SQL: the camera is only ever a quoted string."""
-        parts = [] if self.camera is None else ["camera = '" + self.camera.replace("'", "''") + "'"]
-        parts += [] if self.rating is None else [f"rating >= {self.rating}"]
-        return " AND ".join(parts) or None
 
 
 def _field(name: str) -> Any:
     """The type and default of an option in a query string. The library parses any text."""
     kind = get_type_hints(Request)[name]
-    plain: dict[object, Any] = {bool: bool, float | None: float | None, Texts: list[str] | None}
+    plain: dict[object, Any] = {each: each for each in (bool, int | None, float | None)}
+    plain[Texts] = list[str] | None
     return plain.get(kind, str | None), OPTIONS[name].default
 
 
@@ -77,7 +65,6 @@ def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
     """The options that would run a logged search anew, and notices of what they cannot say."""
     query, filters = search.query, search.query.filters
     folders = {each.path: each.folder_id for each in service.collection.folders()}
-    own = _OWN_CONDITION.fullmatch(filters.get("where", ""))
     several = {
         "image": [*map(_reference, query.images)],
         "sketch": [*map(_reference, filter(None, [query.sketch]))],
@@ -91,15 +78,13 @@ def options_of(service: Service, search: RecordedSearch) -> dict[str, Any]:
     options |= {name: each[0] for name, each in several.items() if each} | {
         "box": box,
         "method": search.method if search.method in service.collection.info().methods else None,
-        "camera": own["camera"].replace("''", "'") if own and own["camera"] else None,
-        "rating": own and own["rating"],
     }
     notices = [
         f"this search had {len(each)} values of `{name}`, and only the first is shown"
         for name, each in several.items()
         if len(each) > 1
     ]
-    notices += [] if own else [f"this search was also limited by `{filters['where']}`"]
+    notices += [f"this search was also limited by `{x}`" for x in as_list(filters.get("where"))]
     spelled = {name: _spelled(each) for name, each in options.items() if each is not None}
     return {"options": spelled, "notices": notices}
 

@@ -9,10 +9,10 @@ from PIL import Image, ImageFilter
 
 from cbir_index.arrays import unit_length
 from cbir_index.datasets import clusters, outliers
-from cbir_index.datasets.k_means import group
 from cbir_index.errors import CbirError, UsageError
 from cbir_index.extractors import quality
 from cbir_index.extractors.quality import BLANK_BELOW, BLURRED_FROM, measure_quality
+from cbir_index.search.k_means import group
 from tools.samples.drawing import SCENES, draw
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cbir_index.annotations.albums import Albums
 from cbir_index.copies.cleanup.clearing import carry_out, emptied_folders, plan_moves
 from cbir_index.copies.cleanup.quarantine import Library, Quarantine
 from cbir_index.copies.duplicates import Duplicates
@@ -35,6 +36,9 @@ def clear(
     if not plan or not (consent(plan) if callable(consent) else consent):
         return plan
     done = Checked[Move]((), groups.unreadable, groups.changed)
+    albums = Albums(store)
+    # Before any file moves, so that a kill cannot come between the two.
+    albums.pass_on({files[x.path].image_id: files[x.spare_of or ""].image_id for x in plan})
     try:
         # With the lock, two runs that prefer other folders cannot each take what the other keeps.
         with store.writer_lock():
@@ -43,6 +47,7 @@ def clear(
                 store.progress("Moving", len(done), len(plan))
     finally:
         _drop(store, [move.path for move in done if move.status != LEFT])
+        albums.take_back(files[move.path].image_id for move in done if move.status == LEFT)
     return done
 
 
@@ -83,4 +88,7 @@ def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> 
         if any(is_under(path, each) for each in manifest.reach([root]) for path in back)
     ]:
         index(roots)
+        snapshot = store.snapshot()
+        rows = snapshot.rows_of_paths(back)
+        Albums(store).take_back(snapshot.entries(rows[rows >= 0])["image_id"].tolist())
     return moves

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from cbir_index.copies.cleanup.quarantine import Quarantine, mount_point, trouble
 from cbir_index.copies.cleanup.safe_move import is_same_place, move
-from cbir_index.copies.files import File, folded, look_at
+from cbir_index.copies.files import File, look_at
 from cbir_index.copies.records import LEFT, MOVED, PLANNED, TRASHED, DuplicateGroup, Move, counted
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.errors import ImageError
 from cbir_index.media.paths import folder_of, is_under, lineage
 from cbir_index.media.source import absolute, content_hash
+from cbir_index.text import folded
 
 _DRIVE_FIXED = 3  # as GetDriveType names a disk that is neither removable nor a share
 _NO_TRASH = (

@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cbir_index.copies.cleanup.safe_move import is_same_place, move
-from cbir_index.copies.files import folded
 from cbir_index.copies.records import LEFT, RESTORED, Move
 from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.media.paths import is_under
 from cbir_index.media.source import content_hash
 from cbir_index.system import flush_to_drive, sync_folder
+from cbir_index.text import folded
 
 LOG = "cbir-moves.jsonl"
 

@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from contextlib import suppress
 
-from cbir_index.copies.files import folded
 from cbir_index.media.source import content_hash
 from cbir_index.system import flush_to_drive, sync_folder
+from cbir_index.text import folded
 
 
 def move(source: str, target: str) -> None:

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from cbir_index.copies.files import File, folded
+from cbir_index.copies.files import File
 from cbir_index.copies.spares.protection import Protection
+from cbir_index.text import folded
 
 # What file managers, browsers and people add to the name of a second file.
 _COPY_MARKS = re.compile(

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from cbir_index.copies.files import folded
 from cbir_index.copies.spares.inventory import Fact
 from cbir_index.media.formats import has_image_suffix, is_raw, is_video, suffix_of
 from cbir_index.media.sidecars import Sidecars
+from cbir_index.text import folded
 
 # A photo manager's own folder, which breaks when a file is taken out of it.
 _MANAGED_SUFFIXES = (

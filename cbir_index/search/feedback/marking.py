@@ -1,5 +1,6 @@
 """Marking and opening the hits of recorded searches."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
@@ -9,6 +10,7 @@ import numpy as np
 from cbir_index.arguments import as_list
 from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError, UsageError
+from cbir_index.limits import MAX_K
 from cbir_index.media.source import PathLike, absolute
 from cbir_index.records import Judgment
 from cbir_index.search.results import Hit
@@ -20,6 +22,9 @@ from cbir_index.text import composed, encodable
 
 OneHit: TypeAlias = Hit | PathLike | int
 Hits: TypeAlias = OneHit | Sequence[OneHit]
+Ranks: TypeAlias = str | int | Iterable[int]  # As text, they are written like "1-5,9".
+
+_RANKS = re.compile(r"[0-9]{1,9}([-–][0-9]{1,9})?(,[0-9]{1,9}([-–][0-9]{1,9})?)*")
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class Mark:
 def mark(
     store: Store, search_id: str | None, hits: Sequence[Hits], *, relevant: bool, undo: bool
 ) -> list[Judgment]:
-    named = [hit for each in hits for hit in as_list(cast(Any, each))]
+    given = (hit for each in hits for hit in as_list(cast(Any, each)))
+    named = [x for hit in given for x in (_ranks(hit) if _are_ranks(hit) else [hit])]
     search, paths, places = _find(store, search_id, named)
     marks, ids = (
         store.log.mark(search, places, relevant=relevant, undo=undo),
@@ -71,6 +77,34 @@ def current_rows(snapshot: Snapshot, search: LoggedSearch) -> Ints:
     found = np.full(len(search.hits), -1)
     found[owners[order]] = rows[order]
     return found
+
+
+def hit_rows(store: Store, snapshot: Snapshot, search_id: str, ranks: Ranks | None) -> Ints:
+    """As `current_rows`, for the hits at some ranks or for all, also if they were edited."""
+    search = store.log.search(search_id)
+    rows, ids = current_rows(snapshot, search), search.hits["image_id"]
+    own = np.flatnonzero(snapshot.with_ids(ids))
+    row_of = dict(zip(snapshot.field("image_id")[own].tolist(), own.tolist(), strict=True))
+    rows = np.array([row_of.get(*each) for each in zip(ids, rows, strict=True)], np.int64)
+    if ranks is None:
+        return rows
+    return rows[[_place(rank, [None] * len(rows), search) for rank in _ranks(ranks)]]
+
+
+def _are_ranks(hit: object) -> bool:
+    return isinstance(hit, str) and bool(_RANKS.fullmatch(hit.replace(" ", "")))
+
+
+def _ranks(ranks: Ranks) -> list[int]:
+    if not isinstance(ranks, str):
+        listed = as_list(cast(Any, ranks))
+        if all(isinstance(each, int | np.integer) for each in listed):
+            return listed
+    elif _are_ranks(ranks):
+        spans = [[*map(int, re.split("[-–]", each))] for each in ranks.replace(" ", "").split(",")]
+        if all(span[0] <= span[-1] <= MAX_K for span in spans):
+            return [rank for span in spans for rank in range(span[0], span[-1] + 1)]
+    raise UsageError(f"ranks are written like 1-5,9 and go up to {MAX_K:,}, not {ranks!r:.60}")
 
 
 def marks_in(store: Store, searches: Iterable[LoggedSearch]) -> Iterator[tuple[bytes, Mark]]:

@@ -3,26 +3,28 @@
 import numpy as np
 
 from cbir_index.arrays import Floats
+from cbir_index.search.dates import date_scores
+from cbir_index.search.request import Request
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Method, Search
+from cbir_index.search.stages.diversity import cover
 
-MEANING, NEWEST = "meaning", "newest"
-_SECONDS_A_YEAR = 365.2425 * 86400
+MEANING, NEWEST, COVER = "meaning", "newest", "cover"
 
 
 def by_labels(scores: Floats) -> Method:
     return Method(MEANING, "", [lambda search, _: _best(search, scores)])
 
 
-def _newest(search: Search, _: Ranking) -> Ranking:
-    """A score is the year of capture. Undated files follow, below 0, by their last change."""
-    taken = search.snapshot.all_facts["taken_at"]
-    changed = search.snapshot.field("modified_ns") / 1e9 / _SECONDS_A_YEAR - 1000
-    dated = 1970 + taken.astype(np.int64) / _SECONDS_A_YEAR
-    return _best(search, np.where(np.isnat(taken), changed, dated))
+BY_DATE = Method(NEWEST, "", [lambda search, _: _best(search, date_scores(search.snapshot))])
+COVERING = Method(COVER, "", [cover])
 
 
-BY_DATE = Method(NEWEST, "", [_newest])
+def listing(request: Request, label_scores: Floats | None) -> Method:
+    """The method that orders what passes the filters."""
+    if request["diverse"]:
+        return COVERING
+    return BY_DATE if label_scores is None or request["sort"] else by_labels(label_scores)
 
 
 def _best(search: Search, scores: Floats) -> Ranking:
