@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from cbir_index import Collection, NotFoundError, UsageError
+from cbir_index import Collection
+from cbir_index.errors import NotFoundError, UsageError
 from tools.samples.drawing import draw, draw_library
 
 
