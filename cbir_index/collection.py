@@ -11,6 +11,7 @@ from cbir_index.annotations import album_schema
 from cbir_index.annotations import schema as annotations_schema
 from cbir_index.annotations.albums import Albums, Picked
 from cbir_index.annotations.attached import Attached
+from cbir_index.annotations.attached_text import ATTACHED_TEXT
 from cbir_index.arguments import Folders, as_list, existing_folder
 from cbir_index.browsing.service import Browsing
 from cbir_index.copies import schema as copies_schema
@@ -27,6 +28,8 @@ from cbir_index.search.methods import Methods
 from cbir_index.search.request import Options, QuerySource, parse_request
 from cbir_index.search.results import SearchResult
 from cbir_index.search.service import Searching
+from cbir_index.search.text import built_in
+from cbir_index.search.text.index import TextIndex, text_tables
 from cbir_index.store.index.snapshot import Additions
 from cbir_index.store.layout import nearest_collection
 from cbir_index.store.store import Store
@@ -61,7 +64,9 @@ if TYPE_CHECKING:
     from cbir_index.store.catalog.user_sql import Parameters
     from cbir_index.store.index.snapshot import Snapshot
 
+_TEXTS = (*built_in.SOURCES, ATTACHED_TEXT)  # what the search box finds
 _TABLES = (
+    text_tables(_TEXTS),
     *recognition_schema.TABLES,
     copies_schema.TABLES,
     *annotations_schema.TABLES,
@@ -105,6 +110,7 @@ class Collection:
             self._attached.of_images,
             self._index_to_search,
             self._albums.image_ids,
+            TextIndex(store, _TEXTS),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -187,6 +193,7 @@ class Collection:
         if report.removed or report.updated:
             self._browsing.drop_stale_thumbnails()
         upkeep.drop_former_features(self._store)
+        self._store.refresh()
         return []
 
     def remove(self, *paths: PathLike | Sequence[PathLike], purge: bool = False) -> int:
@@ -589,7 +596,9 @@ class Collection:
         """
         from cbir_index.annotations.attaching import attach
 
-        return attach(self._store, file, key, as_list(drop))
+        report = attach(self._store, file, key, as_list(drop))
+        self._store.refresh()
+        return report
 
     def audit(
         self, *, by: str | None = None, under: Folders = None, html: PathLike | None = None

@@ -37,6 +37,7 @@ from cbir_index.search.scope import Ranking, Scope
 from cbir_index.search.stage import Method, Search
 from cbir_index.search.stages.listing import listing
 from cbir_index.search.terms import describe_terms, encoded, no_words, phrases
+from cbir_index.search.text.index import TextIndex
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
@@ -67,6 +68,7 @@ class Searching:
     attached: AttachedTo
     index_folder: Callable[[str], list[str]]  # It returns notices.
     album_ids: AlbumIds
+    texts: TextIndex
 
     def search(self, request: Request) -> SearchResult:
         check_request(request)

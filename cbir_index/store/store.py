@@ -55,6 +55,8 @@ class Tables(NamedTuple):
     names: "Callable[[Store, Sequence[str]], object] | None" = None
     # Finds what SQLite cannot: the rowids of altered rows in the state, by table.
     altered: Callable[[Database], dict[str, list[int]]] | None = None
+    # Updates what it derives in the cache, at each flush. Before a scrub it is told to start anew.
+    refresh: "Callable[[Store, bool], None] | None" = None
 
 
 class Store(CollectionFolder):
@@ -209,14 +211,21 @@ class Store(CollectionFolder):
     def flush(self) -> list[str]:
         """Update the catalog's own file. If something holds it, return a notice."""
         self.manifest()
+        self.refresh()
         try:
             self.mirror.update()
         except BusyError as error:
             return [f"{layout.CATALOG} will catch up later, since {error}"]
         return []
 
+    def refresh(self, *, anew: bool = False) -> None:
+        """Update what is derived in the cache, so that a search need not."""
+        for refresh in filter(None, (each.refresh for each in self.tables)):
+            refresh(self, anew)
+
     def scrub(self) -> None:
         """Clear what has been deleted from the bytes of the databases."""
+        self.refresh(anew=True)
         self.state.scrub()
         self.cache.scrub()
         self.mirror.rebuild()

@@ -48,7 +48,9 @@ class Database:
         return bool(self.rows("SELECT 1 FROM past_revisions WHERE revision = ?", [revision]))
 
     @contextmanager
-    def writing(self, *topics: str, durable: bool = True) -> Iterator[Transaction]:
+    def writing(
+        self, *topics: str, durable: bool = True, wait: float = _WAIT_SECONDS
+    ) -> Iterator[Transaction]:
         """One transaction, which changes these topics. Keep it brief: other writers wait.
 
         A power cut may undo the last ones that are not `durable`.
@@ -57,7 +59,11 @@ class Database:
             flush = durable and not self._disposable
             connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
+                connection.execute(f"PRAGMA busy_timeout = {1000 * wait:.0f}")
+                try:
+                    connection.execute("BEGIN IMMEDIATE")
+                finally:
+                    connection.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
                 [(last,)] = connection.execute("SELECT coalesce(max(revision), 0) FROM revisions")
                 revision = max(last + 1, time.time_ns() // 1000)  # so that no two files share one
                 rows = [(topic, revision) for topic in topics]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, TypeAlias
 
-from cbir_index.errors import DamageError
+from cbir_index.errors import BusyError, DamageError, StorageError
 from cbir_index.store.files import remove, set_aside
 from cbir_index.store.state.database import COMPANIONS, Database, Transaction, connect, translated
 from cbir_index.store.state.log import HIT
@@ -26,12 +26,20 @@ def examine(database: Database, finders: Finders | None = None) -> None:
         raise DamageError(f"{database.path} is empty")
     try:
         [(verdict,)] = database.rows("PRAGMA integrity_check(1)")
+        _examine_full_text(database)
         if finders is not None and any(_altered(database, finders).values()):
             verdict = "some rows are altered"
     except (sqlite3.Error, UnicodeError) as error:  # Its own tables are no longer as they were.
         verdict = str(error)
     if verdict != "ok":
         raise DamageError(f"{database.path} is damaged ({' '.join(verdict.split())})")
+
+
+def _examine_full_text(database: Database) -> None:
+    """Before 3.44, SQLite checks FTS5 only by a command that needs the right to write."""
+    for (table,) in database.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
+        with suppress(BusyError, StorageError):
+            database.rows(f"INSERT INTO {table} ({table}) VALUES ('integrity-check')")
 
 
 def salvage(state: Database, finders: Finders) -> str:
