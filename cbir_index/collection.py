@@ -33,6 +33,8 @@ from cbir_index.search.text.index import TextIndex, text_tables
 from cbir_index.store.index.snapshot import Additions
 from cbir_index.store.layout import nearest_collection
 from cbir_index.store.store import Store
+from cbir_index.writing import schema as writing_schema
+from cbir_index.writing.lines import WrittenLine, writing_in
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -70,6 +72,7 @@ _TABLES = (
     *recognition_schema.TABLES,
     copies_schema.TABLES,
     *annotations_schema.TABLES,
+    writing_schema.TABLES,
     *album_schema.TABLES,
 )
 
@@ -142,6 +145,8 @@ class Collection:
         *folders: PathLike | Sequence[PathLike],
         model: PathLike | None = None,
         words: str | None = None,
+        ocr: bool | None = None,
+        ocr_models: PathLike | None = None,
         exclude: str | Sequence[str] = (),
         include: str | Sequence[str] = (),
         extract: str | Sequence[str] = (),
@@ -155,6 +160,9 @@ class Collection:
         is "fast", "best" or "none". Both are remembered. So are the globs in `exclude`, until
         `include` takes them back. `extract` names on-demand extractors to run now, and not when a
         command asks for them. `scheduler` is the address of a Dask scheduler.
+
+        `ocr` turns the reading of writing on or off. `ocr_models` turns it on with the models in
+        a folder, or with the "default" ones. Both are remembered too.
 
         `watch` goes on to apply each change: for good, or until that event is set. `on_report`
         hears of the first run and of each change, and the last report is returned.
@@ -172,9 +180,9 @@ class Collection:
             scheduler,
             also=partial(upkeep.due_extractors, self._store),
         )
-        return indexing.prepare(model=model, words=words, extract=as_list(extract)).run(
-            watch, on_report
-        )
+        return indexing.prepare(
+            model=model, words=words, ocr=ocr, ocr_models=ocr_models, extract=as_list(extract)
+        ).run(watch, on_report)
 
     def _index_to_search(self, folder: PathLike) -> list[str]:
         """As `index`, but what was removed stays out."""
@@ -664,6 +672,10 @@ class Collection:
 
     def image(self, image_id: int) -> IndexedImage:
         return self._browsing.listing().image(image_id)
+
+    def writing(self, image: int | PathLike) -> list[WrittenLine]:
+        """The lines that `index(ocr=True)` read in the image with this id or path, in order."""
+        return writing_in(self._store.snapshot(), image)
 
     def images_at(self, paths: Sequence[str]) -> dict[str, IndexedImage]:
         """The indexed images among these paths, which are spelled as in results."""

@@ -5,7 +5,7 @@ A message names an option as Python does, as in `min_similarity=` or `model="fas
 
 import re
 
-_KEYWORD = re.compile(r'`([a-z_]+)=(?:"([\w-]+)")?`|`search_many`')
+_KEYWORD = re.compile(r'`([a-z_]+)=(?:"([\w-]+)"|(False))?`|`search_many`')
 _OTHER_FLAGS = {"in_folder": "--in", "not_text": "--not", "k": "-k", None: "--each"}
 
 
@@ -14,6 +14,8 @@ def with_flags(message: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name = _OTHER_FLAGS.get(found[1]) or "--" + found[1].replace("_", "-")
+        if found[3]:
+            return name.replace("--", "--no-")
         return f"{name} {found[2]}" if found[2] else name
 
     return _KEYWORD.sub(flag, message)

@@ -79,6 +79,7 @@ class Info:
     words: str | None = None
     excluded: list[str] = field(default_factory=list)  # patterns
     missing: int = 0  # of the images, those whose files `index` could not find
+    ocr: str | None = None  # the models that read writing: "default", or their folder
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,16 @@ def index(
             autocompletion=lambda: _SIZES,
         ),
     ] = None,
+    ocr: Annotated[
+        bool | None,
+        typer.Option(
+            "--ocr/--no-ocr", help="Read the writing in pictures, to search it. It is remembered."
+        ),
+    ] = None,
+    ocr_models: Annotated[
+        str | None,
+        typer.Option(metavar="FOLDER|default", help="Read it with models for another script."),
+    ] = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Leave out these files and folders, from now on."),
@@ -74,6 +84,8 @@ def index(
             folders or (),
             model=model,
             words=words,
+            ocr=ocr,
+            ocr_models=ocr_models,
             exclude=exclude or (),
             include=include or (),
             extract=extract or (),

@@ -31,6 +31,7 @@ def info(store: Store, snapshot: Snapshot, default_method: str, methods: list[st
         segments=sum(bool(each.size) for each in snapshot.items.segments),
         disk_bytes=disk_bytes,
         words=manifest.models["words"].size if "words" in manifest.models else None,
+        ocr=manifest.models["ocr"].name if "ocr" in manifest.models else None,
         excluded=list(load_exclusions(store).patterns),
         missing=int(snapshot.with_ids(np.array(load_kept(store), np.int64)).sum()),
     )

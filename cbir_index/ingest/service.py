@@ -10,6 +10,7 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.built_in import built_in_extractors
 from cbir_index.extractors.learned import ModelChoice, choose_model
 from cbir_index.extractors.words import choose_words
+from cbir_index.extractors.writing.extractor import OCR, choose_ocr
 from cbir_index.ingest import remembered
 from cbir_index.ingest.fitting import derive_spaces
 from cbir_index.ingest.plan import IndexJob
@@ -49,6 +50,8 @@ class Indexing:
         *,
         model: PathLike | None = None,
         words: str | None = None,
+        ocr: bool | None = None,
+        ocr_models: PathLike | None = None,
         extract: Sequence[str] = (),
     ) -> "Indexing":
         """Check the options and load the models, before the collection is created."""
@@ -69,6 +72,9 @@ class Indexing:
             self._choices["model"] = None if model == NO_MODEL else choose_model(model, progress)
         if words is not None:
             self._choices["words"] = None if words == NO_MODEL else choose_words(words, progress)
+        if ocr is not None or ocr_models is not None:
+            chosen = self.store.manifest().models.get(OCR) if self.store.exists() else None
+            self._choices[OCR] = choose_ocr(ocr, ocr_models, chosen)
         self.store.create()
         return self
 

@@ -1,0 +1,1 @@
+"""Reading the writing in pictures, with the models of RapidOCR."""
