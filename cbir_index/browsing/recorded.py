@@ -137,9 +137,15 @@ def explain(store: Store, search_id: str, rank: int) -> Explanation:
     query = load_query(snapshot, logged.details, COLOR)
     search = Search(snapshot, 1, query=query, request=parse_request(**logged_options(logged)))
     (hit,) = _hits(store, search, logged, np.array([rank - 1]), rows)
-    both = Query([image_of_row(snapshot, rows[0]), *query.images])
+    both = Query([image_of_row(snapshot, _frame_row(snapshot, rows, hit.at)), *query.images])
     own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))
     return Explanation(hit, own, others)
+
+
+def _frame_row(snapshot: Snapshot, file: Ints, at: float | None) -> int:
+    """The row of a video's frame nearest to this time, or a picture's own."""
+    rows = snapshot.items_of(snapshot.file_rows(file))[1]
+    return int(rows[np.argmin(abs(snapshot.entries(rows)["at"] - (at or 0)))])
 
 
 def _traits(edges: Array, colors: Array) -> Traits:
