@@ -35,6 +35,7 @@ from cbir_index.store.layout import nearest_collection
 from cbir_index.store.store import Store
 from cbir_index.writing import schema as writing_schema
 from cbir_index.writing.lines import WrittenLine, writing_in
+from cbir_index.writing.text_source import WRITTEN_TEXT
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -66,7 +67,7 @@ if TYPE_CHECKING:
     from cbir_index.store.catalog.user_sql import Parameters
     from cbir_index.store.index.snapshot import Snapshot
 
-_TEXTS = (*built_in.SOURCES, ATTACHED_TEXT)  # what the search box finds
+_TEXTS = (*built_in.SOURCES, ATTACHED_TEXT, WRITTEN_TEXT)  # what the search box finds
 _TABLES = (
     text_tables(_TEXTS),
     *recognition_schema.TABLES,

@@ -1,5 +1,6 @@
 """Reading the stored lines of writing."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,10 @@ class StoredLines(NamedTuple):
         sizes = np.tile(np.c_[entries["width"], entries["height"]], 2)
         return np.rint(self.shares * sizes).astype(np.int64)
 
+    def times(self, snapshot: Snapshot) -> list[float | None]:
+        """Seconds into each line's video."""
+        return [None if math.isnan(x) else x for x in snapshot.entries(self.items)["at"].tolist()]
+
 
 def written_at(snapshot: Snapshot) -> Ints:
     """For each item, the commit that stored its lines; 0 without any, or if reading is off."""
@@ -64,6 +69,7 @@ def writing_in(snapshot: Snapshot, image: int | PathLike) -> list[WrittenLine]:
     if not (files >= 0).any():
         raise NotFoundError(f"the collection has no image {image}; `cbir index` adds images")
     lines = stored_lines(snapshot, snapshot.items_of(files)[1])
-    times = [None if np.isnan(x) else x for x in snapshot.entries(lines.items)["at"].tolist()]
     boxes = map(tuple, lines.boxes(snapshot).tolist())
-    return [*map(WrittenLine, lines.texts, lines.confidences.tolist(), boxes, times)]
+    return [
+        *map(WrittenLine, lines.texts, lines.confidences.tolist(), boxes, lines.times(snapshot))
+    ]

@@ -21,7 +21,7 @@ from cbir_index.extractors.writing.model_files import ModelFiles
 LINE_HEIGHT = 48  # pixels, as the recognizer and the classifier take a line
 _CLASSIFIED_WIDTH = 192
 _STRIDE = 32  # The detector takes multiples of it.
-_TILE_PIXELS = 1_000_000  # The detector needs about 300 bytes for each.
+_TILE_PIXELS = 1_000_000  # The detector needs about 200 bytes for each.
 _MOST_CONTOURS = 5000
 # RapidOCR's defaults.
 _POSTPROCESSING: dict[str, Any] = {"box_thresh": 0.5, "unclip_ratio": 1.6, "use_dilation": True}
@@ -120,7 +120,7 @@ def _tiles(height: int, width: int) -> list[tuple[Any, Any]]:
 
 def _session(path: Path) -> Any:
     try:
-        return start_session(path.read_bytes())
+        return start_session(path.read_bytes(), any_shape=True)
     except Exception as error:
         raise ModelError(f"cannot load {path} ({gist(error)})") from error
 

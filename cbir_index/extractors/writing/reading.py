@@ -8,14 +8,9 @@ import numpy as np
 
 from cbir_index.arrays import Floats, Pixels
 from cbir_index.extractors.writing.networks import LINE_HEIGHT, Networks, resized
+from cbir_index.extractors.writing.scales import look_scales
 
-# The shorter side of what the detector sees, in pixels. docs/benchmarks/writing.md has the trials.
-_FIRST_LOOK, _CLOSE_LOOK, _CLOSE_LOOK_IF_FLAT = 384, 960, 1216
-_ENLARGED_TO, _MOST_ENLARGEMENT = 704, 1.5  # Small pictures have small letters.
-_FIRST_LOOK_FROM = 800  # Below, the close look is cheap enough, and misses less.
-_MOST_PIXELS = 24_000_000  # of a close look: a phone's screenshot 20 times as long as wide
 _SAMPLED_LINES = 8  # that a first look reads, and that tell which way is up
-_FLAT_SHARE = 0.5  # of pixels that equal their neighbour: screenshots and scans have more
 
 _LEAST_CONFIDENCE = 0.5  # RapidOCR's default
 _SURE = 0.9
@@ -33,13 +28,10 @@ class Line(NamedTuple):
 
 def read_picture(networks: Networks, pixels: Pixels) -> list[Line]:
     """The lines of a picture in reading order, whichever way up it lies."""
-    short, area = min(pixels.shape[:2]), pixels.shape[0] * pixels.shape[1]
-    flat = _is_flat(pixels)
-    seen = np.clip(short, _ENLARGED_TO, _CLOSE_LOOK_IF_FLAT if flat else _CLOSE_LOOK)
-    scale = min(seen / short, _MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5)
-    if short * scale >= _FIRST_LOOK_FROM and not flat and not _shows_words(networks, pixels):
+    first, close = look_scales(pixels)
+    if first and not _shows_words(networks, pixels, first):
         return []
-    corners, _ = networks.detect(pixels, scale)
+    corners, _ = networks.detect(pixels, close)
     turns = _quarter_turns(networks, pixels, corners)
     found = [*_read_lines(networks, pixels, np.roll(corners, -turns, axis=1))]
     if not any(_is_word(text, confidence) for text, confidence, _ in found):
@@ -48,15 +40,9 @@ def read_picture(networks: Networks, pixels: Pixels) -> list[Line]:
     return [Line(*found[n][:2], _upright_box(found[n][2], pixels)) for n in order]
 
 
-def _is_flat(pixels: Pixels) -> bool:
-    """Whether it is drawn or scanned. Its writing may be too small for a first look."""
-    rows = pixels[::8, :, 1]
-    return bool(np.mean(rows[:, 4:] == rows[:, :-4]) > _FLAT_SHARE)
-
-
-def _shows_words(networks: Networks, pixels: Pixels) -> bool:
+def _shows_words(networks: Networks, pixels: Pixels, scale: float) -> bool:
     """The first look. The detector alone fires on most photos, so its best lines are read too."""
-    corners, scores = networks.detect(pixels, _FIRST_LOOK / min(pixels.shape[:2]))
+    corners, scores = networks.detect(pixels, scale)
     best = corners[np.argsort(-scores)[:_SAMPLED_LINES]]
     lines = (_straightened(pixels, each)[:, : 8 * LINE_HEIGHT] for each in best)
     return any(_is_word(*_read_either_way(networks, each)) for each in lines)
