@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import combinations
-from os.path import commonprefix
+from itertools import combinations, count
 
 from cbir_index.search.text.folding import words_of
 
@@ -76,6 +75,6 @@ def _one_edit_apart(first: str, second: str) -> bool:
     """
     if abs(len(first) - len(second)) > 1 or first == second:
         return False
-    same = len(commonprefix([first, second]))
+    same = next(n for n in count() if first[n : n + 1] != second[n : n + 1])
     rest, other = first[same:], second[same:]
     return rest[1:] in (other[1:], other) or rest == other[1:]
