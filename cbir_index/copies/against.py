@@ -31,6 +31,7 @@ from cbir_index.images.decode import load_picture
 from cbir_index.media.find import scan_folders
 from cbir_index.media.formats import has_image_suffix, is_video
 from cbir_index.media.source import content_hash
+from cbir_index.search.one_core import one_core
 from cbir_index.search.scope import Scope
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
@@ -45,6 +46,7 @@ class _Outsider(NamedTuple):
     problem: str | None = None
 
 
+@one_core()
 def check_against(store: Store, folder: str) -> Checked[OutsideFile]:
     """A row for every file in the folder. A picture that cannot be checked is new."""
     snapshot, survey, rule = store.snapshot(), Survey(), Rule()

@@ -21,6 +21,7 @@ from cbir_index.copies.spares.protection import Protection
 from cbir_index.copies.spares.rule import Rule
 from cbir_index.copies.tables import Finding, Pair, pair_of
 from cbir_index.extractors.paper import COLOR
+from cbir_index.search.one_core import one_core
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.store.store import Store
 from cbir_index.workers.pools import thread_map
@@ -47,6 +48,7 @@ class Duplicates:
         self._videos = {x: files[0] for x, files in self._files.items() if files[0].at is not None}
         self._matcher = VideoMatcher(self._videos, self._survey, store.progress)
 
+    @one_core()
     def find(self) -> Checked[DuplicateGroup]:
         if self._files.keys() - self._memory.checked:
             # A file that comes back must meet those that were added while it was away.
