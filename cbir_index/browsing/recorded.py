@@ -14,7 +14,7 @@ from cbir_index.search.feedback.marking import Mark, current_rows, marks_in
 from cbir_index.search.hits import make_hits
 from cbir_index.search.query import Query, image_of_row, load_query
 from cbir_index.search.request import logged_options, parse_request
-from cbir_index.search.results import Hit
+from cbir_index.search.results import Hit, Understood
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 from cbir_index.search.terms import load_terms
@@ -55,6 +55,7 @@ class RecordedSearch:
     marks: list[Mark]
     query: RecordedQuery
     options: dict[str, Any]  # the keywords that it was given, but for its query
+    understood: list[Understood]
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ def read_search(store: Store, search_id: str) -> RecordedSearch:
         marks=list(marks.values()),
         query=_query(snapshot, search),
         options=logged_options(search),
+        understood=[Understood(**each) for each in search.details.get("understood", ())],
     )
 
 
@@ -98,7 +100,7 @@ def _hits(
     """The hits that were at these places, and are now in these rows."""
     fields = {"rank": places + 1, "at": logged.hits["at"][places]}
     for name, values in logged.details.get("fields", {}).items():
-        kept = (tuple(each) if isinstance(each, list) else each for each in values)
+        kept = (tuple(each) if name == "box" and each else each for each in values)
         fields[name] = np.fromiter(kept, object)[places]
     return make_hits(search, Ranking(rows, logged.hits["score"][places], fields), store.feedback())
 

@@ -6,7 +6,7 @@ from cbir_index.cli.hits import print_hits
 from cbir_index.cli.options import RunFormat
 from cbir_index.cli.output import notify, print_json_list
 from cbir_index.records import Results
-from cbir_index.search.results import SearchResult
+from cbir_index.search.results import SearchResult, understood_notes
 
 
 def print_batch(results: Results[SearchResult], kind: RunFormat, html: str | None) -> None:
@@ -20,6 +20,7 @@ def print_batch(results: Results[SearchResult], kind: RunFormat, html: str | Non
     else:
         print_hits(results, kind, batch=True)
     failed = [each for each in results if each.error]
+    notify(*dict.fromkeys(note for each in results for note in understood_notes(each)))
     notify(*results.notices, *dict.fromkeys(note for each in results for note in each.notices))
     notify(*(f"failed: {each.error}" for each in failed))
     if failed or kind == "table":

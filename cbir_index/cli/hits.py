@@ -35,12 +35,13 @@ def print_hits(results: Sequence["SearchResult"], kind: RunFormat, *, batch: boo
     attached = list(_attached(hits[0])) if hits else []
     if kind != "table":
         columns = ["rank", "score", *_PAPER_COLUMNS, *copies, "path", *_LATER_COLUMNS]
-        columns += [*likely, *attached]
+        columns += [*likely, *["matched"] * (method == "hybrid"), *attached]
         print_records(rows, ["query", "search_id"] * batch + columns, kind)
         return
     rows = [row | _for_reading(hit) for row, hit in zip(rows, hits, strict=True)]
     measures = {"meaning": ["score"]} | dict.fromkeys(_PAPER_METHODS, _PAPER_COLUMNS)
     optional = ["taken", "size", "similarity", *measures.get(method, []), *copies, "at", "note"]
+    optional += ["matched"] * any(set(hit.matched) - {"picture"} for hit in hits)
     shown = [name for name in optional + attached if any(row[name] is not None for row in rows)]
     columns = ["query"] * batch + ["rank", *shown, *likely * batch, "path"]
     lines = list(table_lines(columns, ([row[name] for name in columns] for row in rows)))
@@ -68,5 +69,6 @@ def _for_reading(hit: "Hit") -> dict[str, Any]:
         "taken": hit.taken_at and hit.taken_at.isoformat(" ", "minutes"),
         "size": f"{hit.width}×{hit.height}",
         "at": None if hit.at is None else f"{hit.at // 60:.0f}:{int(hit.at % 60):02}",
+        "matched": ", ".join(hit.matched),
         "note": "missing" if hit.missing else None,
     }

@@ -32,10 +32,14 @@ def search(
         typer.Argument(metavar="[IMAGE|WORDS]...", help="Query images, or words; - is stdin."),
     ] = None,
     text: Annotated[
-        list[str] | None, typer.Option(metavar="WORDS", help="What to find, in any language.")
+        list[str] | None, typer.Option(metavar="WORDS", help="A thing, a name, a place or a date.")
     ] = None,
     not_text: Annotated[
         list[str] | None, typer.Option("--not", metavar="WORDS", help="What to avoid.")
+    ] = None,
+    literal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Take these as plain words: no place, date or type."),
     ] = None,
     sketch: Annotated[
         str | None, typer.Option(metavar="IMAGE", help="A line drawing of what to find.")
@@ -48,8 +52,8 @@ def search(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="paper, color, shape, classic, learned or words. Default: words for words or a "
-            "sketch, learned if there is a model, else classic.",
+            help="paper, color, shape, classic, learned, words or hybrid. Default: hybrid for "
+            "words, words for a sketch, learned if there is a model, else classic.",
             autocompletion=method_names,
         ),
     ] = None,
@@ -129,7 +133,8 @@ def search(
 
     Example: cbir search beach.jpg --in ~/Pictures -k 10 --html hits.html
     """
-    region, (names, phrases) = parse_box(box), images_and_words(images or [], each=each)
+    region, by_example = parse_box(box), bool(copies or box or method not in (None, "hybrid"))
+    names, phrases = images_and_words(images or [], each=each, by_example=by_example)
     phrases += text or []
     if [*names, sketch].count("-") > 1:
         raise UsageError("stdin holds only one image; give - once")
@@ -172,6 +177,10 @@ def search(
         show_thumbnails(result.hits)
     if result.hits or kind != "table":
         print_hits([result], kind)
+    if result.understood:
+        from cbir_index.search.results import understood_notes
+
+        notify(f"{understood_notes(result)[0]} To take one back: --literal WORDS")
     notify(*result.notices)
     if not result.hits:
         notify("No copy was found." if copies else "No image matches.")

@@ -22,7 +22,11 @@ def write_contact_sheet(
     hits = [hit_card(hit, measures=True) for hit in result.hits]
     sections = [Section("Query", cards, len(cards))] if cards else []
     sections.append(Section(f"{len(hits)} hits", hits, len(hits)))
-    notes = [result.query] if result.query and (result.method == "words" or not cards) else []
+    notes = (
+        [result.query]
+        if result.query and (result.method in ("words", "hybrid") or not cards)
+        else []
+    )
     write_gallery(path, "Search results", sections, [*notes, *result_notes(result)])
 
 

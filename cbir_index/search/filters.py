@@ -28,6 +28,10 @@ _DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?)?")
 _SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize|describe)\b", re.IGNORECASE)
 
 
+class AmbiguousDateError(ValueError):
+    """A date's day and month could be either way round."""
+
+
 def narrow(
     filters: Mapping[str, Any],
     store: Store,
@@ -68,10 +72,29 @@ def parse_name(value: str) -> str:
 
 
 def parse_date(value: When) -> str:
+    """The start of a period, in ISO 8601."""
     text = value.isoformat()[:19] if isinstance(value, date) else str(value).strip()
-    if not _DATE.fullmatch(text):
+    if _DATE.fullmatch(text):
+        return str(np.datetime64(text))
+    from cbir_index.search.periods import period
+
+    if not (found := period(text, today := date.today())):
         raise ValueError
-    return str(np.datetime64(text))
+    if found.is_ambiguous:
+        raise AmbiguousDateError(f"{text} is ambiguous; write {found.name}")
+    starts = [first for first, _ in found.spans]  # "March" is the last that has begun.
+    return str(max((x for x in starts if x <= np.datetime64(today)), default=starts[0]))
+
+
+def empty_range(filters: Mapping[str, Any]) -> list[str]:
+    """A notice if no time lies between `after` and `before`."""
+    after, before = filters.get("after"), filters.get("before")
+    if not (after and before) or np.datetime64(after) < np.datetime64(before):
+        return []
+    return [
+        f"the range of dates is empty: it runs from the start of {after} to the start of {before}; "
+        "give a later `before=`"
+    ]
 
 
 def parse_place(value: Place) -> list[float]:

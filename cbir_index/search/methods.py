@@ -16,6 +16,9 @@ from cbir_index.spaces.learned import LEARNED
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
 
+HYBRID = "hybrid"
+# Its stages depend on what the words mean, so `SearchBox` makes them for each search.
+BY_TYPED_WORDS = Method(HYBRID, CLASSIC, [])
 _BY_NEARNESS = [
     nearest,
     recall_marks,
@@ -47,14 +50,16 @@ class Methods:
     """The built-in ones, and those that a program has added."""
 
     def __init__(self, added: Sequence[Method] = ()) -> None:
-        self.by_name = {each.name: each for each in (*_BUILT_IN, *added)}
+        self.by_name = {each.name: each for each in (*_BUILT_IN, BY_TYPED_WORDS, *added)}
 
     def check(self, name: str) -> None:
         if name not in self.by_name:
             raise UsageError(f"unknown method {name!r}; choose from {', '.join(self.by_name)}")
 
     def available(self, snapshot: Snapshot) -> list[str]:
-        return [each.name for each in self.by_name.values() if _can_rank(snapshot, *each.spaces)]
+        """Those that can rank by an example now."""
+        methods = (each for each in self.by_name.values() if each is not BY_TYPED_WORDS)
+        return [each.name for each in methods if _can_rank(snapshot, *each.spaces)]
 
     def choose(self, snapshot: Snapshot, name: str | None) -> Method:
         """Check a method, or pick the best."""
@@ -69,13 +74,17 @@ class Methods:
         return self.by_name[name]
 
     def ready(self, snapshot: Snapshot, name: str | None) -> Method:
-        """As `choose`, for a method that is to rank now."""
+        """As `choose`, for a method that is to rank now by what pictures show."""
+        if self.by_name.get(name or "") is BY_TYPED_WORDS:
+            raise UsageError(
+                f"`{HYBRID}` also reads names, which may give the answers away; use `{WORDS}`"
+            )
         require_described(snapshot, method := self.choose(snapshot, name))
         return method
 
 
 def require_described(snapshot: Snapshot, method: Method) -> None:
-    if not _can_rank(snapshot, *method.spaces):
+    if method is not BY_TYPED_WORDS and not _can_rank(snapshot, *method.spaces):
         raise CbirError(
             f"no image is described for the method `{method.name}` yet; run `cbir index` "
             "once their files can be read"

@@ -55,6 +55,7 @@ class Query(NamedTuple):
     images: list[QueryImage]
     labels: Sequence[str] = ()  # those of `has`, where there is nothing else to search for
     terms: Sequence[Term] = ()
+    typed_hash: str = ""  # of the typed query, if this is only what that asks of pictures
 
     @property
     def is_empty(self) -> bool:
@@ -64,6 +65,8 @@ class Query(NamedTuple):
     @property
     def content_hash(self) -> str:
         """Equal for equal queries, whatever their files are called."""
+        if self.typed_hash:
+            return self.typed_hash
         hashes = sorted({image.content_hash for image in self.images})
         if self.terms:
             return _hash_text("\n".join(hashes + sorted(term.identity for term in self.terms)))

@@ -11,7 +11,14 @@ from cbir_index.formulas.retrieval import MIN_SHAPE
 from cbir_index.limits import MAX_K
 from cbir_index.media.source import ImageSource, PathLike, absolute, whole_box
 from cbir_index.records import Box
-from cbir_index.search.filters import Place, When, parse_date, parse_name, parse_place
+from cbir_index.search.filters import (
+    AmbiguousDateError,
+    Place,
+    When,
+    parse_date,
+    parse_name,
+    parse_place,
+)
 from cbir_index.store.state.log import LoggedSearch
 
 COPIES = "copies"
@@ -73,6 +80,7 @@ class Options(TypedDict, total=False):
     only_likely: Annotated[bool, Option("filter", bool, False)]
     companions: Annotated[bool, Option("filter", bool, False)]  # a RAW or a clip beside its still
     method: Annotated[str | None, Option("ranking")]
+    literal: Annotated[Texts, Option("ranking", as_list)]  # typed words that are no place or date
     shape: Annotated[str | None, _SHAPE]
     min_shape: Annotated[float | None, _number("ranking", 0, 1)]
     sort: Annotated[str | None, _SORT]  # "date" puts the newest of the hits first
@@ -105,6 +113,8 @@ def parse_request(**arguments: Any) -> Request:
             raise TypeError(f"a search got an unexpected keyword argument {name!r}")
         try:
             request[name] = option.default if value is None else option.parse(value)
+        except AmbiguousDateError as error:
+            raise UsageError(f"`{name}=` {error}") from None
         except (ValueError, TypeError, KeyError):
             if not option.rule:
                 raise

@@ -38,6 +38,7 @@ class Hit:
     bytes: int = 0
     attached: dict[str, Any] = field(default_factory=dict, hash=False)  # the user's own columns
     likely: bool | None = None  # in a search by words: whether it probably shows what they say
+    matched: list[str] = field(default_factory=list, hash=False)  # "picture", "name", "place"...
     content_hash: str = ""  # the same for identical files
 
     def _repr_html_(self) -> str:
@@ -50,6 +51,20 @@ HIT_FIELDS = frozenset(each.name for each in fields(Hit))
 
 
 @dataclass(frozen=True)
+class Understood:
+    """Typed words that were taken as more than words. Giving `text` as `literal=` undoes that."""
+
+    kind: str  # "place", "date", "type" or "not"
+    text: str  # as typed
+    value: str
+
+    def __str__(self) -> str:
+        if self.kind == "not":
+            return f'"{self.text}" as something to avoid'
+        return f'"{self.text}" as the {self.kind} {self.value}'
+
+
+@dataclass(frozen=True)
 class SearchResult:
     """A search's hits, which it counts and iterates. `search_id` is None if it was not recorded."""
 
@@ -59,6 +74,7 @@ class SearchResult:
     notices: list[str]
     query: str = field(default="", compare=False)  # as the log names it
     error: str | None = None  # in a batch: why this query failed
+    understood: list[Understood] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -88,7 +104,11 @@ def result_section(result: SearchResult) -> "Section":
 
 def result_notes(result: SearchResult) -> list[str]:
     recorded = f"search {result.search_id}" if result.search_id else "not recorded"
-    return [f"Method {result.method}, {recorded}.", *result.notices]
+    return [f"Method {result.method}, {recorded}.", *understood_notes(result), *result.notices]
+
+
+def understood_notes(result: SearchResult) -> list[str]:
+    return [f"Understood {', '.join(map(str, result.understood))}."] * bool(result.understood)
 
 
 def hit_card(hit: Hit, *, measures: bool = False) -> "Card":
@@ -100,6 +120,8 @@ def hit_card(hit: Hit, *, measures: bool = False) -> "Card":
         lines.append("missing")
     if hit.likely is False:
         lines.append("less likely")
+    if set(hit.matched) - {"picture"}:
+        lines.append("matched " + ", ".join(hit.matched))
     if hit.at is not None:
         lines.append(f"at {hit.at:.1f} s")
     if hit.similarity is not None:

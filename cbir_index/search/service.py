@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from datetime import date
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,9 +13,9 @@ from cbir_index.arrays import distinct
 from cbir_index.errors import UsageError
 from cbir_index.media.source import ImageSource, content_hash
 from cbir_index.records import Box
-from cbir_index.search.filters import AlbumIds, LabelScores, Narrowed, narrow
+from cbir_index.search.filters import AlbumIds, LabelScores, Narrowed, empty_range, narrow
 from cbir_index.search.hits import AttachedTo, hits_of_all, shown_fields
-from cbir_index.search.methods import Methods, require_described
+from cbir_index.search.methods import BY_TYPED_WORDS, HYBRID, Methods, require_described
 from cbir_index.search.query import (
     Query,
     describe_query,
@@ -38,6 +39,8 @@ from cbir_index.search.stage import Method, Search
 from cbir_index.search.stages.listing import listing
 from cbir_index.search.terms import describe_terms, encoded, no_words, phrases
 from cbir_index.search.text.index import TextIndex
+from cbir_index.search.text.reading import Interpretation
+from cbir_index.search.text.search_box import SearchBox, narrowed_by, notices_on
 from cbir_index.spaces.classic import CLASSIC
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
@@ -56,6 +59,7 @@ class PreparedSearch(NamedTuple):
     search: Search  # Its request has all that it takes from the search that it refines.
     query: Query  # as it was asked; that of `search` may have gained examples
     refined: LoggedSearch | None
+    meaning: Interpretation = Interpretation()  # of typed words, for `hybrid`
 
 
 @dataclass
@@ -91,7 +95,9 @@ class Searching:
         if request["in_folder"] is None:
             return []
         folder, store = str(request["in_folder"]), self.store
-        by_words = has_terms(request) and request["method"] in (None, WORDS)
+        by_words = request["sketch"] is not None or (
+            has_terms(request) and request["method"] == WORDS
+        )
         if by_words and not (store.exists() and WORDS in store.snapshot().spaces):
             raise no_words(folder)
         for source in images:
@@ -102,7 +108,8 @@ class Searching:
     def method(self, snapshot: Snapshot, request: Request) -> Method:
         if request["copies"]:
             return Method(COPIES, CLASSIC, [self._verified_copies])
-        name = request["method"] or (WORDS if has_terms(request) else None)
+        typed = request["text"] or request["not_text"]
+        name = request["method"] or (HYBRID if typed else WORDS if has_terms(request) else None)
         return self.methods.choose(snapshot, name)
 
     def narrow(self, snapshot: Snapshot, request: Request) -> Narrowed:
@@ -116,17 +123,26 @@ class Searching:
         marks: Feedback,
         query: Query | None = None,
         narrowed: Narrowed | None = None,
+        at: float | None = None,
     ) -> PreparedSearch:
-        """Choose the method, describe the query and apply the filters, unless those are given."""
+        """Choose the method, describe the query and apply the filters, unless those are given.
+
+        `at` is when the query was asked, if not now, which says what "yesterday" is.
+        """
         refine = request["refine"]
         lineage = [] if refine is None else list(self.store.log.lineage(refine))
         if lineage:
             request = self._inheriting(request, lineage[0])
-        method = self.method(snapshot, request)
+        method, meaning = self.method(snapshot, request), Interpretation()
+        if method is BY_TYPED_WORDS:
+            if lineage:
+                query, at = query or _query(snapshot, request, lineage, method), lineage[-1].at
+            method, meaning = self._for_typed_words(snapshot, request, query, at)
         if request["images"] or has_terms(request) or request["vector"] is not None:
             require_described(snapshot, method)
         query = query or _query(snapshot, request, lineage, method)
-        query = query._replace(terms=encoded(snapshot, query.terms, method.name, method.spaces))
+        if not meaning.readings or (meaning.is_plain and WORDS in method.spaces):
+            query = query._replace(terms=encoded(snapshot, query.terms, method.name, method.spaces))
         if request["only_likely"] and not query.text:
             raise UsageError("`only_likely=` needs words to judge by; give some with `text=`")
         if query.is_empty:
@@ -143,19 +159,36 @@ class Searching:
             request=request,
             space=method.space,
         )
+        search = narrowed_by(meaning, search)
         if lineage:
             search = _refined(search, marks, lineage)
         if search.query.is_empty:
             method = listing(request, label_scores)
         require_described(snapshot, method)
-        return PreparedSearch(method, search, query, lineage[0] if lineage else None)
+        return PreparedSearch(method, search, query, lineage[0] if lineage else None, meaning)
+
+    def _for_typed_words(
+        self, snapshot: Snapshot, request: Request, query: Query | None, at: float | None
+    ) -> tuple[Method, Interpretation]:
+        terms = query.terms if query else phrases(request["text"], request["not_text"])
+        drawn = request["sketch"] is not None or any(each.kind == "sketch" for each in terms)
+        if all(each.kind == "sketch" for each in terms):
+            return self.methods.choose(snapshot, WORDS if drawn else None), Interpretation()
+        return SearchBox(self.store, self.methods, self.texts).read(
+            snapshot,
+            terms,
+            as_list(request["literal"]),
+            date.fromtimestamp(at or time.time()),
+            has_images=bool(query.images if query else request["images"]),
+            has_sketch=drawn,
+        )
 
     def again(self, snapshot: Snapshot, logged: LoggedSearch, k: int) -> tuple[Ranking, Ranking]:
         """A logged search on today's images: without marks, and with those that came before it."""
         request = self._inheriting(parse_request(k=k, refine=logged.refines), logged)
         query = load_query(snapshot, logged.details, self.methods.by_name[logged.method].space)
         marks, narrowed = self.store.feedback(before=logged), self.narrow(snapshot, request)
-        method, search, *_ = self.prepare(snapshot, request, marks, query, narrowed)
+        method, search, *_ = self.prepare(snapshot, request, marks, query, narrowed, logged.at)
         return method.rank(replace(search, feedback=None)), method.rank(search)
 
     def answers(
@@ -166,11 +199,12 @@ class Searching:
         seconds = time.perf_counter() - started
         for (one, each), own in zip(ranked, hits, strict=True):
             result = SearchResult(None, one.method.name, own, _notices(one, each), _name(one))
+            result = replace(result, understood=[*one.meaning.understood])
             recorded = one.search.request["record"]
             yield result, self._logged(one, each, seconds / len(ranked)) if recorded else None
 
     def _logged(self, prepared: PreparedSearch, ranking: Ranking, seconds: float) -> LoggedSearch:
-        method, search, query, refined = prepared
+        method, search, query, refined, meaning = prepared
         entries, hits = search.snapshot.entries(ranking.rows), np.empty(len(ranking.rows), HIT)
         hits["image_id"], hits["hash"] = entries["image_id"], entries["hash"]
         hits["score"], hits["at"] = ranking.scores, ranking.times(search.snapshot)
@@ -193,7 +227,8 @@ class Searching:
             filters=given(search.request, "filter"),
             hits=hits,
             details=save_query(query)
-            | {"options": options, "profile": profile, "fields": shown_fields(ranking)},
+            | {"options": options, "profile": profile, "fields": shown_fields(ranking)}
+            | ({"understood": [*map(asdict, meaning.understood)]} if meaning.understood else {}),
         )
 
     def _inheriting(self, request: Request, earlier: LoggedSearch) -> Request:
@@ -232,7 +267,7 @@ def _refined(search: Search, marks: Feedback, lineage: list[LoggedSearch]) -> Se
     members = members[np.argsort(-members["search"], kind="stable")]
     latest = members[np.unique(members["key"], return_index=True)[1]]
     rejected = snapshot.find(latest["key"][latest["weight"] < 0])[1]
-    if snapshot.spaces[search.space].metric != "cosine" or query.is_empty:
+    if query.is_empty or (search.space and snapshot.spaces[search.space].metric != "cosine"):
         selected = snapshot.find_in(search.column, latest["key"][latest["weight"] > 0])[1]
         if examples := [image_of_row(snapshot, row) for row in selected]:
             query = query._replace(images=[*query.images, *examples])
@@ -240,7 +275,7 @@ def _refined(search: Search, marks: Feedback, lineage: list[LoggedSearch]) -> Se
 
 
 def _notices(prepared: PreparedSearch, ranking: Ranking) -> list[str]:
-    method, search, query, _ = prepared
+    method, search, query, _, meaning = prepared
     snapshot, filters, notices = search.snapshot, given(search.request, "filter"), []
     if waiting := snapshot.manifest.waiting:
         notices.append(
@@ -249,7 +284,8 @@ def _notices(prepared: PreparedSearch, ranking: Ranking) -> list[str]:
         )
     elif not snapshot.count:
         return ["the collection holds no images; add some with `cbir index FOLDER`"]
-    if list(filters) == ["under"] and not np.any(search.allowed):
+    notices += empty_range(filters)
+    if list(filters) == ["under"] and not np.any(search.allowed) and meaning.is_plain:
         folders = ", ".join(filters["under"])
         notices.append(f"no indexed image lies under {folders}; check it, or use `in_folder=`")
     if method.space and (lacking := snapshot.lacking(search.column)):
@@ -257,7 +293,10 @@ def _notices(prepared: PreparedSearch, ranking: Ranking) -> list[str]:
             f"{lacking} of {snapshot.count} images are left out, since they are not yet described "
             f"for `{method.name}`; `cbir index` goes on with them"
         )
-    if query.text and WORDS in method.spaces and not np.any(ranking.fields.get("likely")):
+    shown = (
+        query.text and WORDS in method.spaces and not (meaning.notices and not len(ranking.rows))
+    )
+    if shown and not np.any(ranking.fields.get("likely")):
         nearest = "; these are only the nearest" if len(ranking.rows) else ""
         notices.append(f'no image is likely to show "{query.text}"{nearest}')
-    return notices
+    return notices + notices_on(meaning, search, ranking)

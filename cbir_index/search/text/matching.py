@@ -1,6 +1,6 @@
 """Which files have some typed words in their texts, and how well."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.search.text.folding import is_unspaced
 from cbir_index.search.text.index import Texts
-from cbir_index.search.text.source import PICTURE_TRUST
+from cbir_index.search.text.source import PICTURE_TRUST, TextSource
 from cbir_index.search.text.tables import LINE_BITS
 from cbir_index.store.index.snapshot import Snapshot
 
@@ -28,6 +28,10 @@ class FoundLines(NamedTuple):
     keys: Ints
     files: Ints  # the row of each line's file
 
+    @property
+    def strength(self) -> float:
+        return self.quality * self.texts.source.trust
+
 
 class Match:
     """The lines that hold one word or phrase."""
@@ -35,20 +39,23 @@ class Match:
     def __init__(self, size: int, found: list[FoundLines]) -> None:
         self._size, self.found = size, found
 
-    def strength(self, least: float = 0) -> Floats:
+    def strength(self, least: float = 0, but: Collection[str] = ()) -> Floats:
         """For each row, trust times quality of its best line of at least this quality; or 0."""
         best = np.zeros(self._size, np.float32)
-        for each in sorted(self.found, key=_strength):
-            if each.quality >= least:
-                best[each.files] = _strength(each)
+        for each in sorted(self.found, key=lambda lines: lines.strength):
+            if each.quality >= least and each.texts.source.name not in but:
+                best[each.files] = each.strength
         return best
+
+    def plus(self, more: list[FoundLines]) -> "Match":
+        return Match(self._size, self.found + more)
 
     def files(self) -> Mask:
         return self.strength() > 0
 
-    def named(self) -> Mask:
+    def named(self, but: Collection[str] = ()) -> Mask:
         """The files that have it as whole words, in a text that is trusted more than a picture."""
-        return self.strength(RESPELLED) >= PICTURE_TRUST
+        return self.strength(RESPELLED, but) >= PICTURE_TRUST
 
 
 class Matcher:
@@ -56,6 +63,7 @@ class Matcher:
 
     def __init__(self, snapshot: Snapshot, sources: Sequence[Texts]) -> None:
         self._snapshot, self._sources = snapshot, [x for x in sources if x.source.trust]
+        self._by_name = {each.source.name: each for each in sources}
         self._known: dict[tuple[str, bool], Match] = {}
 
     def exact(self, words: Sequence[str]) -> Match:
@@ -66,7 +74,13 @@ class Matcher:
         """These words in a row, also in other spellings and as part of a longer word."""
         return self._match(" ".join(words), loosely=True)
 
-    def lines(self, texts: Texts, phrases: Sequence[str], quality: float = WHOLE) -> FoundLines:
+    def labelled(self, source: TextSource, word: str) -> Mask:
+        """The files to which one source gives this word."""
+        files = np.zeros(self._snapshot.rows, bool)
+        files[self._lines(self._by_name[source.name], [word]).files] = True
+        return files
+
+    def _lines(self, texts: Texts, phrases: Sequence[str], quality: float = WHOLE) -> FoundLines:
         keys, items = texts.lines_with(phrases), self._snapshot.items
         keys = keys[keys >> LINE_BITS < items.serial_count]  # The index may be ahead.
         rows = items.row_of_serial[keys >> LINE_BITS]
@@ -78,33 +92,35 @@ class Matcher:
         if (phrase, loosely) not in self._known:
             if loosely:
                 found = self._match(phrase, loosely=False).found + [
-                    self.lines(texts, phrases, quality)
+                    self._lines(texts, phrases, quality)
                     for texts in self._sources
                     for quality, phrases in _spellings(texts, phrase)
                 ]
             else:
-                found = [self.lines(texts, [phrase]) for texts in self._sources]
+                found = [self._lines(texts, [phrase]) for texts in self._sources if phrase]
             found = [each for each in found if len(each.keys)]
             self._known[phrase, loosely] = Match(self._snapshot.rows, found)
         return self._known[phrase, loosely]
 
 
-def _strength(lines: FoundLines) -> float:
-    return lines.quality * lines.texts.source.trust
-
-
 def _spellings(texts: Texts, phrase: str) -> Iterator[tuple[float, list[str]]]:
     word = phrase.replace(" ", "")
-    if is_unspaced(word) or len(word) > _LONGEST_RESPELLED:
+    if not word or is_unspaced(word) or len(word) > _LONGEST_RESPELLED:
         return
     yield RESPELLED, sorted({word, *_other_numbers(word), *_split_in_two(word)} - {phrase})
     if len(word) >= _SHORTEST_PART:
-        holding = [each for each in texts.words_holding(word) if each != word]
-        # Letters among digits are those of a hash.
-        parts = [each for each in holding if not word.isalpha() or not any(map(str.isdigit, each))]
+        parts = [each for each in texts.words_holding(word) if _is_part(word, each)]
         yield LONG_PART if len(word) >= _LONG_PART else SHORT_PART, parts
     if texts.source.misspellings:
         yield MISSPELLED, [*texts.source.misspellings(word, texts.words_holding)]
+
+
+def _is_part(part: str, word: str) -> bool:
+    """Letters count neither within a hash, nor if they are as few as "cat" within "vacation"."""
+    if not part.isalpha():
+        return part != word
+    at_an_end = word.startswith(part) or word.endswith(part)
+    return part != word and word.isalpha() and (len(part) > _SHORTEST_PART or at_an_end)
 
 
 def _other_numbers(word: str) -> list[str]:
