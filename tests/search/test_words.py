@@ -34,7 +34,7 @@ def kinds(hits):
 
 def test_likely_hits_come_first_and_can_stand_alone(photos):
     result = photos.search(text="dog")
-    assert (result.method, result.query, result.notices) == ("words", "dog", [])
+    assert (result.method, result.query, result.notices) == ("hybrid", "dog", [])
     assert [hit.likely for hit in result.hits] == [True] * 12 + [False] * 8
     assert all(kind.startswith("dog") for kind in kinds(result.hits[:12]))
     assert photos.search(text="dog", only_likely=True).hits == result.hits[:12]
@@ -48,7 +48,7 @@ def test_only_likely_is_restored_and_inherited(photos):
     restored = photos.recorded_search(first.search_id)
     assert restored.options == {
         "k": 30,
-        "method": "words",
+        "method": "hybrid",
         "only_likely": True,
         "min_similarity": 0.01,
     }
@@ -107,10 +107,10 @@ def test_refining_the_log_and_the_replay_need_no_model(photos, monkeypatch):
     assert first.hits[0].path not in [hit.path for hit in refined.hits]
     assert all(hit.likely for hit in refined.hits)
     photos.select(refined.search_id, 1)
-    logged = {"query": "Dog + not:snow", "text": "Dog", "method": "words"}
+    logged = {"query": "Dog + not:snow", "text": "Dog", "method": "hybrid"}
     assert photos.sql("select query, text, method from searches") == [logged] * 2
     [replayed] = photos.report().replay
-    assert (replayed["method"], replayed["better"], replayed["worse"]) == ("words", 1, 0)
+    assert (replayed["method"], replayed["better"], replayed["worse"]) == ("hybrid", 1, 0)
     assert photos.explain(first.search_id, 2).hit.path == first.hits[1].path
 
 
@@ -129,12 +129,13 @@ def test_a_sketch_is_logged_marked_and_refined(photos, tmp_path):
 
 def test_words_are_added_later_serve_learned_and_can_be_dropped(empty, folder):
     empty.index(folder)
-    for query in {"text": "dog"}, {"sketch": b""}, {"text": "dog", "in_folder": folder}:
+    dog = {"text": "dog", "method": "words"}
+    for query in dog, {"sketch": b""}, dog | {"in_folder": folder}:
         with pytest.raises(CbirError, match=r"run `cbir index .*--words fast`"):
             empty.search(**query)
     os.rename(folder / "dog-snow", folder / ".away")
     empty.index(folder / "cat-snow", words="best")
-    result = empty.search(text="dog", only_likely=True)
+    result = empty.search(**dog, only_likely=True)
     assert len(result.hits) == 2 * EACH and "4 of 36 images are left out" in result.notices[0]
     os.rename(folder / ".away", folder / "dog-snow")
     empty.index()
@@ -177,11 +178,11 @@ def test_the_shell_tells_words_from_files(empty, folder, cbir, monkeypatch):
     assert query("0.png", "snow", "--not", "cat") == f"{folder}/car-beach/0.png + snow + not:cat"
     os.mkdir("snow")
     assert query("snow") == "snow"
-    for mistyped in ("dog.jpg", "photos/dog"):
+    for mistyped in ("./dog.jpg", "photos/dog.jpg", "../photos/dog"):
         assert "cannot read" in cbir("search", mistyped).err
     assert cbir("search", "").status == 2
 
     lines = cbir("search", "dog").out.splitlines()
     assert [number for number, line in enumerate(lines) if "less likely" in line] == [13]
-    assert cbir("search", "dog", "--format", "csv").out.splitlines()[1].endswith(",true")
+    assert cbir("search", "dog", "--format", "csv").out.splitlines()[1].split(",")[-3] == "true"
     assert "no image is likely" in cbir("search", "giraffe").err
