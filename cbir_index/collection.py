@@ -222,7 +222,7 @@ class Collection:
 
         snapshot, methods = self._store.snapshot(), self._searching.methods
         default = methods.choose(snapshot, None).name
-        return info(self._store, snapshot, default, methods.available(snapshot))
+        return info(self._store, snapshot, default, methods.by_example(snapshot))
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Read every file of the collection in full. `repair` rebuilds those that are damaged."""

@@ -57,9 +57,11 @@ class Methods:
             raise UsageError(f"unknown method {name!r}; choose from {', '.join(self.by_name)}")
 
     def available(self, snapshot: Snapshot) -> list[str]:
-        """Those that can rank by an example now."""
-        methods = (each for each in self.by_name.values() if each is not BY_TYPED_WORDS)
-        return [each.name for each in methods if _can_rank(snapshot, *each.spaces)]
+        return [each.name for each in self.by_name.values() if _can_rank(snapshot, *each.spaces)]
+
+    def by_example(self, snapshot: Snapshot) -> list[str]:
+        """Those available that rank by what pictures show, and so can be evaluated."""
+        return [x for x in self.available(snapshot) if self.by_name[x] is not BY_TYPED_WORDS]
 
     def choose(self, snapshot: Snapshot, name: str | None) -> Method:
         """Check a method, or pick the best."""

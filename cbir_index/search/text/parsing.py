@@ -68,9 +68,10 @@ class Parser:
         ]
         plain = [each.plain for each in tokens]
         literal = {*range(_MOST_TOKENS, len(tokens))}
-        for taken in ([_bare(x).lower() for x in each.split()] for each in self._literal):
+        for each in ",".join(self._literal).split(","):
+            taken = [_bare(word).lower() for word in each.split()]
             starts = (at for at in range(len(plain)) if plain[at : at + len(taken)] == taken)
-            literal.update(at + each for at in starts for each in range(len(taken)))
+            literal.update(at + step for at in starts for step in range(len(taken)))
         return [each._replace(is_literal=at in literal) for at, each in enumerate(tokens)]
 
     def _negated(self, tokens: list[Token], at: int) -> tuple[list[Part], int] | None:
