@@ -4,12 +4,15 @@ import base64
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
+from cbir_index.arrays import Pixels
 from cbir_index.errors import ImageError
 from cbir_index.export import HTML_SUFFIXES, short_text, text_output
-from cbir_index.images.decode import load_picture
+from cbir_index.images.decode import Picture, load_picture
 from cbir_index.images.encode import encode_jpeg
 from cbir_index.media.source import ImageSource, PathLike
 from cbir_index.records import Box
@@ -17,6 +20,7 @@ from cbir_index.text import printable
 from cbir_index.workers.pools import thread_map
 
 THUMBNAIL_SIDE = 320
+_OUTLINE = ((0, 0, 0), 4), ((255, 214, 10), 2)  # colors and widths that show on any picture
 
 
 class Card(NamedTuple):
@@ -25,8 +29,9 @@ class Card(NamedTuple):
     image: ImageSource
     title: str
     lines: Sequence[str] = ()
-    box: Box | None = None
+    box: Box | None = None  # the part to show
     at: float | None = None  # seconds into a video
+    outline: Box | None = None  # drawn on the whole picture
 
 
 class _Thumbnail(NamedTuple):
@@ -51,10 +56,21 @@ def _with_thumbnails(cards: Sequence[Card], side: int) -> list[tuple[Card, _Thum
 def _thumbnail(card: Card, side: int) -> _Thumbnail:
     try:
         picture = load_picture(card.image, side=side, box=card.box, at=card.at, previews=True)
-        jpeg = encode_jpeg(picture.pixels)
+        jpeg = encode_jpeg(_outlined(picture, card.outline) if card.outline else picture.pixels)
     except ImageError as error:
         return _Thumbnail(None, error.reason)
     return _Thumbnail("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())
+
+
+def _outlined(picture: Picture, box: Box) -> Pixels:
+    """The pixels with a box drawn into them, since some notebooks strip styles."""
+    pixels = picture.pixels.copy()
+    size = np.array(pixels.shape[1::-1])
+    corners = np.cumsum(np.reshape(box, (2, 2)), axis=0) * size / (picture.width, picture.height)
+    start, end = np.rint(corners).clip(1, size - 2).astype(int).tolist()
+    for color, width in _OUTLINE:
+        cv2.rectangle(pixels, start, end, color, width)
+    return pixels
 
 
 def _shown(value: object) -> object:

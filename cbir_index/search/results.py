@@ -134,4 +134,4 @@ def hit_card(hit: Hit, *, measures: bool = False) -> "Card":
             lines.append(f"shape agreement {hit.shape_agreement:.0%}")
             lines.append(f"color distance {hit.color_distance:,.0f}")
     place = folder if measures else os.path.basename(folder)
-    return Card(hit.path, f"#{hit.rank} {name}", [*lines, place], at=hit.at)
+    return Card(hit.path, f"#{hit.rank} {name}", [*lines, place], at=hit.at, outline=hit.box)
