@@ -15,10 +15,6 @@ from cbir_index.progress import Progress, no_progress
 
 SIZES = ("fast", "best")
 LOGIT_SCALE = 112.67  # the model's own, from a cosine to the log-odds of a match
-# A plain word such as "dog" lies near the usual phrase, and fits its photos less closely than
-# "saxophone" does. By that nearness, the cosines that part the right photos from the wrong, among
-# Caltech's objects and Flickr's snapshots. They are the model's own logits of -4.6 and -7.8.
-_PLAINNESS, _LIKELY_COSINES = (0.87, 0.91), (0.108, 0.08)
 
 _READING = threading.Lock()
 _AROUND_WORDS = ".,;:!?¡¿…\"'“”„‘’«»()[]。、「」؟،।"
@@ -31,6 +27,24 @@ _COMMON_PHRASES = (
     *("people outdoors", "a child playing", "a room", "a street", "an object", "water and sky"),
     *("a woman sitting at a table", "a bird in a tree"),
 )
+_NOUNS = (
+    "tree, house, shoe, lamp, window, door, road, cloud, flower, hat, box, fence, wall, floor, "
+    "hand, face, shirt, bag, plate, rock, grass, water, sign, wheel, table, paper, toy, fish, "
+    "bread, bridge, mountain, curtain, pillow, basket, tool, machine, leaf, animal, person, food, "
+    "building"
+)
+# The same things in each wording, so that the rows differ in nothing else.
+_WORDINGS = (
+    "tree, house, shoe, lamp, flower, hat, fish, bridge",
+    "a tree, a house, a shoe, a lamp, a flower, a hat, a fish, a bridge",
+    "trees, houses, shoes, lamps, flowers, hats, fishes, bridges",
+    "Baum, Haus, Schuh, Lampe, Blume, Mütze, Fisch, Brücke",
+    "ein Baum, ein Haus, ein Schuh, eine Lampe, eine Blume, eine Mütze, ein Fisch, eine Brücke",
+    "un arbre, une maison, une chaussure, une lampe, une fleur, un chapeau, un poisson, un pont",
+    "un árbol, una casa, un zapato, una lámpara, una flor, un sombrero, un pez, un puente",
+    "дерево, дом, ботинок, лампа, цветок, шляпа, рыба, мост",
+    "大树, 房子, 鞋子, 台灯, 花朵, 帽子, 鱼, 桥",
+)
 
 
 def choose_words(size: str, progress: Progress = no_progress) -> ModelChoice:
@@ -38,6 +52,7 @@ def choose_words(size: str, progress: Progress = no_progress) -> ModelChoice:
         raise UsageError(f"`words=` takes {', '.join(SIZES)} or none, not {size!r}")
     choice = choose_model(WORDS_PREFIX + size, progress)
     _usual_phrase()  # now, and not in the first search
+    _wording_axes()
     return choice
 
 
@@ -92,10 +107,10 @@ def distinctive_part(text_vector: Floats) -> Floats:
     return unit_length(text_vector - _usual_phrase())
 
 
-def likely_cosine(text_vector: Floats) -> float:
-    """The cosine from which a photo probably shows what the phrase says."""
-    plainness = text_vector @ unit_length(_usual_phrase())
-    return float(np.interp(plainness, _PLAINNESS, _LIKELY_COSINES))
+def subject_of(text_vector: Floats) -> Floats:
+    """What a phrase names, whatever its article, number or language. A sentence's is longer."""
+    wording = _wording_axes()
+    return text_vector - (wording @ text_vector) @ wording
 
 
 def sketch_vector(pixels: Pixels) -> Floats:
@@ -119,6 +134,20 @@ def _usual_phrase() -> Floats:
         recipes.fingerprint("usual-phrase", recipes.WORDS_TEXT.fingerprint, *_COMMON_PHRASES),
         lambda: text_vectors(_COMMON_PHRASES).mean(axis=0),
     )
+
+
+@functools.cache
+def _wording_axes() -> Floats:
+    """Orthonormal rows that span the usual noun, and what each wording adds to a plain one."""
+    from cbir_index.extractors.models import cache, recipes
+
+    def compute() -> Floats:
+        means = (text_vectors(each.split(", ")).mean(axis=0) for each in (_NOUNS, *_WORDINGS))
+        noun, plain, *others = means
+        return np.linalg.qr(np.column_stack([noun, *(each - plain for each in others)]))[0].T
+
+    name = recipes.fingerprint("wordings", recipes.WORDS_TEXT.fingerprint, _NOUNS, *_WORDINGS)
+    return cache.remembered(name, compute).reshape(len(_WORDINGS), -1)
 
 
 @functools.cache

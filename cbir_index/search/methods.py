@@ -9,6 +9,7 @@ from cbir_index.search.similarity import best_with_copies, nearest, same_bytes_f
 from cbir_index.search.stage import Method
 from cbir_index.search.stages import paper
 from cbir_index.search.stages.marks import recall_marks, weigh_marks
+from cbir_index.search.stages.regions import by_regions, more_by_regions
 from cbir_index.search.stages.words import beyond_the_sketch, likely_first, near_words, with_marks
 from cbir_index.search.terms import no_words
 from cbir_index.spaces.classic import CLASSIC
@@ -27,6 +28,15 @@ _BY_NEARNESS = [
     same_bytes_first,
     best_with_copies,
 ]
+_BY_WORDS = [
+    near_words,
+    more_by_regions,
+    with_marks,
+    by_regions,
+    beyond_the_sketch,
+    likely_first,
+    best_with_copies,
+]
 _BUILT_IN = [
     Method(
         "paper",
@@ -40,9 +50,7 @@ _BUILT_IN = [
     Method("shape", COLOR, [paper.shape_candidates(paper.shape_sort)]),
     Method(CLASSIC, CLASSIC, _BY_NEARNESS),
     Method(LEARNED, LEARNED, _BY_NEARNESS),
-    Method(
-        WORDS, WORDS, [near_words, with_marks, beyond_the_sketch, likely_first, best_with_copies]
-    ),
+    Method(WORDS, WORDS, _BY_WORDS),
 ]
 
 

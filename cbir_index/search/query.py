@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +16,19 @@ from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.extractors.classic import FEATURES
 from cbir_index.extractors.extractor import Columns, Item, describe_items
 from cbir_index.extractors.paper import COLOR, PAPER
-from cbir_index.media.source import content_hash, path_of
+from cbir_index.extractors.regions import boxed_vector
+from cbir_index.media.source import ImageSource, content_hash, path_of
 from cbir_index.records import Box
 from cbir_index.search.request import QuerySource
 from cbir_index.search.terms import Term, load_terms, save_terms
 from cbir_index.spaces.space import Space
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.entries import content_key, path_key
 from cbir_index.store.index.snapshot import Snapshot
 
 NO_VECTORS = np.empty((0, 0), np.float32)
+BOXED = "boxed"  # in a description: what a box holds, as regions
+_MIDDLE_OF_A_CROP = np.array([0.1, 0.1, 0.9, 0.9])  # Its edges are mostly background.
 
 
 class QueryImage(NamedTuple):
@@ -189,9 +194,26 @@ def _described(
         from cbir_index.images.decode import load_picture  # An indexed query needs no decoder.
 
         side = max(each.side for each in extractors)
-        item = Item(load_picture(source, side=side, box=box, previews=True), path)
+        item = Item(load_picture(source, side=side, box=box, previews=True), None if box else path)
         image.description.update(describe_items([item], extractors))
+        if box and WORDS in snapshot.spaces and snapshot.spaces[WORDS].column in columns:
+            image.description.update(_boxed(snapshot, source, box, item))
     return image
+
+
+def _boxed(snapshot: Snapshot, source: ImageSource, box: Box, crop: Item) -> Columns:
+    """The thing as the model sees it among its surroundings, and as it sees the crop alone."""
+    from cbir_index.images.decode import clip_box, load_picture
+
+    words, whole = snapshot.manifest.models["words"], load_picture(source, previews=True)
+    size = whole.width, whole.height
+    in_place = boxed_vector(
+        words, Item(whole, path_of(source)), np.divide(clip_box(box, *size), size * 2)
+    )
+    height, width = crop.pixels.shape[:2]
+    crop = replace(crop, picture=replace(crop.picture, width=width, height=height))
+    alone = boxed_vector(words, crop, _MIDDLE_OF_A_CROP)
+    return {} if in_place is None else {BOXED: np.array([in_place, alone], np.float16)}
 
 
 def _origins(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[str]:

@@ -104,13 +104,13 @@ def pooled(search: Search, ranking: Ranking, *more: Ints) -> Ranking:
         plain = scores if query.vectors is query.original else scores_of(vectors, query.original)
         fields["similarity"] = plain[best].clip(-1, 1)
     if BOX in table.columns:
-        fields[BOX] = _in_pixels(table.take(BOX, own_rows[best]), entries[best])
+        fields[BOX] = in_pixels(table.take(BOX, own_rows[best]), entries[best])
     if AT in table.columns:
         fields[AT] = table.take(AT, own_rows[best])
     return Ranking(rows[owners[best]], scores[best], fields, depth, query)
 
 
-def _in_pixels(boxes: Floats, entries: Array) -> Array:
+def in_pixels(boxes: Floats, entries: Array) -> Array:
     """Fractions of these pictures as tuples of full-size pixels."""
     sides = np.column_stack([entries["width"], entries["height"]] * 2)
     return np.fromiter(map(tuple, np.rint(boxes * sides).astype(int).tolist()), object, len(boxes))

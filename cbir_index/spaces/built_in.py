@@ -6,6 +6,7 @@ from cbir_index.extractors.learned import ModelChoice, embedding_models
 from cbir_index.extractors.paper import CODES, COLOR, EDGES
 from cbir_index.spaces.classic import CLASSIC_SPACE
 from cbir_index.spaces.learned import learned_space
+from cbir_index.spaces.regions import regions_space
 from cbir_index.spaces.space import AnnIndex, Space
 from cbir_index.spaces.words import words_space
 
@@ -20,4 +21,5 @@ _PAPER_SPACES = [
 def built_in_spaces(models: Mapping[str, ModelChoice]) -> list[Space]:
     learned = learned_space([each.column for each in embedding_models(models)])
     spaces = [*_PAPER_SPACES, CLASSIC_SPACE, learned]
-    return [*spaces, words_space(models["words"])] if "words" in models else spaces
+    words = models.get("words")
+    return [*spaces, words_space(words), regions_space(words)] if words else spaces

@@ -6,13 +6,18 @@ from functools import partial
 import numpy as np
 
 from cbir_index.arrays import Floats, Ints, unit_length
-from cbir_index.extractors.words import distinctive_part, likely_cosine
+from cbir_index.extractors.words import distinctive_part
 from cbir_index.search.feedback.evidence import Examples, gather, verdicts_on
+from cbir_index.search.query import BOXED, Query
 from cbir_index.search.scope import Ranking
 from cbir_index.search.similarity import GRAPH_NODES, nearest, nearest_to, pooled
 from cbir_index.search.stage import Search
 from cbir_index.search.stages.marks import SAME_QUERY_MARK, decisive_examples, resemblance
 from cbir_index.search.terms import Term, load_terms, vectors_of
+from cbir_index.spaces.words import WORDS
+from cbir_index.store.index.snapshot import Snapshot
+
+MARGIN = "margin"  # a field: from 0 up, a picture likely meets every phrase
 
 # Beside a phrase's 1. Each is in the middle of a broad best range on photos with captions, for
 # queries such as a dog's photo with "in the snow", and "dog" without "snow".
@@ -20,8 +25,7 @@ _WEIGHTS = {"text": 1.0, "not": -0.6, "sketch": 0.4}
 _PICTURE_WEIGHT = 0.3  # Pictures lie much nearer to each other than to any phrase.
 _SKETCH_PHOTOS, _SKETCH_PHOTOS_WEIGHT = 3, 0.5  # more photos gain less on Quick, Draw! sketches
 _ALIKE_PICTURES = 0.62  # a cosine that one in ten pairs of unrelated photos has
-_PRESENT = 0.099  # a cosine that nine in ten absent things stay below, among 750 photos
-_PARTIAL_PHRASE = 0.02  # what a phrase's cosine loses by describing only a part of the photo
+_MARGIN_SPREAD = 3  # how much wider margins range than a phrase's cosines
 
 # Distinctive parts of paraphrases have cosines of 0.65 to 0.95, and of "dog" and "cat" 0.6.
 _PARAPHRASES = 0.65, 0.9
@@ -37,10 +41,15 @@ def near_words(search: Search, ranking: Ranking) -> Ranking:
     """The nearest to one vector that sums up the query's phrases, sketch and pictures."""
     if not search.query.terms:
         return nearest(search, ranking)
-    vector = _sum(search.query.terms)
-    if (pictures := _pictures(search)) is not None:
-        vector = vector + _PICTURE_WEIGHT * unit_length(pictures.sum(axis=0))
-    return nearest_to(search, unit_length(vector)[None])
+    return nearest_to(search, unit_length(_whole_query(search.snapshot, search.query))[None])
+
+
+def term_weights(snapshot: Snapshot, query: Query) -> tuple[Floats, float]:
+    """The weight of each term, and that of the pictures, in the vector of `near_words`."""
+    length = (
+        float(np.linalg.norm(_whole_query(snapshot, query))) if query.terms else _PICTURE_WEIGHT
+    )
+    return _weights(query.terms) / max(length, 1e-6), _PICTURE_WEIGHT / max(length, 1e-6)
 
 
 def beyond_the_sketch(search: Search, ranking: Ranking) -> Ranking:
@@ -76,42 +85,42 @@ def with_marks(search: Search, ranking: Ranking) -> Ranking:
         unrelated = resemblance(examples, np.zeros_like(around[:1]))  # gains nothing
         gains += _EXAMPLES_WEIGHT * (resemblance(examples, around) - unrelated)
     gains += SAME_QUERY_MARK * np.trunc(verdicts)
-    by_phrases = vectors_of(search.query.terms, "text") and not search.query.images
-    spread = 1 if by_phrases else _PICTURE_SPREAD
+    images = search.query.images
+    by_regions = BOXED in images[0].description if images else search.query.text
+    spread = 1 if by_regions else _PICTURE_SPREAD
     return ranking.scored(ranking.scores + spread * gains, gain=gains)
 
 
 def likely_first(search: Search, ranking: Ranking) -> Ranking:
     """A hit is likely if it meets every part of the query. Without a phrase nobody can tell."""
-    terms, vectors = search.query.terms, ranking.fields["vector"]
-    if not (wanted := vectors_of(terms, "text")):
+    if not search.query.text:
         return ranking
-    pictures = _pictures(search)
-    alone = len(vectors_of(terms, "text", "sketch")) == 1 and pictures is None
-    slack = 0 if alone else _PARTIAL_PHRASE
-    margins = [_margins(vectors @ each + slack, likely_cosine(each)) for each in wanted]
-    margins += [likely_cosine(each) - vectors @ each for each in vectors_of(terms, "not")]
-    if pictures is not None:
-        margins.append(_PICTURE_WEIGHT * ((vectors @ pictures.T).max(axis=1) - _ALIKE_PICTURES))
-    likely = np.min(margins, axis=0) + ranking.fields.get("gain", 0) >= 0
+    margins = ranking.fields[MARGIN] / _MARGIN_SPREAD
+    if search.query.images and not search.query.images[0].box:
+        cosines = ranking.fields["vector"] @ _pictures(search.snapshot, search.query).T
+        margins = np.minimum(margins, _PICTURE_WEIGHT * (cosines.max(axis=1) - _ALIKE_PICTURES))
+    likely = margins + ranking.fields.get("gain", 0) >= 0
     return ranking.scored(ranking.scores + _LIKELY_FIRST * likely, likely=likely)
 
 
-def _margins(cosines: Floats, least: float) -> Floats:
-    """A modest cosine counts only if some photo leaves no doubt that the thing is there at all."""
-    return cosines - (least if cosines.max() >= _PRESENT else max(least, _PRESENT))
+def _whole_query(snapshot: Snapshot, query: Query) -> Floats:
+    if not query.images:
+        return _sum(query.terms)
+    return _sum(query.terms) + _PICTURE_WEIGHT * unit_length(_pictures(snapshot, query).sum(axis=0))
 
 
-def _pictures(search: Search) -> Floats | None:
-    query = search.query
-    return query.vectors(search.snapshot, search.column).astype("f4") if query.images else None
+def _pictures(snapshot: Snapshot, query: Query) -> Floats:
+    return query.vectors(snapshot, snapshot.spaces[WORDS].column).astype(np.float32)
+
+
+def _weights(terms: Sequence[Term]) -> Floats:
+    """Several phrases to avoid must not outweigh those to find."""
+    shares = {"not": 1 / np.sqrt(max(1, len(vectors_of(terms, "not"))))}
+    return np.array([_WEIGHTS[each.kind] * shares.get(each.kind, 1) for each in terms], np.float32)
 
 
 def _sum(terms: Sequence[Term]) -> Floats:
-    """Several phrases to avoid must not outweigh those to find."""
-    shares = {"not": 1 / np.sqrt(max(1, len(vectors_of(terms, "not"))))}
-    parts = [_WEIGHTS[each.kind] * shares.get(each.kind, 1) * each.vector for each in terms]
-    return np.sum(parts, axis=0, dtype=np.float32)
+    return (_weights(terms) @ np.array([each.vector for each in terms])).astype(np.float32)
 
 
 def _query_similarity(search: Search, searches: Ints, shared_hits: Floats) -> Floats:

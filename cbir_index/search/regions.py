@@ -1,0 +1,163 @@
+"""How well a phrase or a boxed thing matches the regions of some pictures, and where."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.arrays import Array, Floats, Ints, unit_length
+from cbir_index.extractors.regions import (
+    DIMENSIONS,
+    PLACE_STEPS,
+    REGION_COUNT,
+    part_count,
+    region_vectors,
+    regions_extractor,
+)
+from cbir_index.extractors.words import subject_of
+from cbir_index.search.similarity import in_pixels
+from cbir_index.store.index.snapshot import Snapshot
+
+_CODE_BYTES = DIMENSIONS // 8
+_BYTE_VECTORS = region_vectors(np.arange(256, dtype=np.uint8)[:, None])
+_SAMPLED_REGIONS = 2000
+
+# The rule for `likely`, fitted on everyday photos and on Caltech's objects. The evidence is the
+# mean of the strongest regions, plus the whole picture, less the mean of all regions.
+_STRONGEST, _WHOLE_WEIGHT, _GROUND_WEIGHT = 4, 0.7, 0.3
+# By the length of a phrase's subject, from a plain noun to a sentence, which no one region meets.
+_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.345, 0.325, 0.26)
+# The cosines of the strongest regions and of all, as lines over that of the whole picture. With
+# them a picture that has no regions yet is likely as rightly as one that has.
+_STRONG_OFFSET, _STRONG_SLOPE, _GROUND_SLOPE = 0.08, 1.2, 0.4
+
+# Boxes, in sides of a region.
+_AGREEMENT_REACH, _THING_REACH = 0.7, 1.5
+_THING_FROM = 0.45  # of the way from the picture's mean cosine to its best
+
+
+class Match(NamedTuple):
+    """A unit vector's cosines with some pictures."""
+
+    whole: Floats  # one for each picture
+    regions: Floats  # a row for each picture that has regions
+    strongest: Floats  # a row for each picture, the best first
+    ground: Floats  # the mean over a picture's regions
+
+    @property
+    def peak(self) -> Floats:
+        """The best region, with a little of the next, which a chance match lacks."""
+        return self.strongest[:, :2] @ np.array([0.75, 0.25], np.float32)
+
+
+class Subject(NamedTuple):
+    """What a phrase names, as a unit vector and a length."""
+
+    direction: Floats
+    length: float
+
+    @classmethod
+    def of(cls, text_vector: Floats) -> "Subject":
+        subject = subject_of(text_vector)
+        return cls(unit_length(subject).astype(np.float32), float(np.linalg.norm(subject)))
+
+    def margins(self, match: Match) -> Floats:
+        """From 0 up, a picture likely shows it. Nothing but that picture has a say."""
+        evidence = match.strongest.mean(axis=1) + _WHOLE_WEIGHT * match.whole
+        least = float(np.interp(self.length, _LENGTHS, _LIKELY_EVIDENCE))
+        return evidence - _GROUND_WEIGHT * match.ground - least
+
+
+class Regions:
+    """The regions of some items, whose whole pictures have these vectors. Some may have none."""
+
+    def __init__(self, snapshot: Snapshot, rows: Ints, vectors: Floats) -> None:
+        column, self._place_column = regions_extractor(snapshot.manifest.models["words"]).columns
+        self._table, self._vectors = snapshot.table(column), vectors
+        self._entries = snapshot.entries(rows)
+        owners, self._rows = self._table.rows_of(rows)
+        self.held = owners[::REGION_COUNT]  # the places of the items that have regions
+        codes = self._table.take(column, self._rows).astype(np.uint8, copy=False)
+        self.codes = codes.reshape(-1, REGION_COUNT, _CODE_BYTES)
+        self._parts = part_count(self._entries["width"], self._entries["height"])
+
+    def match(self, direction: Floats, *, roughly: bool = False) -> Match:
+        """`roughly` compares only signs, which is several times as fast."""
+        whole = self._vectors @ direction
+        regions = self._by_signs(direction) if roughly else self._exactly(direction)
+        strongest = np.repeat(_STRONG_OFFSET + _STRONG_SLOPE * whole[:, None], _STRONGEST, axis=1)
+        strongest[self.held] = np.sort(regions, axis=1)[:, : -_STRONGEST - 1 : -1]
+        ground = _GROUND_SLOPE * whole
+        ground[self.held] = regions.mean(axis=1)
+        # The vector of a whole panorama is that of a squeezed one, so its regions speak for it.
+        implied = (strongest.mean(axis=1) - _STRONG_OFFSET) / _STRONG_SLOPE
+        return Match(np.where(self._parts > 1, implied, whole), regions, strongest, ground)
+
+    def _exactly(self, direction: Floats) -> Floats:
+        """Asymmetric distances (Jégou et al., 2011): each byte is looked up, and not unpacked."""
+        tables = direction.reshape(_CODE_BYTES, 8).astype(np.float32) @ _BYTE_VECTORS.T
+        sums = np.zeros(self.codes.shape[:2], np.float32)
+        for table, values in zip(tables, self._by_byte, strict=True):
+            sums += table.take(values)
+        return sums
+
+    @cached_property
+    def _by_byte(self) -> Array:
+        return np.ascontiguousarray(np.moveaxis(self.codes, 2, 0))
+
+    def _by_signs(self, direction: Floats) -> Floats:
+        words = np.packbits(direction > 0).view(np.uint64)
+        differences = np.bitwise_count(self.codes.view(np.uint64) ^ words)
+        shares = differences.astype(np.float32) @ np.full(len(words), 1 / DIMENSIONS, np.float32)
+        return np.sin(np.pi * (0.5 - shares)) * np.float32(2 / np.pi) ** 0.5
+
+    def best_vectors(self, match: Match) -> Floats:
+        """The best region of each picture that has any."""
+        return region_vectors(self.codes[np.arange(len(self.held)), match.regions.argmax(axis=1)])
+
+    def boxes(self, match: Match) -> Array:
+        """For each picture, the box in pixels around its best regions, or None."""
+        boxes = np.full(len(self._entries), None)
+        if len(self.held):
+            entries = self._entries[self.held]
+            places = self._table.take(self._place_column, self._rows).astype(np.float32)
+            lying = np.column_stack([entries["width"] > entries["height"]] * 2) == [True, False]
+            counts = REGION_COUNT**0.5 * np.where(lying, self._parts[self.held, None], 1)
+            sides = (1 / counts).astype(np.float32)
+            centres = places.reshape(-1, REGION_COUNT, 2) / PLACE_STEPS
+            boxes[self.held] = in_pixels(_around_the_best(match.regions, centres, sides), entries)
+        return boxes
+
+
+def usual_region(snapshot: Snapshot) -> Floats:
+    """The mean of a sample of the collection's regions."""
+    column = regions_extractor(snapshot.manifest.models["words"]).columns[0]
+    table = snapshot.table(column)
+    if not (count := int(table.starts[-1])):
+        return np.zeros(DIMENSIONS, np.float32)
+    rows = np.random.default_rng(0).integers(count, size=_SAMPLED_REGIONS)
+    return region_vectors(table.take(column, np.sort(rows))).mean(axis=0)
+
+
+def _around_the_best(cosines: Floats, centres: Floats, sides: Floats) -> Floats:
+    """Boxes as fractions, from each picture's regions' cosines and centres, and a region's size."""
+    pictures = np.arange(len(cosines))[:, None]
+    across, down = np.moveaxis(centres / sides[:, None], 2, 0)
+    excess = cosines - cosines.mean(axis=1, keepdims=True)
+    heights = excess / excess.max(axis=1, keepdims=True).clip(min=1e-6)
+
+    def nearness(chosen: Ints, reach: float) -> Floats:
+        gaps = (each[:, None] - each[pictures, chosen][..., None] for each in (across, down))
+        return np.exp(sum(each * each for each in gaps) / np.float32(-2 * reach**2))
+
+    # A lone region may be high by chance, so the peak is the one that its neighbours agree with.
+    strongest = np.argpartition(cosines, -_STRONGEST, axis=1)[:, -_STRONGEST:]
+    agreement = (nearness(strongest, _AGREEMENT_REACH) * heights[:, None]).sum(axis=2)
+    peaks = strongest[pictures, agreement.argmax(axis=1)[:, None]]
+    weights = nearness(peaks, _THING_REACH)[:, 0] * (heights - _THING_FROM).clip(min=1e-6)
+    weights = (weights / weights.sum(axis=1, keepdims=True))[:, None]
+    middles = weights @ centres
+    variances = (weights @ np.square(centres - middles))[:, 0]
+    halves = np.sqrt(3 * variances + (0.75 * sides) ** 2)  # A uniform spread is √3 deviations.
+    halves = np.minimum(halves, np.minimum(middles, 1 - middles)[:, 0])
+    return np.hstack([middles[:, 0] - halves, 2 * halves])

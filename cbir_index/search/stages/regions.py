@@ -1,0 +1,120 @@
+"""The stages of the method `words` that look inside pictures, for phrases and for a boxed thing."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir_index.arrays import Floats, Ints, unit_length
+from cbir_index.extractors.extractor import BOX
+from cbir_index.search.query import BOXED, Query
+from cbir_index.search.regions import Match, Regions, Subject, usual_region
+from cbir_index.search.scope import Ranking
+from cbir_index.search.similarity import pooled
+from cbir_index.search.stage import Search
+from cbir_index.search.stages.words import MARGIN, term_weights
+from cbir_index.store.index.columns import in_chunks
+from cbir_index.store.index.snapshot import Snapshot
+
+_GLANCED_AT, _ADDED = 2000, 200  # candidates whose regions are compared roughly, and then exactly
+# The regions' share of a score, by the length of the phrase's subject: a noun is in some region,
+# and a sentence is about the whole picture. Chosen on cluttered photos and on captions.
+_NOUN_AND_SENTENCE, _REGION_SHARES = (0.55, 0.7), (0.58, 0.17)
+_BOXED_LENGTH = 0.4  # that of a noun, so that the scores range as widely
+# Query expansion, chosen on the same photos. Beside the best region's 1:
+_EXPANDED_BY, _LIKE_THEIR_REGIONS, _LIKE_THEIR_PICTURES = 8, 0.3, 0.2
+
+
+class QueryPart(NamedTuple):
+    """Something to find inside pictures, or with a negative weight to avoid."""
+
+    text: str | None  # None for what a box holds
+    subject: Subject
+    weight: float
+    vector: Floats  # with which whole pictures were ranked
+
+    @property
+    def region_share(self) -> float:
+        return float(np.interp(self.subject.length, _NOUN_AND_SENTENCE, _REGION_SHARES))
+
+    def gains(self, match: Match, vectors: Floats) -> Floats:
+        """What it adds to a score, once regions and pictures take the place of its `vector`."""
+        mixed = (1 - self.region_share) * match.whole + self.region_share * match.peak
+        return self.weight * (self.subject.length * mixed - vectors @ self.vector)
+
+
+def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
+    """The phrases to find, a boxed thing, and then the phrases to avoid."""
+    weights, picture_weight = term_weights(snapshot, query)
+    parts = [
+        QueryPart(term.given, Subject.of(term.vector), weight, term.vector)
+        for term, weight in zip(query.terms, weights, strict=True)
+        if term.kind != "sketch"
+    ]
+    if query.images and (boxed := query.images[0].description.get(BOXED)) is not None:
+        direction = unit_length(unit_length(boxed - usual_region(snapshot)).sum(axis=0))
+        crop = query.vectors(snapshot, snapshot.manifest.models["words"].column)[0].astype("f4")
+        # Beside phrases, a picture has little weight because its cosines range more widely.
+        subject = Subject(direction, _BOXED_LENGTH)
+        weight = weights[0] if query.terms and weights[0] > 0 else 1.0
+        parts.append(QueryPart(None, subject, weight, crop * picture_weight / weight))
+    return sorted(parts, key=lambda part: part.weight < 0)
+
+
+def more_by_regions(search: Search, ranking: Ranking) -> Ranking:
+    """Add the pictures that a region matches well, though the whole does not."""
+    snapshot, parts = search.snapshot, query_parts(search.snapshot, search.query)
+    if not (parts and ranking.depth):
+        return ranking
+    [query] = ranking.query.original[:1]
+    subjects = sum(x.weight * (x.subject.length * x.subject.direction - x.vector) for x in parts)
+    rows = search.candidates(search.space, unit_length(query + subjects), _GLANCED_AT)[0]
+
+    def scores(some: Ints) -> Floats:
+        vectors = snapshot.take(search.column, some).astype(np.float32)
+        regions = Regions(snapshot, some, vectors)
+        matches = (regions.match(x.subject.direction, roughly=not search.exhaustive) for x in parts)
+        return vectors @ query + sum(map(QueryPart.gains, parts, matches, [vectors] * len(parts)))
+
+    rows = np.setdiff1d(rows, ranking.rows, assume_unique=True)
+    found = np.concatenate([np.empty(0), *map(scores, in_chunks(rows))])
+    best = rows[np.argsort(-found, kind="stable")[: max(_ADDED, search.k)]]
+    return pooled(replace(search, exhaustive=False), ranking, best)
+
+
+def by_regions(search: Search, ranking: Ranking) -> Ranking:
+    """Score each part of the query by a picture's best regions too, and say where the first is."""
+    if not (parts := query_parts(search.snapshot, search.query)):
+        return ranking
+    vectors = ranking.fields["vector"]
+    regions = Regions(search.snapshot, ranking.rows, vectors)
+    matches = [regions.match(each.subject.direction) for each in parts]
+    scores, margins = ranking.scores, [np.full(len(vectors), np.inf)]
+    for part, match in zip(parts, matches, strict=True):
+        scores = scores + part.gains(match, vectors)
+        margins += [np.sign(part.weight) * part.subject.margins(match)] if part.text else []
+    fields = {MARGIN: np.min(margins, axis=0)}
+    if wanted := [each for each in parts if each.weight > 0]:
+        fields[BOX] = regions.boxes(matches[0])
+    if len(wanted) == 1 and len(regions.held) > _EXPANDED_BY:
+        scores = scores + _expansion(wanted[0], regions, matches[0], vectors, scores)
+    return ranking.scored(scores, **fields)
+
+
+def _expansion(
+    part: QueryPart, regions: Regions, match: Match, vectors: Floats, scores: Floats
+) -> Floats:
+    """What each picture gains by resembling the best hits, in its region and as a whole."""
+    best = np.argsort(-scores[regions.held], kind="stable")[:_EXPANDED_BY]
+    weights = 1 / np.arange(2, 2 + _EXPANDED_BY, dtype=np.float32)
+
+    def likeness(rows: Floats) -> Floats:
+        centred = rows - rows.mean(axis=0)
+        return centred @ unit_length(weights @ centred[best])
+
+    gains = np.zeros(len(scores))
+    gains[regions.held] = _LIKE_THEIR_REGIONS * likeness(regions.best_vectors(match))
+    gains[regions.held] += _LIKE_THEIR_PICTURES * likeness(vectors[regions.held])
+    # A sentence means one picture, and not its kind.
+    share = np.interp(part.subject.length, _NOUN_AND_SENTENCE, (_REGION_SHARES[0], 0))
+    return gains * share * part.weight * part.subject.length
