@@ -81,7 +81,7 @@ def report(
 
     Example: cbir report --html report.html
     """
-    from cbir_index.reporting.report import TITLES
+    from cbir_index.reporting.report import TITLES, UNIT
 
     with open_collection(collection) as images:
         summary = images.report(replay=replay)
@@ -93,6 +93,7 @@ def report(
     if kind == "json":
         print_json(summary)
     elif kind == "table":
+        print(UNIT, end="\n\n")
         for name, table in tables.items():
             print(TITLES[name])
             print_records(table, list(table[0]), kind) if table else print("Nothing yet.")

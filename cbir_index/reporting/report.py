@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from cbir_index.errors import UsageError
-from cbir_index.reporting.replay import replay
+from cbir_index.reporting.replay import LEAST_QUERIES, replay
 from cbir_index.search.service import Searching
 from cbir_index.store.catalog.connection import fetch_dicts
 from cbir_index.store.store import Store
@@ -27,9 +27,12 @@ class Report:
     def verdict(self) -> str:
         """What the replay says of feedback, in one line."""
         verdicts = "; ".join(f"{row['verdict']} ({row['method']})" for row in self.replay)
-        return f"Did feedback help? {verdicts.capitalize() or 'No search has a selection yet'}."
+        line = f"Did feedback help? {verdicts.capitalize() or 'No search has a selection yet'}."
+        short = any(row["queries"] < LEAST_QUERIES for row in self.replay)
+        return line + f" That takes selections for {LEAST_QUERIES} different queries." * short
 
 
+UNIT = "Searches are counted in visits: a search with all its refinements is one."
 TITLES = {
     "totals": "Totals",
     "by_rank": "Click-through by rank",
@@ -95,7 +98,7 @@ _QUERIES = {
     "latency": """
         SELECT method, count(*) AS searches, median(latency_ms) AS median_ms,
             quantile_cont(latency_ms, 0.95) AS p95_ms, max(latency_ms) AS max_ms
-        FROM searches GROUP BY method ORDER BY 2 DESC, method""",
+        FROM searches WHERE search_id = visit GROUP BY method ORDER BY 2 DESC, method""",
 }
 
 

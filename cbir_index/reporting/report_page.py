@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from cbir_index.media.source import PathLike
 from cbir_index.pages.page import Card, render, write_page
-from cbir_index.reporting.report import TITLES, Report, Table
+from cbir_index.reporting.report import TITLES, UNIT, Report, Table
 
 # For each plotted table: the column that names a bar, and those that give bars.
 _PLOTS = {
@@ -16,6 +16,8 @@ _PLOTS = {
     "replay": ("method", ["without_feedback", "with_feedback"]),
 }
 _NOTES = {
+    "totals": UNIT,
+    "latency": "Of each visit's first search.",
     "most_ignored": "Returned most often, and never selected.",
     "replay": "The latest searches with a selection, run again without feedback and with only the "
     "feedback that came before each. Scores are the mean reciprocal rank of the selected hits.",

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from tools.samples.drawing import SCENES, draw
@@ -35,12 +38,42 @@ def test_the_replay_sees_only_earlier_feedback(indexed, method):
     [row] = indexed.report().replay
     assert (row["searches"], row["without_feedback"], row["with_feedback"]) == (6, 1 / 8, 1 / 8)
 
-    for _ in range(2):
-        for query, result in zip(queries, results, strict=True):
+    def repeat():
+        for query, result in [*zip(queries, results, strict=True)] * 2:
             indexed.select(indexed.search(query, 8, method=method).search_id, result.hits[7].path)
-    [row] = indexed.report().replay
+        return indexed.report().replay
+
+    [row] = repeat()
+    assert (row["searches"], row["queries"], row["verdict"]) == (18, 6, "too few searches to tell")
+    # Six more queries, which differ from those in one pixel.
+    for query in queries:
+        query.putpixel((0, 0), (1, 2, 3))
+    [row] = repeat()
+    assert row["queries"] == 12
     assert row["without_feedback"] == 1 / 8 and row["verdict"] == "feedback helped"
     assert row["with_feedback"] > 1.5 / 8
+
+
+def test_every_table_and_the_manuals_queries_count_visits(indexed, library):
+    def manual(title):
+        text = (Path(__file__).parents[2] / "docs/sql.md").read_text()
+        return indexed.sql(re.search(rf"{title}.*?```sql(.*?)```", text, re.DOTALL)[1])
+
+    result = indexed.search(library / "city/city-1.jpg")
+    for hit in result.hits[4:16]:
+        indexed.select(result.search_id, hit.path)
+        result = indexed.search(refine=result.search_id, k=60)
+    indexed.search(refine=indexed.search(library / "beach/beach-1.jpg").search_id)
+    report = indexed.report()
+    tables = report.totals, report.by_method, report.latency, report.without_click, report.replay
+    assert [row["searches"] for [row] in tables] == [2, 2, 2, 1, 1]
+    assert "10 different queries" in report.verdict
+    by_rank = [{"rank": x["rank"], "click_through": x["click_through"]} for x in report.by_rank]
+    assert manual("Click-through by rank")[:20] == by_rank and by_rank[4]["click_through"] == 1 / 2
+    assert manual("The mean reciprocal") == [{"method": "classic", "searches": 2, "mrr": 1 / 10}]
+    [unclicked], [latency] = manual("Queries that never"), manual("Use and latency")
+    assert unclicked.items() <= report.without_click[0].items()
+    assert all(latency[name] == report.latency[0][name] for name in ("searches", "p95_ms"))
 
 
 def test_the_command_in_every_format(indexed, cbir, library, tmp_path):
