@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_index.annotations.attached import Attached
 from cbir_index.arguments import Folders
-from cbir_index.arrays import Array, Floats, Ints
+from cbir_index.arrays import Array, Floats, Ints, Mask
 from cbir_index.datasets import outliers
 from cbir_index.datasets.galleries import AUDIT_GALLERY
 from cbir_index.datasets.records import BLANK, BLURRED, MISLABELLED, OUTLIER, Flag
@@ -59,12 +59,15 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
     blurred = np.interp(softness, [0, BLURRED_FROM, 1], [0, _FLAGGED, 1]) * (blank <= _FLAGGED)
     # The vector of a spoiled picture says little.
     sound = selection.files[rows] & ~(np.fmax(blank, blurred) > _FLAGGED)
-    found = _among_distinct(snapshot, selection.space, rows[sound], labels[sound])
+    found = _among_distinct(snapshot, selection.space, rows[sound], labels[sound], by)
     scores = {name: np.zeros(len(rows)) for name in (MISLABELLED, OUTLIER)}
     scores[MISLABELLED][sound] = _as_score(found.mislabelling)
     scores[OUTLIER][sound] = _as_score(found.outlyingness)
     suggestions = np.full(len(rows), None)
     suggestions[sound] = found.suggestions
+    if by == FOLDER:
+        gathered = _gathered(entries["key"], labels, suggestions, scores[MISLABELLED] > _FLAGGED)
+        scores[MISLABELLED][gathered] = scores[OUTLIER][gathered] = 0
 
     flags, notices = [], selection.notices + found.notices * (by != NONE)
     for problem, score in (scores | {BLURRED: blurred, BLANK: blank}).items():
@@ -77,6 +80,7 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
                 suggestions[place] if problem == MISLABELLED else None,
                 labels[place] or None,
                 int(entries["image_id"][place]),
+                by,
             )
             for place in flagged[np.lexsort((entries["key"][flagged], -score[flagged]))]
         ]
@@ -86,6 +90,20 @@ def audit(store: Store, by: str | None, under: Folders, html: PathLike | None) -
             "since `cbir index`, and were not checked for blur and blankness"
         )
     return AUDIT_GALLERY.show(flags, notices, page)
+
+
+def _gathered(keys: Ints, folders: Array, suggestions: Array, flagged: Mask) -> Ints:
+    """The flagged files that are also where they belong, and lie in a folder of mostly copies.
+
+    That is a selection, such as "Best of". In any other folder, such a copy is a real conflict.
+    """
+    _, content, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    copied = counts[content] > 1
+    sizes, copies = Counter(folders), Counter(folders[copied])
+    held = set(zip(keys[copied].tolist(), folders[copied], strict=True))
+    places = np.flatnonzero(flagged & copied)
+    at_home = np.array([(keys[at], suggestions[at]) in held for at in places], bool)
+    return places[at_home & np.array([2 * copies[x] > sizes[x] for x in folders[places]], bool)]
 
 
 def _as_score(z_scores: Floats) -> Floats:
@@ -105,15 +123,20 @@ def _labels(store: Store, by: str, paths: list[str], image_ids: Ints) -> Array:
     return np.array(labels, object)
 
 
-def _among_distinct(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Anomalies:
+def _among_distinct(
+    snapshot: Snapshot, space: str, rows: Ints, labels: Array, by: str
+) -> _Anomalies:
     """Find anomalies. Copies under one label count once, so as not to vouch for each other."""
     pairs = np.c_[snapshot.entries(rows)["key"], np.unique(labels, return_inverse=True)[1]]
     _, first, places = np.unique(pairs, return_index=True, return_inverse=True, axis=0)
-    *values, notices = _find_anomalies(snapshot, space, rows[first], labels[first])
+    *values, notices = _find_anomalies(snapshot, space, rows[first], labels[first], by)
     return _Anomalies._make([*(np.asarray(each)[places.ravel()] for each in values), notices])
 
 
-def _find_anomalies(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -> _Anomalies:
+def _find_anomalies(
+    snapshot: Snapshot, space: str, rows: Ints, labels: Array, by: str
+) -> _Anomalies:
+    noun = FOLDER if by == FOLDER else _LABEL
     found = _Anomalies(np.zeros(len(rows)), np.zeros(len(rows)), np.full(len(rows), None), [])
     sizes = Counter(filter(None, labels))
     names = sorted(name for name, size in sizes.items() if size >= outliers.FEWEST_A_LABEL)
@@ -122,7 +145,7 @@ def _find_anomalies(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -
     judged_by_label = np.zeros(len(rows), bool)
     if len(names) < 2:
         found.notices.append(
-            f"labels were not checked: that takes two with {outliers.FEWEST_A_LABEL} images each; "
+            f"{noun}s were not checked: that takes two with {outliers.FEWEST_A_LABEL} images each; "
             "sort the images into a folder for each, or attach a column and name it with `by=`"
         )
     else:
@@ -134,17 +157,20 @@ def _find_anomalies(snapshot: Snapshot, space: str, rows: Ints, labels: Array) -
             judged_by_label[labelled] = len(names) >= _FEWEST_LABELS_FOR_OUTLIERS
             found.suggestions[labelled] = np.array(names, object)[fits.rival_label]
         else:
-            found.notices.append("labels were not checked: they hardly follow what the images show")
-        if unchecked := len(rows) - len(labelled):
             found.notices.append(
-                f"{unchecked:,} of the images have no label, or one with under "
+                f"{noun}s were not checked: they hardly follow what the images show"
+            )
+        if unchecked := len(rows) - len(labelled):
+            lacking = "are in a folder" if by == FOLDER else "have no label, or one"
+            found.notices.append(
+                f"{unchecked:,} of the images {lacking} with under "
                 f"{outliers.FEWEST_A_LABEL} images, which was not checked"
             )
     if len(rows) >= outliers.FEWEST_UNLABELLED and not judged_by_label.all():
         asked = np.flatnonzero(~judged_by_label)
         found.outlyingness[asked] = _isolation(snapshot, space, rows, asked)
     if space == CLASSIC and len(names) > 1:
-        found.notices.append("a model checks labels far better: `cbir index --model fast`")
+        found.notices.append(f"a model checks {noun}s far better: `cbir index --model fast`")
     return found
 
 

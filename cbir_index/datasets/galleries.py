@@ -14,6 +14,7 @@ _MEANINGS = {
     BLURRED: "No part of these is sharp.",
     BLANK: "These show nothing but one color.",
 }
+_IN_WRONG_FOLDER = "These look more like the images of another folder."
 _MOST_FLAGS = 500  # of each problem
 _MOST_MEMBERS = 1500  # of all clusters together
 _FEWEST_A_CLUSTER, _MOST_A_CLUSTER = 5, 30
@@ -25,7 +26,9 @@ def _flag_sections(flags: Sequence[Flag]) -> list[Section]:
         if found := [flag for flag in flags if flag.problem == problem]:
             cards = [_flag_card(flag) for flag in found[:_MOST_FLAGS]]
             title = f"{problem.capitalize()}: {len(found):,}"
-            sections.append(Section(title, cards, len(found), meaning))
+            misfiled = problem == MISLABELLED and found[0].by == "folder"
+            note = _IN_WRONG_FOLDER if misfiled else meaning
+            sections.append(Section(title, cards, len(found), note))
     return sections
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Ints, unit_length
+from cbir_index.arrays import Floats, Ints, Mask, unit_length
 from cbir_index.store.index.neighbours import nearest_among
 
 FEWEST_A_LABEL = 5  # Fewer images do not show what a label looks like.
@@ -23,6 +23,8 @@ _EXAMPLES_A_LABEL = 128
 _NEAREST_EXAMPLES = 3
 _CENTRE_SHARE = 0.6  # of a fit; the rest comes from the nearest examples
 _RIVAL_WEIGHT = 0.6
+# On Caltech photos with `fast`, shrunk copies had cosines from 0.84, and other photos up to 0.67.
+_LEAST_FOR_A_COPY = 0.8
 _AT_HOME = 0.85
 _LEAST_SKILL = 0.25  # of the way from chance to naming every label rightly
 _MEDIAN_TO_DEVIATION = 1.4826
@@ -62,9 +64,10 @@ def label_fits(vectors: Floats, labels: Ints) -> LabelFits:
     """How well each image fits its own label, and the best other one.
 
     `labels` counts from 0: two or more, each with `FEWEST_A_LABEL` images. An image is always
-    left out of its own label, so that it cannot vouch for itself.
+    left out of its own label, so that it cannot vouch for itself, and its copies out of the others.
     """
     members = _groups(labels)
+    plain, copy_from = vectors, _copy_similarity(vectors, members)
     vectors = _discriminant(vectors, members)
     sums = np.stack([vectors[rows].sum(axis=0) for rows in members])
     likely = nearest_among(unit_length(sums), vectors, min(_RIVALS + 1, len(members)))[1]
@@ -75,9 +78,11 @@ def label_fits(vectors: Floats, labels: Ints) -> LabelFits:
     for label, places in enumerate(_groups(candidates.ravel())):
         for part in np.array_split(places, 1 + len(places) // _ROWS_AT_ONCE):
             rows, column = np.divmod(part, candidates.shape[1])
-            centres = unit_length(sums[label] - vectors[rows] * (column == 0)[:, None])
+            examples, own = members[label][:_EXAMPLES_A_LABEL], (column == 0)[:, None]
+            copies = ~own & (_cosines(plain, rows, examples) >= copy_from)
+            centres = unit_length(sums[label] - vectors[rows] * own - copies @ vectors[examples])
             to_centre = np.einsum("ij,ij->i", vectors[rows], centres)
-            to_examples = _to_examples(vectors, rows, members[label][:_EXAMPLES_A_LABEL])
+            to_examples = _to_examples(vectors, rows, examples, copies)
             fits.flat[part] = _CENTRE_SHARE * to_centre + (1 - _CENTRE_SHARE) * to_examples
     # A varied label asks less of its members than a uniform one.
     typical = np.array([np.median(fits[rows, 0]) for rows in members]).clip(min=0.05)
@@ -111,7 +116,19 @@ def _discriminant(vectors: Floats, members: list[Ints]) -> Floats:
     return unit_length(vectors @ (directions / scale).astype(np.float32))
 
 
-def _to_examples(vectors: Floats, rows: Ints, examples: Ints) -> Floats:
+def _cosines(vectors: Floats, rows: Ints, others: Ints) -> Floats:
+    first, second = (unit_length(vectors[each].astype(np.float32)) for each in (rows, others))
+    return first @ second.T
+
+
+def _copy_similarity(vectors: Floats, members: list[Ints]) -> float:
+    """The cosine from which images count as copies: halfway from a usual nearest neighbour to 1."""
+    samples = (rows[:_EXAMPLES_A_LABEL] for rows in members)
+    nearest = [np.sort(_cosines(vectors, rows, rows))[:, -2] for rows in samples]
+    return max(_LEAST_FOR_A_COPY, (1 + float(np.median(np.concatenate(nearest)))) / 2)
+
+
+def _to_examples(vectors: Floats, rows: Ints, examples: Ints, left_out: Mask) -> Floats:
     similarity = vectors[rows] @ vectors[examples].T
-    similarity[rows[:, None] == examples] = -1
+    similarity[left_out | (rows[:, None] == examples)] = -1
     return np.partition(similarity, -_NEAREST_EXAMPLES)[:, -_NEAREST_EXAMPLES:].mean(axis=1)

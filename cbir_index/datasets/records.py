@@ -36,6 +36,7 @@ class Flag:
     suggestion: str | None  # the label that a mislabelled image should have
     label: str | None  # the one that it has
     image_id: int
+    by: str = "folder"  # where labels came from: "folder", "none" or an attached column
 
 
 @dataclass(frozen=True)

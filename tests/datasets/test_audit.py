@@ -48,6 +48,21 @@ def test_planted_faults_come_first(empty, library, cbir, tmp_path):
         assert page.count("data:image/jpeg") == len(flags) and "&lt;swapped&gt;" in page
 
 
+def test_no_photo_is_flagged_for_its_copies_in_another_folder(empty, library):
+    (library / "best").mkdir()
+    (library / "forest/stray.jpg").write_bytes((library / "city/city-5.jpg").read_bytes())
+    (library / "resaved").mkdir()
+    for scene in SCENES:
+        original = library / scene / f"{scene}-1.jpg"
+        (library / "best" / original.name).write_bytes(original.read_bytes())
+        Image.open(original).save(library / "resaved" / f"{scene}.png")
+    empty.index(library)
+    flags = empty.audit()
+    misfiled = [Path(each.path) for each in flags if each.problem == "mislabelled"]
+    assert [path.name for path in misfiled if path.parent.name != "resaved"] == ["stray.jpg"]
+    assert "a model checks folders far better" in " ".join(flags.notices)
+
+
 def test_labels_from_an_attached_column(indexed, library, tmp_path):
     kinds = {each.name: each.parent.name for each in library.glob("*/*")} | {"city-2.jpg": "beach"}
     (tmp_path / "kinds.csv").write_text("file,kind\n" + "\n".join(map(",".join, kinds.items())))
