@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
     from cbir_index.annotations.records import Album, AlbumChange, AttachReport
     from cbir_index.arrays import Floats
+    from cbir_index.browsing.backlog import Backlog
     from cbir_index.browsing.listing import Content, Folder, IndexedImage, Month, Page
     from cbir_index.browsing.recorded import Explanation, RecordedSearch
     from cbir_index.copies.records import (
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     )
     from cbir_index.datasets.records import Flag, Member, Vectors
     from cbir_index.extractors.extractor import Extractor
+    from cbir_index.recognition.examples.storage import StoredExample
     from cbir_index.recognition.options import RecognitionOptions
     from cbir_index.recognition.results import Label, Recognition, TaughtExample, TeachReport
     from cbir_index.recognition.service import Teaching
@@ -390,6 +392,14 @@ class Collection:
         """
         return self._teaching.forget(label, kind, as_list(example), defer)
 
+    def take_example(self, example: int | str) -> StoredExample:
+        """Forget one example as with `defer=True`, and return it for `restore_example`."""
+        return self._teaching.take(example)
+
+    def restore_example(self, example: StoredExample) -> TeachReport:
+        """Teach again what `take_example` returned, as with `defer=True`."""
+        return self._teaching.restore(example)
+
     def labels(self) -> list[Label]:
         """What has been taught."""
         from cbir_index.recognition import upkeep
@@ -654,6 +664,18 @@ class Collection:
         becomes the offset if it is among them.
         """
         return self._browsing.listing().page(folder_id, by, offset, limit, every, start_at)
+
+    def backlog(self) -> Backlog:
+        """The files that indexing has skipped, and how many it has yet to read or describe."""
+        from cbir_index.browsing.backlog import backlog
+
+        return backlog(self._store.snapshot())
+
+    def count_hits(self, search_id: str) -> int | None:
+        """How many hits a search by filters alone has at any `k`. None for one with a query."""
+        from cbir_index.browsing.counting import count_hits
+
+        return count_hits(self._searching, search_id)
 
     def aspect_ratios(self, folder_id: str | None = None, *, by: str = "name") -> list[float]:
         """The width over the height of every image, to two places, in the order of `browse`."""

@@ -102,6 +102,7 @@ def _hits(
     for name, values in logged.details.get("fields", {}).items():
         kept = (tuple(each) if name == "box" and each else each for each in values)
         fields[name] = np.fromiter(kept, object)[places]
+    rows = _frame_rows(search.snapshot, rows, fields["at"])
     return make_hits(search, Ranking(rows, logged.hits["score"][places], fields), store.feedback())
 
 
@@ -139,15 +140,17 @@ def explain(store: Store, search_id: str, rank: int) -> Explanation:
     query = load_query(snapshot, logged.details, COLOR)
     search = Search(snapshot, 1, query=query, request=parse_request(**logged_options(logged)))
     (hit,) = _hits(store, search, logged, np.array([rank - 1]), rows)
-    both = Query([image_of_row(snapshot, _frame_row(snapshot, rows, hit.at)), *query.images])
+    [frame] = _frame_rows(snapshot, rows, logged.hits["at"][[rank - 1]])
+    both = Query([image_of_row(snapshot, frame), *query.images])
     own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))
     return Explanation(hit, own, others)
 
 
-def _frame_row(snapshot: Snapshot, file: Ints, at: float | None) -> int:
-    """The row of a video's frame nearest to this time, or a picture's own."""
-    rows = snapshot.items_of(snapshot.file_rows(file))[1]
-    return int(rows[np.argmin(abs(snapshot.entries(rows)["at"] - (at or 0)))])
+def _frame_rows(snapshot: Snapshot, files: Ints, times: Array) -> Ints:
+    """For each video, the row of its frame nearest to the time; for a picture, its own."""
+    owners, rows = snapshot.items_of(snapshot.file_rows(files))
+    order = np.lexsort((abs(snapshot.entries(rows)["at"] - times[owners]), owners))
+    return rows[order[np.unique(owners[order], return_index=True)[1]]]
 
 
 def _traits(edges: Array, colors: Array) -> Traits:

@@ -53,6 +53,8 @@ def serve(
         raise UsageError("--no-token contradicts --token and CBIR_TOKEN; give only one")
     server = Server(collection, host, port, token, no_token=no_token, folders=folders or ())
     print(server.link, flush=True)
+    if server.created:
+        notify(f"Started a new collection in {server.collection}. For another, give --collection.")
     notify("Open that link in a browser. Ctrl-C stops the server.")
     if no_token:
         notify("Every user of this machine can see your pictures.")

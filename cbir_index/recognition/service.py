@@ -63,7 +63,7 @@ class Teaching:
         return [each for each in taught if each.label == label]
 
     def example_picture(self, example: int | str) -> bytes:
-        return storage.picture(self._store, options.check_example_id(example))
+        return storage.one(self._store, options.check_example_id(example)).png
 
     def forget(
         self, label: str | None, kind: str | None, ids: Sequence[int | str], defer: bool
@@ -85,6 +85,14 @@ class Teaching:
         self._store.scrub()
         notices = [] if defer else upkeep.update_features(self._store)
         return TeachReport(removed=len(removed), notices=notices)
+
+    def take(self, example: int | str) -> StoredExample:
+        taken = storage.one(self._store, options.check_example_id(example))
+        self.forget(None, None, [example], defer=True)
+        return taken
+
+    def restore(self, example: StoredExample) -> TeachReport:
+        return self._add([example], [], defer=True)
 
     def recognize(
         self, images: ImageSource | Sequence[ImageSource], given: RecognitionOptions

@@ -102,7 +102,9 @@ def _check_local(request: Request) -> Response | None:
 
 def _check_token(request: Request, access: Access) -> Response | None:
     path, is_page = request.scope["path"], _is_page(request)
-    if is_page and (welcome := access.welcome(request.query_params.get("token", "").strip())):
+    # The whole link may have been pasted in place of its token.
+    given = request.query_params.get("token", "").rpartition("token=")[2].partition("#")[0].strip()
+    if is_page and (welcome := access.welcome(given)):
         return welcome
     is_code = is_page or path.startswith("/static/")
     if path in _LOCKED_PAGE_NEEDS or access.admits(request):
@@ -111,7 +113,9 @@ def _check_token(request: Request, access: Access) -> Response | None:
         return None
     refusal: Response = failure(401, _TOKEN_REQUIRED)
     if is_page or "text/html" in request.headers.get("accept", ""):
-        refusal = HTMLResponse((STATIC / "locked.html").read_bytes(), 401)
+        page = (STATIC / "locked.html").read_text(encoding="utf-8")
+        wrong = "token" in request.query_params
+        refusal = HTMLResponse(page.replace('"alert" hidden', '"alert"') if wrong else page, 401)
     refusal.headers["www-authenticate"] = "Bearer"
     return refusal
 

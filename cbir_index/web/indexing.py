@@ -7,13 +7,14 @@ from contextlib import suppress
 
 from cbir_index.collection import Collection
 from cbir_index.errors import BusyError, CbirError
-from cbir_index.media.source import PathLike
+from cbir_index.media.source import PathLike, absolute
 from cbir_index.reports import IndexReport
 from cbir_index.text import printable
 from cbir_index.web.jobs import Job, Jobs
 
 INDEX, WORDS = "index", "words"  # kinds of job
 
+_RETRY_SECONDS = 1
 _LOG = logging.getLogger(__name__)
 
 
@@ -22,6 +23,8 @@ class BackgroundIndexing:
         self._collection, self._jobs = collection, jobs
         self._stop = threading.Event()
         self._watching = False
+        self._folders: list[str] = []
+        self.notices: list[str] = []  # of the latest run
 
     def follow(self, folders: Sequence[PathLike]) -> None:
         """Index the folders, and then each change in them, until `stop`."""
@@ -29,7 +32,7 @@ class BackgroundIndexing:
         def rest(report: IndexReport) -> None:
             self._watching = True
             self._jobs.progress(None, 0, 0)
-            _announce(report)
+            self._announce(report)
 
         def work() -> None:
             self._jobs.progress("Looking for pictures", 0, 0)
@@ -39,15 +42,23 @@ class BackgroundIndexing:
                 _LOG.warning(printable(f"indexing stopped: {error}"))
                 raise
 
+        self._folders = [*map(absolute, folders)]
         self._jobs.start(INDEX, work)
+
+    def watched(self) -> list[str]:
+        """The folders whose changes this server applies."""
+        job = self._jobs.latest(INDEX)
+        return self._folders if job and not job.ended else []
 
     def add_words(self, size: str) -> Job:
         def work() -> None:
+            self._jobs.progress("Adding words", 0, 0)
             while not self._stop.is_set():
-                self._jobs.progress("Adding words", 0, 0)
                 with suppress(BusyError):  # Its turn comes when the run before it ends.
-                    _announce(self._collection.index(words=size))
+                    self._announce(self._collection.index(words=size))
                     break
+                self._jobs.progress("Words come next, when indexing has ended", 0, 0)
+                self._stop.wait(_RETRY_SECONDS)
 
         job = self._jobs.latest(WORDS)
         return job if job and not job.ended else self._jobs.start(WORDS, work)
@@ -64,9 +75,9 @@ class BackgroundIndexing:
         # A watch never ends, and says nothing after a run that changed nothing.
         return job.ended or (job.kind == INDEX and self._watching and job.done == job.total)
 
-
-def _announce(report: IndexReport) -> None:
-    counts = {name: getattr(report, name) for name in ("added", "updated", "moved", "removed")}
-    summary = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
-    for message in filter(None, [summary, *report.messages()]):
-        _LOG.warning(printable(message))
+    def _announce(self, report: IndexReport) -> None:
+        self.notices = report.notices
+        counts = {name: getattr(report, name) for name in ("added", "updated", "moved", "removed")}
+        summary = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+        for message in filter(None, [summary, *report.messages()]):
+            _LOG.warning(printable(message))

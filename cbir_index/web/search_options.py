@@ -13,6 +13,7 @@ from cbir_index.web.requests import StrictModel
 from cbir_index.web.service import UPLOAD, Service
 
 _LOCAL = {"images", "under", "in_folder", "where"}  # A request names no path, and brings no SQL.
+_MOST_HITS = 1000
 _FRAME_SIDE = 400  # as on the page's cards, so that it is already kept
 
 
@@ -26,12 +27,15 @@ class _WebOptions(StrictModel):
     not_text: list[str] = Field([], max_length=20)
     sketch: str | None = None
     vector: str | None = None
-    k: int = Field(OPTIONS["k"].default, le=1000)
+    k: int = OPTIONS["k"].default
+    refine: str | None = None
     folder: list[str] = Field([])
 
     def keywords(self, service: Service, body: bytes) -> dict[str, Any]:
         collection = service.collection
         images = [*map(service.picture, self.image), *([body] if body else [])]
+        if self.k > _MOST_HITS and not (self.refine and collection.count_hits(self.refine)):
+            raise UsageError(f"`k` is at most {_MOST_HITS:,}, unless `refine` names filters alone")
         if self.at is not None:
             if len(images) != 1 or self.box:
                 raise UsageError("`at` takes one video, and no box")

@@ -36,9 +36,9 @@ class Server:
         if no_token and not is_loopback(host):
             raise UsageError(f"`no_token=` works only on a loopback address, and {host!r} is none")
         with Collection(collection) as opened:
-            if folders:
-                _create(opened, folders)
+            self.created = bool(folders) and _create(opened, folders)
             opened.info()  # No token is left where there is no collection.
+        self.collection = opened.path
         self.token = None if no_token else kept_token(opened.path) if token is None else token
         self._app = create_app(opened.path, token=self.token, folders=folders)
         config = uvicorn.Config(
@@ -72,15 +72,16 @@ class Server:
         self._uvicorn.should_exit = True
 
 
-def _create(collection: Collection, folders: Sequence[PathLike]) -> None:
-    """Make the collection. A mistyped folder fails now, but one that is known may be away."""
-    known: list[str] = []
+def _create(collection: Collection, folders: Sequence[PathLike]) -> bool:
+    """Make the collection, and say if it is new. A folder must exist, unless it is known."""
+    known = None
     with suppress(NotFoundError):
         known = collection.info().folders
     for folder in map(absolute, folders):
-        if not os.path.exists(folder) and not any(is_under(folder, each) for each in known):
+        if not os.path.exists(folder) and not any(is_under(folder, each) for each in known or ()):
             raise NotFoundError(f"there is no folder {folder}; check its spelling")
     collection.create()
+    return known is None
 
 
 def _listen(host: str, port: int) -> socket.socket:

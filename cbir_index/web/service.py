@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from anyio import CapacityLimiter
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from fastapi import Depends, Request
 
+from cbir_index.arrays import Pixels
 from cbir_index.collection import Collection
 from cbir_index.errors import NotFoundError, UsageError
 from cbir_index.images.decode import load_picture
 from cbir_index.media.io_map import io_map
 from cbir_index.media.source import PathLike, content_hash
+from cbir_index.recognition.examples.storage import StoredExample
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.indexing import BackgroundIndexing
 from cbir_index.web.jobs import Jobs
@@ -25,6 +27,8 @@ UPLOAD = "upload-"
 # A search holds the interpreter most of the time, so more threads would only take turns. The
 # second keeps one slow search from stalling the rest.
 _SEARCH_THREADS = 2
+_ANY_SIDE = 2**16  # more than a video has
+_UNDO_EXAMPLES, _UNDO_SECONDS = 50, 600
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Service:
         self.indexing = BackgroundIndexing(self.collection, self.jobs)
         self._uploads: LRUCache[str, bytes] = LRUCache(4 * MAX_UPLOAD_BYTES, getsizeof=len)
         self._uploads_lock = threading.Lock()
+        # By id. Only the event loop's thread uses it.
+        self.removed = TTLCache[int, StoredExample](_UNDO_EXAMPLES, _UNDO_SECONDS)
         # Separate queues, so that a screenful of thumbnails does not delay a search.
         self.searching = ThreadPoolExecutor(_SEARCH_THREADS)
         self.decoding = CapacityLimiter(core_count())
@@ -70,6 +76,11 @@ class Service:
 
     def source(self, reference: str) -> str | bytes:
         return self.find(reference)[0]
+
+    def frame(self, reference: str, at: float | None) -> str | bytes | Pixels:
+        """As `source`, or with `at` that frame of a video, at its full size."""
+        source = self.source(reference)
+        return source if at is None else load_picture(source, side=_ANY_SIDE, at=at).pixels
 
     def picture(self, reference: str) -> int | bytes:
         """As `source`, but an indexed image by its id, which works while its file is away."""

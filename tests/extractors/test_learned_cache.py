@@ -6,9 +6,9 @@ import socketserver
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from mock_hub import serving
 
 from cbir_index.errors import ModelError
 from cbir_index.extractors.models.cache import bytes_to_download, cached_files, cached_paths
@@ -54,33 +54,11 @@ def local_weights(published, tmp_path, monkeypatch):
     return path
 
 
-class HubHandler(BaseHTTPRequestHandler):
-    """Each request takes the next of the server's `faults`: a status, or where to break off."""
-
-    def do_GET(self):
-        hub = self.server
-        hub.requests.append((self.path, self.headers["Range"], self.headers["Authorization"]))
-        status, length = hub.faults.pop(0) if hub.faults else (None, None)
-        ranged = self.headers["Range"] and not status
-        content = hub.content[int(self.headers["Range"][6:-1]) if ranged else 0 :]
-        self.send_response(status or (206 if ranged else 200))
-        self.send_header("Content-Length", str(len(content)))
-        self.send_header("Retry-After", "0")
-        self.end_headers()
-        self.wfile.write(content[:length])
-
-    def log_message(self, *arguments):
-        """Keep the test output quiet."""
-
-
 @pytest.fixture
 def hub(published, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.content, server.requests, server.faults = published, [], []
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving(published) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.address)
         yield server
-        server.shutdown()
 
 
 def start(script=LOAD):

@@ -1,12 +1,15 @@
 """Browsing on the page, and how every view follows the collection."""
 
 import re
+import shlex
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import groupby
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import pytest
 from page_driving import HITS, eventually, ids_where, settled, show, shown_ids, tab
 from PIL import Image
@@ -31,6 +34,13 @@ LEGIBLE = """elements => elements.slice(0, 5).map(element => {
     }
   }
   return seen;
+})"""
+
+SHAPES = """[...document.querySelectorAll(".card")].map(card => {
+  const [{ top, right, height }, frame, rows] =
+    [card, card.querySelector(".frame"), card.parentNode].map(each => each.getBoundingClientRect());
+  const ratio = frame.width / frame.height;
+  return { id: +card.dataset.id, top, height, ratio, spare: Math.round(rows.right - right) };
 })"""
 
 
@@ -83,6 +93,42 @@ def test_arrows_go_through_a_large_folder_and_the_place_is_kept(visit, many):
     assert page.evaluate("scrollY") == scrolled and page.locator(".card").count() <= 360
 
 
+def test_a_filter_alone_is_counted_and_all_can_be_reached(visit, many):
+    page = visit(many, f"search?folder={many.folders()[0].folder_id}")
+    expect(page.locator("h1")).to_have_text("510 hits")
+    page.locator(f"{HITS} .open").nth(39).click()
+    page.get_by_role("button", name="Next").click()
+    [wanted] = many.search(under=many.folders()[0].path, k=41, record=False).hits[40:]
+    expect(page).to_have_url(re.compile(f"open={wanted.image_id}$"))
+    page.keyboard.press("Escape")
+    for shown in (80, 160, 320):
+        expect(page.locator(HITS)).to_have_count(shown)
+        page.get_by_role("button", name="Show more").press("Enter")
+    expect(page.locator(HITS)).to_have_count(510)
+    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
+
+
+def test_pictures_are_whole_and_fill_their_rows(visit, empty, newcomers):
+    sizes = [(90, 60), (40, 60), (60, 60), (80, 60), (300, 30), (45, 60), (12, 60)] * 5
+    for number, size in enumerate(sizes):
+        draw("city", number, size).save(newcomers / f"{number}.png")
+    empty.index(newcomers)
+    ratios = {each.image_id: each.width / each.height for each in empty.browse().images}
+    page = visit(empty)
+    for view, width in (("browse", 1000), ("browse", 360), ("search?image=1", 1000)):
+        page.set_viewport_size({"width": width, "height": 700})
+        if view != "browse":
+            show(page, view)
+        shown_ids(page, ".card")
+        eventually(page, lambda: all(each["spare"] >= 0 for each in page.evaluate(SHAPES)))
+        cards = page.evaluate(SHAPES)
+        for each in cards:
+            assert each["ratio"] == pytest.approx(ratios[each["id"]], rel=0.01)
+        rows = [[*row] for _, row in groupby(cards, lambda each: each["top"])]
+        assert all(np.ptp([each["height"] for each in row]) < 1 for row in rows)
+        assert np.median([row[-1]["spare"] for row in rows]) < 2
+
+
 def test_by_date(visit, empty, tagged):
     empty.index(tagged)
     page = visit(empty)
@@ -91,9 +137,11 @@ def test_by_date(visit, empty, tagged):
     expect(page.locator(".wall h2").first).to_have_text("November 2022")
     first = shown_ids(page, ".card")
     assert first == ids_where(empty, "order by taken_at desc")[: len(first)]
-    page.get_by_role("button", name="March 2020").click()
-    expect(page.get_by_role("link", name="3.jpg")).to_be_in_viewport()
-    page.get_by_role("link", name="3.jpg").focus()
+    for width, month, name in ((360, "June 2020", "6.jpg"), (1000, "March 2020", "3.jpg")):
+        page.set_viewport_size({"width": width, "height": 600})
+        page.get_by_role("button", name=month).press("Enter")
+        expect(page.get_by_role("link", name=name)).to_be_focused()
+        expect(page.get_by_role("link", name=name)).to_be_in_viewport()
     page.keyboard.press("ArrowDown")
     expect(page.get_by_role("link", name="undated.png")).to_be_focused()
 
@@ -137,6 +185,10 @@ def test_every_view_follows_any_change(visit, own):
     expect(page.locator(".card").first).to_contain_text("twin-a.jpg")
     collection.remove(photos)
     expect(page.locator("main")).to_contain_text("No pictures yet")
+    command = shlex.split(page.locator("main code").text_content())
+    assert command == ["cbir", "index", "FOLDER", "--collection", collection.path]
+    page.get_by_role("main").get_by_role("link", name="About this collection").click()
+    expect(page.get_by_role("region", name="Where it is")).to_contain_text("watches no folder")
 
 
 def test_serving_a_folder_indexes_and_watches_it(visit, empty, library, tmp_path, monkeypatch):
@@ -152,6 +204,14 @@ def test_serving_a_folder_indexes_and_watches_it(visit, empty, library, tmp_path
     shutil.copy(library / "beach/beach-1.jpg", photos)
     expect(page.get_by_role("link", name="beach-1.jpg")).to_be_visible()
     assert len(ids_where(empty, "")) == 11
+    (photos / "broken.jpg").write_text("not a picture")
+    page.get_by_role("link", name="Watched · 1 file skipped").click()
+    [skipped] = empty.sql("from skipped_files")
+    expect(page.locator(".facts dd")).to_have_text([empty.path, str(photos), str(photos)])
+    expect(page.get_by_role("region", name="Still to read")).to_contain_text("has been read")
+    expect(page.get_by_role("region", name="Skipped: 1")).to_contain_text(
+        skipped["path"] + skipped["reason"], ignore_case=True
+    )
 
 
 def test_every_view_is_readable_at_320_pixels(visit, own):
@@ -172,6 +232,7 @@ def test_every_view_is_readable_at_320_pixels(visit, own):
         ("duplicates", ".group .name", [f"{LONG} 1.jpg", f"{LONG} 2.jpg"]),
         ("audit", "main :is(h1, h2)", []),
         ("clusters", ".cover", []),
+        ("collection", ".facts dd", []),
         ("report", "td.number", []),
         ("search?image=999", ".failed", ["no image 999"]),
     ]:
@@ -194,7 +255,11 @@ def test_a_bookmark_lasts_and_another_local_server_learns_nothing(page, serve, i
 
     heard, server = [], serve(indexed)
     page.goto(server.address)
-    page.get_by_label("Token").fill(server.token)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.get_by_label("Token").fill(server.token[:-1])
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not this server's token")
+    page.get_by_label("Token").fill(f" {server.link}#/browse")
     page.keyboard.press("Enter")
     expect(page.locator(".card")).to_have_count(60)
     assert page.url == f"{server.address}#/browse"

@@ -85,6 +85,35 @@ def test_every_mark_on_a_query_is_shown_and_undone(visit, indexed, ids):
     expect(page.locator(".marks button")).to_have_count(0)
 
 
+def test_identical_files_are_one_card_and_a_refresh_logs_nothing(visit, own):
+    collection, photos = own
+    shutil.copy(photos / "beach/beach-2.jpg", photos / "twin.jpg")
+    collection.index(photos)
+    [query] = ids_where(collection, "where name = 'beach-1.jpg'")
+    twins = ids_where(collection, "where name in ('beach-2.jpg', 'twin.jpg')")
+    page = visit(collection, f"search?image={query}")
+    [shown] = {*shown_ids(page)} & {*twins}
+    expect(card(page, shown)).to_contain_text("2 files")
+    for marks in ([True], [], [True]):
+        both = page.locator(HITS).filter(has_text="2 files")
+        refined(page, both.get_by_label("Relevant", exact=True).click)
+        assert [*judgments(collection).values()] == marks
+        expect(page.locator('.card[data-mark="yes"]')).to_have_count(len(marks))
+        expect(page.locator(".marks button")).to_have_count(len(marks))
+
+    logged = len(collection.sql("from searches"))
+    draw("beach", 77, (120, 80)).save(photos / "new.jpg")
+    collection.index(photos)
+    [new] = ids_where(collection, "where name = 'new.jpg'")
+    expect(card(page, new)).to_be_visible()
+    page.reload()
+    expect(card(page, new)).to_be_visible()
+    assert len(collection.sql("from searches")) == logged
+    card(page, new).get_by_label("Not relevant").click()
+    eventually(page, lambda: judgments(collection).get(new) is False)
+    assert collection.report().totals[0]["searches"] == 1
+
+
 def test_a_restored_search_shows_and_keeps_its_least_similarity(visit, indexed, ids):
     logged = indexed.search(ids["beach-1"], min_similarity=0.2)
     page = visit(indexed, f"search?id={logged.search_id}")
@@ -128,6 +157,7 @@ def test_refinements_are_one_visit_and_the_report_names_each_query(visit, indexe
 def test_a_double_tap_is_one_action(visit, indexed, ids):
     page = visit(indexed, f"search?image={ids['beach-1']}", width=360)
     first = shown_ids(page)[0]
+    expect(card(page, first)).to_be_in_viewport(ratio=1)
 
     def tap_twice(control, between):
         control.scroll_into_view_if_needed()
@@ -150,6 +180,11 @@ def test_a_double_tap_is_one_action(visit, indexed, ids):
     second = card(page, shown_ids(page)[1]).locator(".open")
     tap_twice(second, expect(page.locator(".viewer")).to_be_visible)
     assert judgments(indexed) == {first: False}
+    page.keyboard.press("Escape")
+    undo = page.get_by_role("status").get_by_role("button", name="Undo")
+    expect(undo).to_be_in_viewport()
+    refined(page, lambda: undo.press("Enter"))
+    assert judgments(indexed) == {} and shown_ids(page)[0] == first
 
 
 def test_a_rejected_hit_goes_while_the_search_is_slow(visit, indexed, ids, monkeypatch):
@@ -186,10 +221,16 @@ def test_the_focus_stays_where_the_user_is(visit, indexed, ids):
     card(page, hits[29]).locator(".open").focus()
     page.keyboard.press("ArrowRight")
     among_hits = page.evaluate(FOCUS)
-    refined(page, lambda: page.keyboard.press("y"))
-    assert shown_ids(page)[0] == hits[30] and page.evaluate(FOCUS) == among_hits
+    for marks in ({hits[30]: True}, {}, {hits[30]: True}):
+        refined(page, lambda: page.keyboard.press("y"))
+        assert judgments(indexed) == marks and page.evaluate(FOCUS) == among_hits
+        expect(card(page, hits[30]).locator(".open")).to_be_focused()
+    assert latest_hits(indexed)[0] == hits[30]
+    page.keyboard.press("ArrowLeft")
+    among_hits = page.evaluate(FOCUS)
     refined(page, lambda: page.keyboard.press("n"))
     assert page.evaluate(FOCUS) == among_hits
+    expect(page.get_by_label("Undo: not relevant")).to_be_in_viewport()
 
     page.get_by_label("Undo: relevant").focus()
     refined(page, lambda: page.keyboard.press("Enter"))
@@ -209,9 +250,10 @@ def test_uploads_say_what_happens_and_where_they_search(visit, indexed, library,
     page.get_by_role("link", name=re.compile("^city 10")).click()
     expect(page.locator("h1")).to_have_text("city")
     session, dropped = page.context.new_cdp_session(page), {"items": [], "dragOperationsMask": 1}
-    for kind in ("dragEnter", "dragOver", "drop"):
+    # It lands on another element than it was last over, as when a card loads under the pointer.
+    for kind, x in (("dragEnter", 100), ("dragOver", 100), ("drop", 600)):
         data = dropped | {"files": [str(library / "forest")]}
-        session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 400, "data": data})
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": x, "y": 400, "data": data})
     expect(page.get_by_role("status")).to_contain_text("That is a folder")
     page.evaluate(GIVE_FILE, ["drop", [*b"not a picture"]])
     expect(page.get_by_role("status")).to_contain_text("not an image")
@@ -273,9 +315,12 @@ def test_details_and_filters(visit, empty, tagged):
     expect_hits("camera like 'O%'")
     page.get_by_label("Rating").select_option("2")
     expect_hits("camera like 'O%' and rating >= 2")
-    for label, date in (("From", "2021-05"), ("Before", "2022-08")):
+    held = []
+    page.route("**/api/search?*", lambda route: held.append(route), times=1)
+    for label, date in (("From", "2021-05"), ("Before", "2022-08")):  # while the first one runs
         page.get_by_label(label, exact=True).fill(date)
-        refined(page, lambda: page.keyboard.press("Enter"))
+        page.keyboard.press("Enter")
+        eventually(page, lambda: held)
     expect_hits("name in ('10.jpg', '2.jpg')")
     page.get_by_label("From", exact=True).fill("soon")
     page.keyboard.press("Enter")

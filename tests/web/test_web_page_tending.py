@@ -42,6 +42,7 @@ def test_what_is_on_screen_is_taught(visit, indexed, ids, library):
     )
     assert again.added == 0
 
+    before = {(each.label, each.source, each.box) for each in indexed.examples()}
     meadow = page.get_by_role("group", name="meadow")
     expect(meadow.locator("img").first).not_to_have_js_property("naturalWidth", 0)
     meadow.get_by_label("Remove this example").first.dblclick()
@@ -52,6 +53,10 @@ def test_what_is_on_screen_is_taught(visit, indexed, ids, library):
         "meadow": 2,
         "flower": 1,
     }
+
+    page.get_by_role("status").get_by_role("button", name="Undo").click()
+    expect(meadow.locator("img")).to_have_count(3)
+    assert {(each.label, each.source, each.box) for each in indexed.examples()} == before
 
     page.get_by_role("button", name="Findings").click()
     expect(page.locator(".findings")).to_contain_text("meadow")
@@ -112,5 +117,13 @@ def test_the_audit_and_the_clusters(visit, indexed, newcomers):
     expect(page.locator("h1")).to_have_text("Group 2")
     members = [each.image_id for each in indexed.clusters(5) if each.cluster == 2]
     assert shown_ids(page, ".card") == members
+    # It becomes the largest group, and so the first.
+    for number in range(15):
+        like = Image.open(indexed.image(members[0]).path)
+        like.save(newcomers / f"{number}.jpg", quality=80 + number)
     indexed.remove(indexed.image(members[0]).path)
-    eventually(page, lambda: members[0] not in shown_ids(page, ".card"))
+    indexed.index(newcomers)
+    first = [each.image_id for each in indexed.clusters(5) if each.cluster == 1]
+    assert members[1] in first
+    eventually(page, lambda: shown_ids(page, ".card") == first)
+    expect(page.locator("h1")).to_have_text("Group 2")

@@ -62,6 +62,13 @@ def test_a_missing_collection_or_a_busy_port_is_one_line(cbir, library):
     assert busy.status == 1 and "choose another" in busy.err and busy.err.count("\n") == 1
 
 
+def test_only_the_first_serve_says_that_it_starts_a_collection(cbir, newcomers, monkeypatch):
+    monkeypatch.setattr("cbir_index.web.server.Server.run", lambda server: server._socket.close())
+    monkeypatch.setattr("cbir_index.web.memory.tune_allocator", lambda: None)
+    news = f"Started a new collection in {os.environ['CBIR_COLLECTION']}."
+    assert [news in cbir("serve", newcomers, "--port", 0).err for _ in range(2)] == [True, False]
+
+
 def test_open_keeps_the_token_off_the_command_line(indexed, serve, monkeypatch):
     opened, server = queue.Queue(), serve(indexed)
     monkeypatch.setattr(webbrowser, "open", opened.put)

@@ -133,10 +133,9 @@ def shown(store: Store) -> list[TaughtExample]:
     ]
 
 
-def picture(store: Store, example_id: int) -> bytes:
-    query = "SELECT png FROM example_rows JOIN example_pictures USING (picture_hash)"
-    if rows := store.state.rows(f"{query} WHERE example_id = ?", [example_id]):
-        return bytes(rows[0][0])
+def one(store: Store, example_id: int) -> StoredExample:
+    if rows := store.state.rows(f"SELECT {_COLUMNS} WHERE example_id = ?", [example_id]):
+        return StoredExample(*rows[0])
     raise NotFoundError(f"no example has the id {example_id}; list them with `cbir examples`")
 
 

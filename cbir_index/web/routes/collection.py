@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter
 
+from cbir_index.advice import shell_line
 from cbir_index.extractors.words import bytes_to_download
 from cbir_index.web.guard import MAX_UPLOAD_BYTES
 from cbir_index.web.jobs import Job
@@ -15,15 +16,24 @@ router = APIRouter()
 
 @router.get("/collection")
 def collection(service: Shared) -> Json:
-    """What `cbir info` prints, and the upload limit."""
-    return Json(vars(service.collection.info()) | {"max_upload_bytes": MAX_UPLOAD_BYTES})
+    """What `cbir info` prints, the upload limit, and the option that names this collection."""
+    info = service.collection.info()
+    option = shell_line("--collection", info.path)
+    return Json(vars(info) | {"max_upload_bytes": MAX_UPLOAD_BYTES, "option": option})
+
+
+@router.get("/backlog")
+def backlog(service: Shared) -> Json:
+    """What indexing has skipped or has yet to read, and what the server's last run said."""
+    return Json(vars(service.collection.backlog()) | {"notices": service.indexing.notices})
 
 
 @router.get("/changes")
 def changes(service: Shared) -> Json:
     """A number for each topic that rises with its every change, and the work in the background."""
     # In this order, so that work is never seen to have ended before its changes are.
-    return Json({"work": service.indexing.work(), "revisions": service.collection.revisions()})
+    work, revisions = service.indexing.work(), service.collection.revisions()
+    return Json({"work": work, "revisions": revisions, "watched": service.indexing.watched()})
 
 
 @router.get("/words")

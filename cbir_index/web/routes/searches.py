@@ -59,6 +59,12 @@ def marks(service: Shared, search_id: str) -> Json:
     return Json(service.collection.marks_on_query(search_id))
 
 
+@router.get("/searches/{search_id}/count")
+def count(service: Shared, search_id: str) -> Json:
+    """How many images pass the filters of a search that has nothing else."""
+    return Json({"total": service.collection.count_hits(search_id)})
+
+
 @router.post("/searches/{search_id}/unmark", status_code=204)
 def unmark(service: Shared, search_id: str, which: Unmarking) -> Response:
     """Take back an image's marks in every search of this query."""

@@ -14,6 +14,18 @@ interface CollectionInfo {
   default_method: string;
   words: string | null;
   max_upload_bytes: number;
+  /** Names this collection in a command. */
+  option: string;
+  folders: string[];
+  skipped: number;
+  missing: number;
+}
+
+interface Backlog {
+  unread: number;
+  undescribed: Record<string, number>;
+  skipped: { path: string; reason: string }[];
+  notices: string[];
 }
 
 /** Enough to draw a thumbnail. */
@@ -59,7 +71,7 @@ interface Hit extends ImageFile {
   copy: string | null;
 }
 
-type SearchResult = { search_id: string; method: string; hits: Hit[]; notices: string[] };
+type SearchResult = { search_id: string | null; method: string; hits: Hit[]; notices: string[] };
 
 interface RecordedSearch extends SearchResult {
   k: number;
@@ -99,6 +111,7 @@ interface Flag extends ImageFile {
   problem: "mislabelled" | "outlier" | "blurred" | "blank";
   label: string | null;
   suggestion: string | null;
+  by: string;
 }
 
 type Cluster = { cluster: number; name: string | null; images: ImageFile[] };
@@ -137,8 +150,9 @@ interface JobResults {
 
 interface GetReplies {
   "aspect-ratios": number[];
+  backlog: Backlog;
   cameras: string[];
-  changes: { revisions: Revisions; work: Job[] };
+  changes: { revisions: Revisions; work: Job[]; watched: string[] };
   collection: CollectionInfo;
   examples: Example[];
   folders: Folder[];
@@ -168,10 +182,12 @@ type GetReply<R> = R extends keyof GetReplies
         ? DismissedPair[]
         : R extends readonly ["searches", string]
           ? RecordedSearch
-          : R extends readonly ["searches", string, "marks"]
-            ? Mark[]
-            : R extends readonly ["searches", string, "hits", number]
-              ? Explanation
-              : unknown;
+          : R extends readonly ["searches", string, "count"]
+            ? { total: number | null }
+            : R extends readonly ["searches", string, "marks"]
+              ? Mark[]
+              : R extends readonly ["searches", string, "hits", number]
+                ? Explanation
+                : unknown;
 
 type PostReply<R> = R extends keyof PostReplies ? PostReplies[R] : unknown;

@@ -52,6 +52,8 @@ interface Gallery<Item extends ImageRef = ImageRef> {
   sections?(item: Item): Child;
   /** A second picture. */
   beside?(item: Item): Picture;
+  /** Adds more pictures at the end, if there are any. */
+  extend?(): unknown;
   /** Moves the focus to a picture's card. */
   reveal?(index: number): Promise<void>;
   onShow?(item: Item): unknown;
@@ -72,7 +74,10 @@ type View = (context: ViewContext) => Promise<ShownView | void>;
 /** `trail` has the ids from the topmost folder down to this one. */
 type NamedFolder = Folder & { name: string; trail: string[] };
 type FilterChoices = { folders: NamedFolder[]; labels: Label[]; cameras: string[] };
-type SessionHit = Hit & { search_id: string };
+/** Where the log has a hit. */
+type LoggedHit = { search_id: string; rank: number };
+/** A hit of a search that was not logged has no `search_id`. */
+type SessionHit = Hit & { search_id: string | null };
 /** A run of pictures on a wall. */
 type WallSection = { images: number; title?: string; id?: string };
 /** `ratios` has the width over the height of every picture of the sections. */
@@ -82,6 +87,7 @@ type OnProgress = (progress: Progress) => void;
 
 /** What a history entry remembers, by name. Any other name holds the length of a list. */
 interface Memories {
+  members: number[];
   place: { scroll: number; focus: FocusNote | null };
   search: { stale: boolean; images?: number | string; notices?: string[] };
 }

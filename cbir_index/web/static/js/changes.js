@@ -12,6 +12,11 @@ const POLL_MS = 1500;
 export const collection = {
   revisions: {},
   work: [],
+  watched: [],
+  option: "",
+  folders: [],
+  skipped: 0,
+  missing: 0,
   path: "",
   images: 0,
   methods: [],
@@ -20,14 +25,17 @@ export const collection = {
   max_upload_bytes: Infinity,
 };
 
+/** The jobs that the server is at now. */
+export const activeWork = () => collection.work.filter((job) => !job.error);
+
 let listener = () => {};
 
 export const checkChanges = coalesced(async () => {
-  const { revisions, work } = await get("changes");
+  const { revisions, work, watched } = await get("changes");
   if (revisions.images !== collection.revisions.images)
     Object.assign(collection, await get("collection"));
   revisions.work = work.map(({ job_id, error }) => [job_id, error]).join();
-  Object.assign(collection, { revisions, work });
+  Object.assign(collection, { revisions, work, watched });
   listener();
 });
 

@@ -40,6 +40,14 @@ export function go(view, params) {
 }
 
 /**
+ * Goes to the view with some values changed. The others are read from the address, since the
+ * controls on screen may be those of an earlier one whose successor is still loading.
+ * @type {(view: string, changes: Query) => void}
+ */
+export const revise = (view, changes) =>
+  go(view, { ...(now.view === view && now.params), ...changes });
+
+/**
  * Notes in the address what a view has already put on screen.
  * @type {(changes: Params) => void}
  */

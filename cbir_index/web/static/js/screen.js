@@ -12,6 +12,7 @@ import { coalesced } from "./turns.js";
 import { audit } from "./views/audit.js";
 import { browse } from "./views/browse.js";
 import { clusters } from "./views/clusters.js";
+import { aboutCollection } from "./views/collection.js";
 import { duplicates } from "./views/duplicates.js";
 import { report } from "./views/report.js";
 import { search } from "./views/search.js";
@@ -20,7 +21,16 @@ import { teach } from "./views/teach.js";
 /** @typedef {{control: Element | null, focus: FocusNote | null}} Left */
 
 /** @type {Record<string, View>} */
-const VIEWS = { browse, search, teach, duplicates, audit, clusters, report };
+const VIEWS = {
+  browse,
+  search,
+  teach,
+  duplicates,
+  audit,
+  clusters,
+  report,
+  collection: aboutCollection,
+};
 
 const main = find("main");
 let leaving = new AbortController();

@@ -37,12 +37,17 @@ export function thumbnail(image, alt, size) {
 }
 
 /**
+ * The seconds of the frame on screen: the one that matched, or a video's middle.
+ * @type {(image: ImageRef) => number | null}
+ */
+export const frameOf = ({ at, duration }) => at ?? (duration ? duration / 2 : null);
+
+/**
  * A search for this image that keeps the method and filters of the search on screen.
  * @type {(image: ImageRef) => string}
  */
-export function moreLikeLink({ image_id, at, duration }) {
-  const frame = at ?? (duration && duration / 2); // A video's card shows its middle.
-  return link("search", { ...filtersOnScreen(), image: image_id, at: frame });
+export function moreLikeLink(image) {
+  return link("search", { ...filtersOnScreen(), image: image.image_id, at: frameOf(image) });
 }
 
 /**
@@ -159,16 +164,21 @@ export function enterGrid(event) {
 }
 
 /**
- * Puts new cards in a grid. Those that stay glide to their new places; the focus keeps its spot.
- * @type {(grid: HTMLElement, cards: HTMLElement[]) => void}
+ * Puts new cards in a grid. Those that stay glide to their new places. The focus keeps its spot,
+ * or with `follow` its picture.
+ * @type {(grid: HTMLElement, cards: HTMLElement[], follow: boolean) => void}
  */
-export function rearrange(grid, cards) {
+export function rearrange(grid, cards, follow) {
   const old = [...grid.querySelectorAll(":scope > *")];
   const places = new Map(old.map((each) => [each.dataset.id, each.getBoundingClientRect()]));
-  const inSlot = grid.contains(document.activeElement);
+  const inSlot = !follow && grid.contains(document.activeElement);
   keepingPlace(() => grid.replaceChildren(...cards), { inSlot });
   if (!old.length || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-  for (const each of cards) {
+  const inSight = cards.filter((each) => {
+    const { top, bottom } = each.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  });
+  for (const each of inSight) {
     const [from, to] = [places.get(each.dataset.id), each.getBoundingClientRect()];
     const start = from ? { translate: `${from.x - to.x}px ${from.y - to.y}px` } : { opacity: 0 };
     each.animate([{ ...start, offset: 0 }], { duration: 260, easing: "ease-out" });

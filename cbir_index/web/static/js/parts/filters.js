@@ -22,6 +22,17 @@ const FILTERS = {
   only_likely: () => "Only likely",
   companions: () => "With RAW files and clips",
 };
+/**
+ * What else can be in force, and has no control or one that may be folded away.
+ * @type {typeof FILTERS}
+ */
+const OPTIONS = {
+  not_text: (words) => `Without ${words}`,
+  shape: (rule) => `Shape: ${rule}`,
+  min_shape: (least) => `Shape agreement ${least} or more`,
+  exhaustive: (on) => (on === "true" ? "Exhaustive" : ""),
+  feedback: (on) => (on === "false" ? "Marks ignored" : ""),
+};
 const RADII = ["0.2", "1", "5", "25", "100"];
 
 /** @type {(near: string) => string} */
@@ -65,7 +76,7 @@ export function filterControls(params, { folders, labels, cameras }, change) {
   const shown = el(
     "details.filters",
     { open: unfolded, ontoggle: () => (unfolded = shown.open) },
-    el("summary", {}, "Filters"),
+    el("summary", {}, "Filters", el("span.cramped", {}, " and options")),
     el(
       "div.stack",
       {},
@@ -106,8 +117,9 @@ export function filterControls(params, { folders, labels, cameras }, change) {
 
 /** @type {(params: Params, folders: NamedFolder[], change: (changes: Query) => void) => Child} */
 export function filterChips(params, folders, change) {
-  return Object.entries(filtersOf(params)).map(([name, value]) => {
-    const text = FILTERS[name](value, folders);
+  return Object.entries({ ...FILTERS, ...OPTIONS }).map(([name, describe]) => {
+    const text = params[name] && describe(params[name], folders);
+    if (!text) return null;
     const attributes = { title: "Remove this filter", onclick: () => change({ [name]: null }) };
     return el("button.chip", attributes, clipped(text), icon("no"));
   });

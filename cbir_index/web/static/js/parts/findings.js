@@ -33,7 +33,7 @@ export function labelColor(labels, name) {
 /** @type {(image: Picture, labels: Label[]) => Promise<{layer: HTMLElement, list: HTMLElement}>} */
 export async function findings(image, labels) {
   const { grid, concepts, objects } = await post("recognize", {
-    params: { image: image.image_id },
+    params: { image: image.image_id, at: image.at },
   });
   /** @param {string | null} name */
   const tinted = (name) => ({ "--label": name && labelColor(labels, name) });

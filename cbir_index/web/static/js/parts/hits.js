@@ -1,11 +1,11 @@
 // A session on screen: its hits, the marks on them, and what the viewer shows of one.
 
+import { collection } from "../changes.js";
 import { breakable, el, fill, find, heading, icon, iconButton } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { current } from "../router.js";
-import { once } from "../turns.js";
-import { card, cardGrid, rearrange, thumbnail } from "./cards.js";
-import { awaited } from "./messages.js";
+import { card, cardGrid, contentOf, rearrange, thumbnail } from "./cards.js";
+import { awaited, offerUndo } from "./messages.js";
 import { listGallery } from "./viewer.js";
 import { why } from "./why.js";
 
@@ -23,6 +23,10 @@ export class Hits {
   tray = el("div.stack.tray");
   /** @type {SessionHit[]} */
   shown = [];
+  /** @type {SessionHit[]} */
+  #ranked = []; // as the search has them
+  /** @type {Revisions[string] | null} */
+  #markedByKey = null; // the revision of the images then
 
   /** @param {Session} session */
   constructor(session) {
@@ -32,7 +36,11 @@ export class Hits {
 
   gallery = listGallery(() => this.shown, {
     actions: (hit) => this.session.markable && this.#viewerButtons(hit),
-    sections: (hit) => [identicalFiles(hit), this.session.method !== "newest" && explanation(hit)],
+    sections: (hit) => [
+      identicalFiles(hit),
+      this.session.method !== "newest" && explanation(hit, this.session),
+    ],
+    extend: () => this.session.hasMore && this.session.showMore(),
     onShow: (hit) => this.session.open(hit),
     onClose: () => {
       this.session.onChange();
@@ -42,31 +50,69 @@ export class Hits {
 
   /** While the viewer is open the hits keep their order, so that stepping skips none. */
   show() {
-    const hits = this.session.standingHits;
+    const ranked = this.session.standingHits;
     const changed =
-      hits.length !== this.shown.length || hits.some((hit, place) => hit !== this.shown[place]);
-    if (changed && !(current().open && this.shown.length)) {
-      this.shown = hits;
+      ranked.length !== this.#ranked.length || ranked.some((hit, at) => hit !== this.#ranked[at]);
+    if (current().open && this.shown.length) {
+      const known = new Set(this.shown.map(contentOf));
+      this.shown = [...this.shown, ...ranked.filter((hit) => !known.has(contentOf(hit)))];
+    } else if (changed) {
+      const passed = this.#passed(ranked);
+      const kept = new Set(passed.map(contentOf));
+      const hits = [...passed, ...ranked.filter((hit) => !kept.has(contentOf(hit)))];
+      [this.shown, this.#ranked] = [hits, ranked];
       const cards = hits.map((hit) => this.#card(hit));
       // Marks can lift an unlikely hit above likely ones, so the line follows the last of those.
       const end = hits.findLastIndex((hit) => hit.likely) + 1;
       if (hits[end]?.likely === false) cards.splice(end, 0, likelyLine(end));
-      rearrange(this.grid, cards);
+      rearrange(this.grid, cards, passed.length > 0);
     }
+    const byId = new Map(this.shown.map((hit) => [String(hit.image_id), hit]));
     for (const holder of [this.grid, find(".viewer")])
-      holder.querySelectorAll("[data-id]").forEach((each) => this.#paint(each));
+      for (const each of holder.querySelectorAll("[data-id]"))
+        this.#paint(each, byId.get(String(each.dataset.id)));
     keepingPlace(() => this.#showMarks());
   }
 
   /**
-   * A handler that changes a mark, and then refines the search.
-   * @param {() => Promise<void>} change
+   * After a mark by key, the card with the focus and those before it, which keep their places.
+   * The next key then acts on the picture that the user is looking at.
+   * @param {SessionHit[]} ranked
    */
-  #marking(change) {
-    return once(async () => {
-      await change();
-      if (!current().open) this.session.refine();
-    });
+  #passed(ranked) {
+    if (this.#markedByKey !== collection.revisions.images) return [];
+    const id = this.grid.querySelector(".card:has(.open:focus)")?.dataset.id;
+    const end = this.shown.findIndex((hit) => String(hit.image_id) === id) + 1;
+    /** @param {SessionHit} hit */
+    const stands = (hit) => this.session.verdictOn(hit) !== false;
+    if (!end || !stands(this.shown[end - 1])) return [];
+    const now = new Map(ranked.map((hit) => [contentOf(hit), hit]));
+    return this.shown
+      .slice(0, end)
+      .filter(stands)
+      .map((hit) => now.get(contentOf(hit)) ?? hit);
+  }
+
+  /**
+   * A rejected hit leaves the screen, so the way back is offered where it cannot be missed.
+   * @param {SessionHit} hit
+   * @param {boolean} relevant
+   */
+  async #toggle(hit, relevant) {
+    this.#markedByKey = this.grid.querySelector(".open:focus") ? collection.revisions.images : null;
+    await this.session.toggle(hit, relevant);
+    if (current().open) return;
+    if (this.session.verdictOn(hit) === false) {
+      const offer = offerUndo("Marked as not relevant", () => this.#unmark(hit));
+      this.session.signal.addEventListener("abort", () => offer.remove());
+    }
+    await this.session.refine();
+  }
+
+  /** @param {ImageRef} image */
+  async #unmark(image) {
+    await this.session.unmark(image);
+    await this.session.refine();
   }
 
   /** @param {SessionHit} hit */
@@ -76,7 +122,7 @@ export class Hits {
         "data-key": key,
         "data-verdict": name,
         tabindex: -1,
-        onclick: this.#marking(() => this.session.toggle(hit, relevant)),
+        onclick: () => this.#toggle(hit, relevant),
       }),
     );
     const badge = [hit.rank, hit.copy].filter(Boolean).join(" · ");
@@ -91,18 +137,20 @@ export class Hits {
         {
           "data-key": key,
           "data-verdict": name,
-          onclick: this.#marking(() => this.session.toggle(hit, relevant)),
+          onclick: () => this.#toggle(hit, relevant),
         },
         icon(name),
         label,
       ),
     );
-    return this.#paint(el("div.row", { "data-id": hit.image_id }, buttons));
+    return this.#paint(el("div.row", { "data-id": hit.image_id }, buttons), hit);
   }
 
-  /** @param {HTMLElement} holder */
-  #paint(holder) {
-    const hit = this.shown.find(({ image_id }) => String(image_id) === holder.dataset.id);
+  /**
+   * @param {HTMLElement} holder
+   * @param {SessionHit} [hit]
+   */
+  #paint(holder, hit) {
     const relevant = hit && this.session.verdictOn(hit);
     const name = relevant === undefined ? "" : verdictOf(relevant).name;
     holder.dataset.mark = name;
@@ -118,7 +166,7 @@ export class Hits {
         "aria-label": `Undo: ${label.toLowerCase()}`,
         "data-name": "undo",
         "data-id": mark.image_id,
-        onclick: this.#marking(() => this.session.unmark(mark)),
+        onclick: () => this.#unmark(mark),
       };
       return el(`button.${name}`, attributes, thumbnail(mark, ""), icon(name));
     });
@@ -140,14 +188,14 @@ function likelyLine(likely) {
   return el("p.likely.faint", { role: "separator", "aria-label": text }, text);
 }
 
-/** @type {(hit: SessionHit) => HTMLElement} */
-function explanation({ search_id, rank, score }) {
-  const figures = `Rank ${rank}, score ${score.toFixed(3)}`;
+/** @type {(hit: SessionHit, session: Session) => HTMLElement} */
+function explanation(hit, session) {
+  const figures = `Rank ${hit.rank}, score ${hit.score.toFixed(3)}`;
   return el(
     "section.stack.explanation",
     {},
     heading(el("h2", {}, "Why this hit"), el("span.faint.end", {}, figures)),
-    awaited(why(search_id, rank)),
+    awaited(session.logged(hit).then(({ search_id, rank }) => why(search_id, rank))),
   );
 }
 

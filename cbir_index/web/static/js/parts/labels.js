@@ -7,6 +7,7 @@ import { count, fileName } from "../format.js";
 import { link } from "../router.js";
 import { once } from "../turns.js";
 import { labelCollection, labelColor } from "./findings.js";
+import { offerUndo } from "./messages.js";
 import { inPages } from "./results.js";
 import { place } from "./stage.js";
 
@@ -26,23 +27,18 @@ export async function labelList(labels) {
   ];
 }
 
-/**
- * @param {Label | {example: number}} json
- * @param {string} [question]
- */
-function forgetting(json, question) {
-  return once(async () => {
-    if (question && !confirm(question)) return;
-    await post("forget", { json });
-    await checkChanges();
-    labelCollection();
-  });
+/** @type {(route: Route, json?: Label) => Promise<void>} */
+async function relabel(route, json) {
+  await post(route, { json });
+  await checkChanges();
+  labelCollection();
 }
 
 /** @type {(label: Label, labels: Label[], examples: Example[]) => HTMLElement} */
 function labelBlock({ kind, label }, labels, examples) {
   const total = count(examples.length, "example");
-  const onclick = forgetting({ kind, label }, `Forget the ${kind} “${label}” and its ${total}?`);
+  const question = `Forget the ${kind} “${label}” and its ${total}?`;
+  const onclick = once(() => confirm(question) && relabel("forget", { kind, label }));
   return el(
     "div.stack.taught",
     { role: "group", "aria-label": `${label}, ${kind}` },
@@ -72,7 +68,11 @@ function labelBlock({ kind, label }, labels, examples) {
  * Shows only the part of the picture that was taught.
  * @type {(example: Example) => HTMLElement}
  */
-function example({ id, source, box }) {
+function example({ id, label, source, box }) {
+  const remove = once(async () => {
+    await relabel(["examples", id, "remove"]);
+    offerUndo(`Removed an example of “${label}”`, () => relabel(["examples", id, "restore"]));
+  });
   const [x, y, width, height] = box ?? [0, 0, 1, 1];
   const from = source ? `From ${fileName(source)}` : "From an uploaded picture";
   const picture = el("img", {
@@ -85,6 +85,6 @@ function example({ id, source, box }) {
     "div",
     { "data-id": id, title: from },
     place(picture, [-x, -y, 1, 1], { width, height }),
-    iconButton("no", "Remove this example", { onclick: forgetting({ example: id }) }),
+    iconButton("no", "Remove this example", { onclick: remove }),
   );
 }

@@ -1,12 +1,22 @@
 // Empty and error states, toasts and progress bars.
 
 import { statusOf } from "../api.js";
-import { collection } from "../changes.js";
+import { activeWork, collection } from "../changes.js";
 import { el, fill, find, icon } from "../dom.js";
 import { number, sentence } from "../format.js";
 import { link, refresh } from "../router.js";
 
 const TOAST_MS = 4000;
+const UNDO_MS = 20_000;
+
+/**
+ * A command that names this collection, and so works in any folder.
+ * @type {(code: string) => string}
+ */
+const anywhere = (code) =>
+  /^cbir [a-z]/.test(code) && !/ (-c|--collection) /.test(code)
+    ? `${code} ${collection.option}`.trim()
+    : code;
 
 /**
  * Shows what stands between backticks as code.
@@ -15,7 +25,7 @@ const TOAST_MS = 4000;
 export function withCode(text) {
   return sentence(text)
     .split("`")
-    .map((part, place) => (place % 2 ? el("code", {}, part) : part));
+    .map((part, place) => (place % 2 ? el("code", {}, anywhere(part)) : part));
 }
 
 /** @type {(symbol: string, title: string, text: string, ...actions: Child[]) => HTMLElement} */
@@ -36,7 +46,7 @@ const messageOf = (error) => (error instanceof Error ? error.message : String(er
 /** @type {(error: unknown) => HTMLElement} */
 export function failureState(error) {
   if (statusOf(error) === 401) {
-    const text = "Open the link that `cbir serve` printed. This browser then remembers its token.";
+    const text = "Open the link that the server printed. This browser then remembers its token.";
     return state("warning", "These pictures are private", text);
   }
   const retry = el("button", { onclick: refresh }, "Try again");
@@ -48,12 +58,13 @@ export function failureState(error) {
 }
 
 export function noPictures() {
-  if (collection.work.some((job) => !job.error))
+  if (activeWork().length)
     return state("picture", "Indexing has begun", "The first pictures will appear in a moment.");
   return state(
     "picture",
     "No pictures yet",
     "Run `cbir index FOLDER` in a terminal. They will appear here by themselves.",
+    el("a.button", { href: link("collection") }, "About this collection"),
   );
 }
 
@@ -67,13 +78,35 @@ export function addToast(shown) {
 
 /** @type {(text: string, how?: {failed?: boolean}) => void} */
 export function toast(text, { failed = false } = {}) {
-  const shown = el(failed ? "p.toast.failed" : "p.toast", {}, sentence(text).replaceAll("`", ""));
+  const shown = el(failed ? "p.toast.failed" : "p.toast", {}, withCode(text));
   addToast(shown);
   setTimeout(() => shown.remove(), failed ? 2 * TOAST_MS : TOAST_MS);
 }
 
+/**
+ * Says what was done, with a button that takes it back. It replaces the offer before it.
+ * @type {(text: string, undo: () => Promise<void>) => HTMLElement}
+ */
+export function offerUndo(text, undo) {
+  document.querySelector(".toast.undo")?.remove();
+  function onclick() {
+    shown.remove();
+    return undo();
+  }
+  const shown = el("p.toast.undo", {}, text, el("button", { onclick }, "Undo"));
+  addToast(shown);
+  setTimeout(() => shown.remove(), UNDO_MS);
+  return shown;
+}
+
 /** @type {(texts: string[]) => Child} */
-export const notices = (texts) => texts.map((text) => el("p.notice", {}, withCode(text)));
+export function notices(texts) {
+  // Nobody need run what the server is running.
+  const shown = texts.map((text) =>
+    activeWork().length ? text.replace("`cbir index` goes on", "indexing goes on") : text,
+  );
+  return shown.map((text) => el("p.notice", {}, withCode(text)));
+}
 
 /**
  * A block that fills once its content arrives, or with the reason why it did not.

@@ -15,6 +15,11 @@ const METHODS = {
   shape: "edges only",
 };
 
+/** The changes to an address that take its picture out. */
+export const NO_PICTURE = Object.fromEntries(
+  ["image", "sketch", "at", "box", "copies"].map((name) => [name, undefined]),
+);
+
 /**
  * `change` gets new values for the address, by name.
  * @type {(params: Params, image: Picture | null, change: (changes: Query) => void) => Child}
@@ -40,9 +45,7 @@ export function queryControls(params, image, change) {
         params.method ?? collection.default_method,
         (method) => change({ method }),
       ),
-    collection.words &&
-      !params.copies &&
-      (image || params.text) &&
+    (params.not_text || (collection.words && !params.copies && (image || params.text))) &&
       textField("Without", params.not_text, "people", (not_text) => change({ not_text })),
     byPicture &&
       checkbox("Only copies and crops", Boolean(params.copies), (on) =>
@@ -63,7 +66,7 @@ function queryPicture(image, { box, sketch }, change) {
   const onSettle = (drawn) => change({ box: drawn?.join(",") });
   const boxable = !sketch && !image.duration;
   if (boxable) drawBoxes(picture, image, box ? box.split(",").map(Number) : null, { onSettle });
-  const remove = () => change({ image: null, sketch: null, at: null, box: null, copies: null });
+  const remove = () => change(NO_PICTURE);
   return el(
     "div.stack.query",
     {},

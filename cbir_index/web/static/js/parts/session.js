@@ -8,7 +8,7 @@ import { contentOf, distinct } from "./cards.js";
 import { filtersOf } from "./filters.js";
 
 const HITS_A_PAGE = 40;
-const MOST_HITS = 1000;
+const MOST_HITS = 1000; // of a query, which ranks every image
 
 export class Session {
   id = "";
@@ -20,9 +20,17 @@ export class Session {
   fromLog = false; // whether the hits are those of some earlier time, reached by a link
   /** @type {Map<string, Mark>} */
   marks = new Map(); // by content, as in the log: every mark on this query, whenever made
+  /** @type {number | null} */
+  total = null; // of the hits, where filters alone decide
   #inTurn = queue();
   #k = HITS_A_PAGE;
-  #stale = false;
+  #stale = false; // by the user's doing, so that the next search is logged
+  #outdated = false; // by a change elsewhere
+  #anew = false; // whether the logged query no longer is the one on screen
+  /** @type {SessionHit[]} */
+  #logged = []; // the hits of the search `id`
+  /** @type {Promise<void> | null} */
+  #logging = null;
   /** @type {Set<number>} */
   #opened = new Set();
 
@@ -48,11 +56,11 @@ export class Session {
       return this.#loadMarks();
     }
     const memory = recall("search");
-    this.#takeHits({ ...recorded, notices: memory?.notices ?? recorded.notices });
     [this.#k, this.fromLog] = [recorded.k, !memory];
+    await this.#takeHits({ ...recorded, notices: memory?.notices ?? recorded.notices });
     await this.#loadMarks();
-    this.#stale =
-      memory !== null && (memory.stale || memory.images !== collection.revisions.images);
+    this.#stale = memory?.stale ?? false;
+    this.#outdated = memory !== null && memory.images !== collection.revisions.images;
   }
 
   /** Copies are found by geometry, and filters alone list by date. Marks could sway neither. */
@@ -61,6 +69,7 @@ export class Session {
   }
 
   get hasMore() {
+    if (this.total !== null) return this.hits.length < this.total;
     return this.method !== "copies" && this.hits.length >= this.#k && this.#k < MOST_HITS;
   }
 
@@ -77,10 +86,25 @@ export class Session {
     return this.marks.get(contentOf(image))?.relevant;
   }
 
+  /**
+   * Where the log has this hit. One that came by itself is logged now that the user acts on it.
+   * @param {SessionHit} hit
+   * @returns {Promise<LoggedHit>}
+   */
+  async logged(hit) {
+    /** @param {SessionHit} each */
+    const same = (each) => contentOf(each) === contentOf(hit) && each.at === hit.at;
+    if (!hit.search_id && (this.#anew || !this.#logged.some(same))) await this.#log();
+    const { search_id, rank } = hit.search_id ? hit : (this.#logged.find(same) ?? hit);
+    if (!search_id) throw new Error("that picture is no longer among the hits");
+    return { search_id, rank };
+  }
+
   /** @param {SessionHit} hit */
-  async open({ search_id, rank, image_id }) {
-    if (this.#opened.has(image_id)) return;
-    this.#opened.add(image_id);
+  async open(hit) {
+    if (this.#opened.has(hit.image_id)) return;
+    this.#opened.add(hit.image_id);
+    const { search_id, rank } = await this.logged(hit);
     await post(["searches", search_id, "open"], { json: { rank } });
   }
 
@@ -90,8 +114,8 @@ export class Session {
    * @param {boolean} relevant
    */
   toggle(hit, relevant) {
-    const { search_id, rank } = hit;
     return this.#inTurn(async () => {
+      const { search_id, rank } = await this.logged(hit);
       const old = this.verdictOn(hit);
       await this.#dropMark(hit);
       if (old !== relevant) {
@@ -123,7 +147,7 @@ export class Session {
    */
   async follow(topics) {
     if (topics.includes("images") || (this.params.has && topics.includes("examples")))
-      this.#setStale();
+      this.#outdated = true;
     if (!topics.includes("marks")) return;
     await this.#inTurn(async () => {
       const before = this.marks;
@@ -131,30 +155,49 @@ export class Session {
       /** @param {[string, Mark]} mark */
       const differs = ([key]) => before.get(key)?.relevant !== this.marks.get(key)?.relevant;
       if (![...before, ...this.marks].some(differs)) return;
-      this.#setStale();
+      this.#outdated = true;
       this.onChange();
     });
   }
 
+  /** The query's file has moved or changed, and the log names it by its path and content. */
+  forgetQuery() {
+    this.#anew = this.#outdated = true;
+    amend({ id: undefined });
+  }
+
   showMore() {
-    this.#k = Math.min(2 * this.#k, MOST_HITS);
+    this.#k = Math.min(2 * this.#k, this.total ?? MOST_HITS);
     this.#stale = true;
     return this.refine();
   }
 
-  /** Runs the search again, if anything has happened that could change it. */
+  /** Runs the search again, if anything could have changed it. Only the user's doing is logged. */
   refine = coalesced(async () => {
     await this.#inTurn(() => {});
-    if (!this.#stale || this.signal.aborted) return;
-    this.#stale = false;
+    const [stale, outdated] = [this.#stale, this.#outdated];
+    if (!(stale || outdated) || this.signal.aborted) return;
+    this.#stale = this.#outdated = false;
     try {
-      await this.#search(this.method !== "copies" ? { refine: this.id } : this.#options());
+      await this.#search({ ...this.#repetition(), record: String(stale) });
     } catch (error) {
-      this.#stale = true;
+      this.#stale ||= stale;
+      this.#outdated ||= outdated;
       throw error;
     }
     this.onChange();
   });
+
+  /** Opening a hit both logs and explains it, and those two share one search. */
+  #log() {
+    return (this.#logging ??= this.#search(this.#repetition()).finally(
+      () => (this.#logging = null),
+    ));
+  }
+
+  #repetition() {
+    return this.method === "copies" || this.#anew ? this.#options() : { refine: this.id };
+  }
 
   #options() {
     const { image, at, sketch, box, text, not_text, method, copies } = this.params;
@@ -196,16 +239,24 @@ export class Session {
     const { images } = collection.revisions;
     const result = await post("search", { params: { ...params, k: this.#k } });
     this.signal.throwIfAborted();
-    this.#takeHits(result);
+    await this.#takeHits(result);
+    this.signal.throwIfAborted();
     this.fromLog = false;
+    if (!result.search_id) return;
+    if (this.#anew) await this.#loadMarks();
+    this.#anew = false;
     remember("search", { images, notices: this.notices, stale: this.#stale });
     amend({ id: this.id });
   }
 
   /** @param {SearchResult} result */
-  #takeHits({ search_id, method, notices, hits }) {
-    [this.id, this.method, this.notices] = [search_id, method, notices];
+  async #takeHits({ search_id, method, notices, hits }) {
+    const id = search_id ?? this.id;
+    const countable = hits.length >= this.#k && !this.params.image && !this.params.sketch;
+    this.total = countable ? (await get(["searches", id, "count"])).total : null;
+    [this.id, this.method, this.notices] = [id, method, notices];
     this.hits = hits.map((hit) => ({ ...hit, search_id }));
+    if (search_id) this.#logged = this.hits;
   }
 
   async #loadMarks() {

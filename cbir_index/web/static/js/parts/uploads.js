@@ -82,10 +82,14 @@ export function acceptUploads() {
   const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
   /** @param {DragEvent} event */
   const isTyping = (event) => !hasFiles(event) && targetOf(event).matches("input");
-  addEventListener("dragover", (event) => {
+  /** @param {DragEvent} event */
+  function accept(event) {
     if (!isTyping(event)) event.preventDefault();
     veil.hidden = !hasFiles(event);
-  });
+  }
+  // Over a new element, such as a card that has just loaded, the first of these alone decides.
+  addEventListener("dragenter", accept);
+  addEventListener("dragover", accept);
   addEventListener("dragleave", (event) => {
     if (!event.relatedTarget) veil.hidden = true;
   });

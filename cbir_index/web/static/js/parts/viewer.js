@@ -6,7 +6,7 @@ import { keepingPlace } from "../focus.js";
 import { facts, nameOf } from "../format.js";
 import { closePicture, link, notePicture } from "../router.js";
 import { coalesced } from "../turns.js";
-import { moreLikeLink } from "./cards.js";
+import { frameOf, moreLikeLink } from "./cards.js";
 import { details } from "./details.js";
 import { findings } from "./findings.js";
 import { awaited } from "./messages.js";
@@ -103,6 +103,7 @@ const render = coalesced(async () => {
   if (!turn) return;
   const { gallery, index } = turn;
   try {
+    if (index >= 0 && index === gallery.count() - 1) await gallery.extend?.();
     const item = index >= 0 ? await gallery.at(index) : undefined;
     const imageId = item ? item.image_id : turn.imageId;
     const [image, labels] = await Promise.all([get(["images", imageId]), get("labels")]);
@@ -167,7 +168,12 @@ function contents(image, item, labels, { gallery, index }) {
           "search",
           "More like this",
         ),
-        action("a.button", { href: link("teach", { image: image.image_id }) }, "label", "Teach"),
+        action(
+          "a.button",
+          { href: link("teach", { image: image.image_id, at: frameOf(image) }) },
+          "label",
+          "Teach",
+        ),
       ),
       item && gallery.actions?.(item),
       details(image),

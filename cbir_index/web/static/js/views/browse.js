@@ -1,7 +1,7 @@
 // The collection by folder and name, or by date.
 
 import { get } from "../api.js";
-import { collection } from "../changes.js";
+import { activeWork, collection } from "../changes.js";
 import { el, fill, find, heading, icon, segments } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { count, monthName, number } from "../format.js";
@@ -66,6 +66,7 @@ export async function browse({ root, params, signal, mount }) {
           months && folder && everyFolder(),
           filter,
         ),
+        status(),
       );
       side.scrollTop = scroll;
     });
@@ -88,6 +89,7 @@ export async function browse({ root, params, signal, mount }) {
     gallery: wall.gallery,
     async update(topics) {
       if (topics.includes("images")) await wall.update(await showFrame());
+      else if (topics.includes("work")) await showFrame();
     },
   };
 }
@@ -95,6 +97,23 @@ export async function browse({ root, params, signal, mount }) {
 /** @type {(month: string | null) => string} */
 const idOf = (month) => `month-${month ?? "none"}`;
 const everyFolder = () => el("a", { href: link("browse", { by: "date" }) }, "All folders");
+
+/** One line that leads to the view of the collection. */
+function status() {
+  const { watched, skipped } = collection;
+  const parts = [
+    watched.length ? "Watched" : "Not watched",
+    skipped && `${count(skipped, "file")} skipped`,
+    activeWork().length && "still being read",
+  ];
+  const attributes = { href: link("collection"), "data-name": "status" };
+  return el(
+    "p.faint.status",
+    {},
+    el("a", attributes, parts.filter(Boolean).join(" · ")),
+    el("span.roomy", {}, ` · index in ${collection.path}`),
+  );
+}
 
 /**
  * Years and their months, each of which moves the focus to its first picture.

@@ -2,18 +2,19 @@
 
 import { runJob } from "../api.js";
 import { collection } from "../changes.js";
-import { chooser, clipped, el, fill, heading, icon } from "../dom.js";
+import { chooser, el, fill, heading, icon } from "../dom.js";
 import { count, number, sentence } from "../format.js";
 import { distinct, thumbnail } from "../parts/cards.js";
 import { noPictures, notices } from "../parts/messages.js";
 import { inPages, lastResult, showResult } from "../parts/results.js";
 import { aspectRatio } from "../parts/rows.js";
 import { Wall } from "../parts/wall.js";
-import { go, link } from "../router.js";
+import { amend, go, link, recall, remember } from "../router.js";
 
 const SIZES = [5, 10, 20, 50, 100, 200];
 const COVER_PICTURES = 4;
 const CLUSTERS_A_PAGE = 60;
+const MEMBERS_REMEMBERED = 200; // the most typical, for a reload or the back button
 
 /** @type {ReturnType<typeof lastResult<Job<Cluster[]>>>} */
 const kept = lastResult();
@@ -27,6 +28,11 @@ export async function clusters(context) {
   const { n } = params;
   /** @type {ImageFile[]} */
   let images = [];
+  // Groups are numbered by size, so the open one is known by the pictures that it had.
+  let members = new Set(recall("members"));
+  let title = "";
+  /** @param {Cluster[]} groups */
+  const numbered = (groups) => groups.find(({ cluster }) => String(cluster) === params.cluster);
   const wall = new Wall({
     signal,
     load: async (offset, limit) => images.slice(offset, offset + limit),
@@ -40,8 +46,12 @@ export async function clusters(context) {
         runJob("clusters", { params: { n }, onProgress, signal }),
       ),
     render({ result: groups, notices: texts }) {
-      const chosen = groups.find(({ cluster }) => String(cluster) === params.cluster);
+      const chosen = members.size ? successor(groups, members) : numbered(groups);
       if (!chosen) return overview(groups, n, texts);
+      if (!title)
+        [title, members] = [titleOf(chosen), new Set(chosen.images.map((each) => each.image_id))];
+      amend({ cluster: String(chosen.cluster) });
+      remember("members", [...members].slice(0, MEMBERS_REMEMBERED));
       images = distinct(chosen.images);
       const plan = { sections: [{ images: images.length }], ratios: images.map(aspectRatio) };
       if (wall.element.isConnected) wall.update(plan);
@@ -53,11 +63,20 @@ export async function clusters(context) {
         "All groups",
       );
       const total = el("span.faint", {}, count(chosen.images.length, "picture"));
-      return el("div.stack", {}, heading(el("h1", {}, titleOf(chosen)), total, back), wall.element);
+      return el("div.stack", {}, heading(el("h1", {}, title), total, back), wall.element);
     },
   });
   await wall.ready();
   return { update, gallery: wall.gallery };
+}
+
+/**
+ * The group that has most of these pictures now, if any has one.
+ * @type {(groups: Cluster[], members: Set<number>) => Cluster | undefined}
+ */
+function successor(groups, members) {
+  const shares = groups.map(({ images }) => images.filter((x) => members.has(x.image_id)).length);
+  return groups[shares.indexOf(Math.max(1, ...shares))];
 }
 
 /** @type {(groups: Cluster[], n: string | undefined, texts: string[]) => HTMLElement} */
@@ -77,7 +96,12 @@ function overview(groups, n, texts) {
         {},
         group.images.slice(0, COVER_PICTURES).map((image) => thumbnail(image, "")),
       ),
-      el("p", {}, clipped(titleOf(group)), el("span.faint", {}, number(group.images.length))),
+      el(
+        "p",
+        {},
+        el("span", {}, titleOf(group)),
+        el("span.faint", {}, number(group.images.length)),
+      ),
     );
   return el(
     "div.stack",

@@ -3,7 +3,7 @@
 import { runJob } from "../api.js";
 import { breakable, el } from "../dom.js";
 import { number, sentence } from "../format.js";
-import { card, cardGrid } from "../parts/cards.js";
+import { card, cardGrid, distinct } from "../parts/cards.js";
 import { state } from "../parts/messages.js";
 import { showResult } from "../parts/results.js";
 import { listGallery } from "../parts/viewer.js";
@@ -29,7 +29,7 @@ export async function report(context) {
     render({ result: [first, ...sections] }) {
       const [totals] = first.rows;
       if (!totals.searches) return nothingYet();
-      items = sections.flatMap(({ rows }) => rows.filter(isImage));
+      items = sections.flatMap(({ rows }) => distinct(rows.filter(isImage)));
       const verdict = sections.find((each) => each.verdict)?.verdict;
       /** @param {[string, number]} total */
       const figure = ([name, value]) =>
@@ -39,6 +39,7 @@ export async function report(context) {
         {},
         el("h1", {}, "Feedback report"),
         el("p.notice.verdict", {}, verdict),
+        el("p.faint", {}, first.note),
         el("div.totals", {}, Object.entries(totals).map(figure)),
         el("div.sections", {}, sections.map(section)),
       );
@@ -72,7 +73,7 @@ function body(name, rows, bars) {
   if (!rows.length) return el("p.faint", {}, "Nothing yet.");
   if (rows.every(isImage)) {
     return cardGrid(
-      rows.map((row) =>
+      distinct(rows).map((row) =>
         card(row, { details: `Selected ${number(row.selected)} of ${number(row.retrieved)}` }),
       ),
     );

@@ -1,7 +1,7 @@
 // A search by words, a picture, a sketch or filters. Marks refine its hits in place.
 
 import { get, statusOf } from "../api.js";
-import { collection } from "../changes.js";
+import { activeWork, collection } from "../changes.js";
 import { clipped, el, fill, heading, icon } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { count } from "../format.js";
@@ -9,13 +9,13 @@ import { filterChips, filterControls, filtersOf } from "../parts/filters.js";
 import { labelCollection } from "../parts/findings.js";
 import { loadFolders } from "../parts/folders.js";
 import { Hits } from "../parts/hits.js";
-import { failureState, noPictures, notices, state } from "../parts/messages.js";
-import { queryControls } from "../parts/query.js";
+import { failureState, noPictures, notices, state, toast } from "../parts/messages.js";
+import { NO_PICTURE, queryControls } from "../parts/query.js";
 import { Session } from "../parts/session.js";
 import { openSketchPad } from "../parts/sketch.js";
 import { pickFile } from "../parts/uploads.js";
 import { offerWords, showWords } from "../parts/words.js";
-import { amend, current, go, link, refresh } from "../router.js";
+import { amend, current, link, revise } from "../router.js";
 import { once } from "../turns.js";
 
 /** @type {(params: Params) => boolean} */
@@ -36,12 +36,16 @@ export async function search({ root, params, signal }) {
   if (!collection.words && !recorded && (params.text || params.sketch)) return offerWords(root);
 
   /** @param {Query} changes */
-  const change = (changes) => go("search", { ...params, ...changes, id: null });
-  const [image, filters, results] = [
-    await queryImage(params, recorded),
-    el("div"),
-    el("div.stack"),
-  ];
+  const change = (changes) => revise("search", { ...changes, id: null });
+  let image = await queryImage(params, recorded);
+  signal.throwIfAborted();
+  if (!image && !recorded && (params.image || params.sketch)) {
+    toast("The server no longer has the picture, so it is left out");
+    amend(NO_PICTURE);
+    params = current().params;
+    showWords();
+  }
+  const [query, filters, results] = [el("div.controls"), el("div"), el("div.stack")];
   /** @type {FilterChoices} */
   let choices = { folders: [], labels: [], cameras: [] };
   async function showFilters() {
@@ -63,10 +67,17 @@ export async function search({ root, params, signal }) {
   const panel = el(
     "aside.panel.stack",
     {},
-    lost ? lostPicture(recorded) : [queryControls(params, image, change), filters],
+    lost
+      ? lostPicture(recorded, change)
+      : [fill(query, queryControls(params, image, change)), filters],
   );
   fill(root, el("div.columns", {}, panel, results));
-  if (!hasQuery(params)) return void fill(results, invitation(choices.labels));
+  if (!hasQuery(params))
+    return void fill(
+      results,
+      heading(filterChips(params, choices.folders, change)),
+      invitation(choices.labels),
+    );
 
   const session = new Session(params, signal, showResults);
   const [hits, summary] = [new Hits(session), el("div.stack")];
@@ -76,7 +87,8 @@ export async function search({ root, params, signal }) {
   function showResults() {
     if (signal.aborted) return;
     hits.show();
-    const found = hits.shown.length;
+    const found =
+      session.total ?? hits.shown.reduce((sum, hit) => sum + 1 + (hit.identical?.length ?? 0), 0);
     keepingPlace(() => {
       more.hidden = !session.hasMore;
       fill(
@@ -101,7 +113,11 @@ export async function search({ root, params, signal }) {
     if (params.has && !recorded) await labelCollection();
     await session.start(recorded);
   } catch (error) {
-    fill(results, heading(filterChips(params, choices.folders, change)), failureState(error));
+    fill(
+      results,
+      heading(filterChips(params, choices.folders, change)),
+      notReady(error) ? stillReading() : failureState(error),
+    );
     return undefined;
   }
   if (session.markable) panel.append(hits.tray);
@@ -112,14 +128,12 @@ export async function search({ root, params, signal }) {
     gallery: hits.gallery,
     async update(topics) {
       if (topics.includes("images") && image?.path) {
-        // The log names the query by its path and content, so a search of the old ones would be stale.
-        const now = await get(["images", image.image_id]);
-        if (
-          !signal.aborted &&
-          (now.path !== image.path || now.content_hash !== image.content_hash)
-        ) {
-          amend({ id: undefined });
-          return refresh();
+        const now = { ...(await get(["images", image.image_id])), at: image.at };
+        signal.throwIfAborted();
+        if (now.path !== image.path || now.content_hash !== image.content_hash) {
+          image = now;
+          keepingPlace(() => fill(query, queryControls(params, now, change)));
+          session.forgetQuery();
         }
       }
       if (topics.includes("images") || topics.includes("examples")) await showFilters();
@@ -145,28 +159,40 @@ async function loggedSearch(params) {
 }
 
 /**
- * A logged search can be shown even when its picture has gone.
+ * A picture that has gone is no failure in a logged search, beside words, or if it was an upload.
  * @type {(params: Params, recorded: RecordedSearch | null) => Promise<Picture | null>}
  */
-async function queryImage({ image, sketch, at }, recorded) {
+async function queryImage({ image, sketch, at, text }, recorded) {
   const imageId = image || sketch;
   if (!imageId) return null;
   try {
     return { ...(await get(["images", imageId])), at: at ? Number(at) : null };
   } catch (error) {
-    if (recorded && statusOf(error) === 404) return null;
+    if (statusOf(error) === 404 && (recorded || text || imageId.startsWith("upload-"))) return null;
     throw error;
   }
 }
 
-/** @type {(recorded: RecordedSearch | null) => Child} */
-function lostPicture(recorded) {
+/** @type {(recorded: RecordedSearch | null, change: (changes: Query) => void) => Child} */
+function lostPicture(recorded, change) {
   const text =
     "The server does not hold this picture. Marks still refine the search; to change it, send the picture again.";
   return [
     el("h2", {}, recorded?.query.images[0]?.path ?? "Uploaded picture"),
     el("p.faint", {}, text),
+    el("button", { onclick: () => change(NO_PICTURE) }, "Search without the picture"),
   ];
+}
+
+/**
+ * Whether the search failed for want of what the server is making.
+ * @type {(error: unknown) => boolean}
+ */
+const notReady = (error) => statusOf(error) === 409 && activeWork().length > 0;
+
+function stillReading() {
+  const text = "This search starts by itself as soon as some are done.";
+  return state("search", "The pictures are still being read", text);
 }
 
 /** @type {(labels: Label[]) => HTMLElement} */

@@ -5,6 +5,7 @@ import { checkChanges } from "../changes.js";
 import { el, fill, heading, icon, segments } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { count, nameOf } from "../format.js";
+import { frameOf } from "../parts/cards.js";
 import { chooseCells } from "../parts/cells.js";
 import { findings, labelCollection } from "../parts/findings.js";
 import { labelList } from "../parts/labels.js";
@@ -12,7 +13,7 @@ import { awaited, state, toast } from "../parts/messages.js";
 import { drawBoxes, stage } from "../parts/stage.js";
 import { stripLinks } from "../parts/strip.js";
 import { pickFile } from "../parts/uploads.js";
-import { go, link, refresh } from "../router.js";
+import { link, refresh, revise } from "../router.js";
 import { once } from "../turns.js";
 
 /** @type {Record<string, [name: string, help: string]>} */
@@ -31,7 +32,11 @@ let typedLabel = ""; // Examples of one label tend to come in a row.
 export async function teach({ root, params, signal }) {
   const mode = params.mode && Object.hasOwn(MODES, params.mode) ? params.mode : "concept";
   const loadImage = () => (params.image ? get(["images", params.image]) : undefined);
-  const image = await loadImage();
+  const loaded = await loadImage();
+  const image = loaded && {
+    ...loaded,
+    at: frameOf({ ...loaded, at: params.at ? Number(params.at) : null }),
+  };
   const picture = image && stage(image, nameOf(image));
   const [title, taught, known, others] = [
     el("h1"),
@@ -45,7 +50,7 @@ export async function teach({ root, params, signal }) {
     const [now, labels, links] = await Promise.all([
       loadImage(),
       get("labels"),
-      stripLinks(params.image, (id) => link("teach", { ...params, image: id })),
+      stripLinks(params.image, (id) => link("teach", { ...params, image: id, at: null })),
     ]);
     const list = await labelList(labels);
     signal.throwIfAborted();
@@ -77,7 +82,7 @@ export async function teach({ root, params, signal }) {
         el(
           "div.panel.stack",
           {},
-          segments(modes, mode, (each) => go("teach", { ...params, mode: each })),
+          segments(modes, mode, (each) => revise("teach", { mode: each })),
           el("p.faint", {}, MODES[mode][1]),
           image &&
             picture &&
@@ -143,7 +148,7 @@ function exampleForm(image, picture, kind) {
 
   async function onsubmit() {
     if (!boxes.length) return toast(`${submit.textContent} on the picture first`);
-    const json = { kind, label: input.value, image: image.image_id, boxes };
+    const json = { kind, label: input.value, image: image.image_id, at: image.at, boxes };
     fill(submit, "Teaching…");
     const { added, notices } = await post("teach", { json }).finally(() => choose(boxes));
     toast(
