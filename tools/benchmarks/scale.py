@@ -1,6 +1,6 @@
 """A million descriptors, 100,000 files, and a Dask cluster. samples/augment.py makes the images.
 
-Usage: python -m tools.benchmarks.scale FOLDER [million] [files] [cluster]
+Usage: python -m tools.benchmarks.scale FOLDER [million] [files] [table] [cluster]
 
 FOLDER keeps the generated inputs between runs, and needs 30 GB.
 """
@@ -12,11 +12,12 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
 import faiss
 import numpy as np
 import psutil
 
-from cbir_index import Collection
+from cbir_index import Collection, Extractor
 from cbir_index.extractors.built_in import built_in_extractors
 from cbir_index.images.decode import load_picture
 from cbir_index.ingest.describing import describe_files
@@ -154,6 +155,27 @@ def files(folder):
         )
 
 
+def miniatures(items):
+    small = [cv2.resize(each.pixels, (16, 16)).mean(axis=2, dtype="f4").ravel() for each in items]
+    return {"miniature": np.array(small)}
+
+
+def table(folder):
+    """All bytes that this process writes while it adds an extractor of 1 KB an image."""
+    if not (path := folder / "100000").exists():
+        Collection(path).index(hundred_thousand(folder))
+    with scratch() as temporary:
+        added = Extractor("miniature", 1, ("miniature",), miniatures)
+        collection = Collection(shutil.copytree(path, temporary / "copy"), extractors=[added])
+        Collection(collection.path).index()  # A copy's files are checked once.
+        collection.flush()
+        size, written = collection.info().disk_bytes, psutil.Process().io_counters().write_chars
+        show("Adding an extractor to 100,000 images, seconds", seconds(collection.index))
+        written = psutil.Process().io_counters().write_chars - written
+        own = collection.info().disk_bytes - size
+        show(f"  bytes written, over its table's {own / 1e6:.0f} MB", written / own, at_most=1.1)
+
+
 def cluster(folder):
     def rate(*options):
         shutil.rmtree(temporary / "c", ignore_errors=True)
@@ -195,6 +217,6 @@ def cluster(folder):
 
 
 if __name__ == "__main__":
-    for part in (million, files, cluster):
+    for part in (million, files, table, cluster):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part(Path(sys.argv[1]).resolve())
