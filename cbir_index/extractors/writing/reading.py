@@ -75,7 +75,7 @@ def _read_lines(
     for each in corners[np.argsort(-widths * heights, kind="stable")]:
         line = _straightened(pixels, each)
         text, confidence = _read_either_way(networks, line)
-        if text and confidence >= _LEAST_CONFIDENCE:
+        if text and confidence >= (_LEAST_CONFIDENCE if len(text) > 1 else _SURE):
             yield text, confidence, each
         allowed -= (line.shape[1] + LINE_HEIGHT) * (1 if confidence >= _SURE else 2)
         misses = 0 if _is_word(text, confidence) else misses + 1
