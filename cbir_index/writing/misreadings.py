@@ -17,7 +17,8 @@ _LOOK_ALIKE = (
     *("0o", "0d", "0q", "oq", "od", "1l", "1i", "il", "2z", "5s", "6g", "8b", "ce", "uv"),
     *(("m", "rn"), ("w", "vv")),
 )
-_ANY_LETTER_FROM = 5  # letters; in shorter words, one wrong letter mostly makes another word
+# Letters in a word. In shorter ones, a wrong or a missing letter mostly makes another word.
+_ANY_LETTER_FROM, _ANY_LENGTH_FROM = 5, 7
 _SPLIT_TWICE_UP_TO = 12
 _TRIGRAM = 3
 
@@ -41,7 +42,8 @@ def misreadings(word: str, holding: Callable[[str], list[str]]) -> set[str]:
     if len(word) >= _ANY_LETTER_FROM and not word.isdigit():  # That would be another number.
         half = max(_TRIGRAM, len(word) // 2)  # One wrong letter leaves a half intact.
         candidates = {*holding(spelled[:half]), *holding(spelled[-half:])}
-        found.update(each for each in candidates if _one_edit_apart(spelled, each))
+        alike = (x for x in candidates if len(x) == len(word) or len(word) >= _ANY_LENGTH_FROM)
+        found.update(each for each in alike if _one_edit_apart(spelled, each))
     return found
 
 

@@ -9,7 +9,7 @@ from tools.samples.writing import lettered
 NOTES = {
     "plate": ["Parked at level 3", "RE16 TGK"],
     "invoice": ["Invoice INV-2024-0117", "Total 1,250.00"],
-    "misread": ["Inv0ice of Mar gare t", "Total recall"],
+    "misread": ["Invoxce of Mar gare t", "Total recall"],
     "formula": ["=SUM(A1:A9)", "<b>bold</b>"],
     "secret": ["Password quixotry"],
 }

@@ -125,7 +125,7 @@ def screenshots(folder):
 
 
 def limits(_):
-    """The worst pictures, each in a command of its own. The peak only rises from one to the next."""
+    """The worst pictures, each in a command of its own. The peak is that of all so far."""
     rng = np.random.default_rng(0)
     scribbles = np.full((1500, 2000, 3), 255, np.uint8)
     for corner in np.mgrid[5:1990:9, 5:1490:18].reshape(2, -1).T:

@@ -9,7 +9,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.search.text import english
 from cbir_index.search.text.folding import is_unspaced, words_of
-from cbir_index.search.text.matching import MISSPELLED, RESPELLED, FoundLines, Match, Matcher
+from cbir_index.search.text.matching import LONG_PART, RESPELLED, FoundLines, Match, Matcher
 from cbir_index.search.text.reading import Reading, without_loose_ends
 
 _IN_A_ROW = 0.08  # what a text gains by having all the words as they were typed
@@ -36,12 +36,14 @@ class TextScores:
         self._filters = reading.filters
         wanted = [each.match for each in self.words] if self._tokens else self._quoted
         self.strength: Floats = np.zeros(size, np.float32)  # 0 unless it has every word
-        self.is_sure: Mask = np.zeros(size, bool)  # whether none of them is only a short part
+        self.is_sure: Mask = np.zeros(
+            size, bool
+        )  # whether none of them is a short part or misspelled
         if wanted:
             each = np.array([match.strength() for match in wanted])
             self.strength = (each.mean(axis=0) + each.min(axis=0)) / 2 * each.all(axis=0)
             self.strength += _IN_A_ROW * self._in_a_row.strength()
-            self.is_sure = np.all([match.strength(MISSPELLED) > 0 for match in wanted], axis=0)
+            self.is_sure = np.all([match.strength(LONG_PART) > 0 for match in wanted], axis=0)
 
     def of_people(self) -> list[Mask]:
         """For each word that is somebody's name, the files whose texts have it."""
