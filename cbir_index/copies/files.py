@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
+from cbir_index.extractors.metadata import INFERRED
 from cbir_index.media.io_map import io_map
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
@@ -63,6 +64,9 @@ class Survey:
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
         paths, times = snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
+        for place, details in enumerate(snapshot.details(rows)):
+            if "taken_at" in details.get(INFERRED, ()):  # A name says nothing of the content.
+                times[place] = None
         known = rows.tolist(), paths, times, entries, io_map(self._looked_at, paths)
         for row, path, taken_at, entry, seen in zip(*known, strict=True):
             if seen is None:

@@ -31,18 +31,20 @@ FIELDS = {
 }
 # Users' tables often have these too. An attached column keeps such a name, and `where` means it.
 ATTACHABLE = frozenset(("title", "people", "city", "region", "country"))
-# In the details too, where they are true, but not in SQL.
+# In the details too, where they apply, but not in SQL.
 SCREENSHOT = "screenshot"  # The file says that it is one.
-_FLAGS = (SCREENSHOT,)
+IN_UTC = "in_utc"  # Its time is known only in UTC.
+INFERRED = "inferred"  # a list of the fields that follow from its name or its position
+_NOTES = (SCREENSHOT, IN_UTC, INFERRED)
 
 
 def metadata_columns(files: Sequence[Mapping[str, Any]]) -> Columns:
-    """Each file gives any of the names in `FACT`, `FIELDS` and `_FLAGS`."""
+    """Each file gives any of the names in `FACT`, `FIELDS` and `_NOTES`."""
     facts = [tuple(each.get(name) for name in FACT.names or ()) for each in files]
     details = [
         json.dumps(
             {name: each[name] for name in FIELDS if each.get(name) not in (None, (), [])}
-            | {name: True for name in _FLAGS if each.get(name)}
+            | {name: each[name] for name in _NOTES if each.get(name)}
         )
         for each in files
     ]
@@ -64,4 +66,4 @@ def _describe(items: Sequence[Item]) -> Columns:
     return tagged_columns([item.tagged or (Metadata(item.picture.taken_at), 0) for item in items])
 
 
-METADATA = Extractor("metadata", 3, (FACTS, DETAILS, SIDECARS), _describe)
+METADATA = Extractor("metadata", 4, (FACTS, DETAILS, SIDECARS), _describe)

@@ -12,6 +12,7 @@ from cbir_index.arrays import Ints
 from cbir_index.extractors.extractor import Extractor, Rows
 from cbir_index.extractors.metadata import METADATA, SIDECARS
 from cbir_index.ingest.describing import Source, describe_files, tag_files
+from cbir_index.ingest.inferring import infer_metadata
 from cbir_index.media.find import Scan
 from cbir_index.media.io_map import io_filter
 from cbir_index.media.paths import is_deleted, lineage
@@ -50,6 +51,7 @@ def backfill(
     if _one_round(writer, workers, others):
         notices += _retag(writer, workers, Scan()).notices
         _one_round(writer, workers, others)
+    notices += infer_metadata(writer, workers.progress)
     return Backfilled(retagged, notices + pending_work(writer.snapshot, extractors))
 
 

@@ -83,7 +83,7 @@ def read_items(source: Source, side: int = WORKING_SIDE) -> tuple[str, Tagged, l
     path, sidecars = source
     with open_bytes(path) as stream:
         with open_media(stream, path) as media:
-            metadata = combine(media.tags(), sidecars.paths)
+            metadata = combine(media.tags(), sidecars.paths, path)
             pictures = pictures_to_index(media, metadata.taken_at, side)
         stream.seek(0)
         digest, tagged = hash_stream(stream), (metadata, sidecars.stamp)

@@ -9,6 +9,7 @@ import numpy as np
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError, NotFoundError
 from cbir_index.extractors.extractor import Extractor
+from cbir_index.extractors.places.keys import PLACES
 from cbir_index.ingest.backfill import backfill
 from cbir_index.ingest.describing import Source, describe_files, hash_files
 from cbir_index.ingest.plan import IndexJob, Plan, changed_within, make_plan
@@ -131,7 +132,7 @@ class IndexRun:
             entries["added"][image_ids == 0] = 0
             serials = self._append(plan, Batch(entries, [paths[each] for each in files], {}))
             for name, table in before.tables.items():
-                if not name.startswith(SPACE_TABLE.format("")):
+                if name != PLACES and not name.startswith(SPACE_TABLE.format("")):
                     held = copied & table.covers(items)
                     self._writer.add_rows(serials[held], {name: table.copy_of(items[held])})
             self._workers.progress("Reusing descriptions", start + len(paths), len(plan.to_reuse))

@@ -8,6 +8,7 @@ from typing import Any
 
 from cbir_index.errors import ImageError
 from cbir_index.media.decoders.registry import open_media
+from cbir_index.media.formats import kind_by_name
 from cbir_index.media.sidecars import sidecars_of
 from cbir_index.media.source import PathLike, open_bytes
 from cbir_index.media.tags.takeout import takeout_tags
@@ -15,7 +16,8 @@ from cbir_index.media.tags.values import Tags
 from cbir_index.media.tags.xmp import xmp_tags
 
 # The order of precedence, field by field. Cameras write EXIF, and photo managers write XMP.
-_RECORDED = ("sidecar", "exif", "xmp", "iptc", "quicktime", "png", "maker", "takeout")
+_RECORDED = ("sidecar", "exif", "xmp", "iptc", "quicktime", "avchd", "png", "maker", "takeout")
+_CAMERA = ("exif", "quicktime", "avchd", "maker")
 _PLACED = ("sidecar", "takeout", "exif", "xmp", "quicktime")
 _WRITTEN = ("sidecar", "takeout", "xmp", "iptc", "quicktime", "exif")  # what people write
 _SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Tags]]] = {
@@ -23,7 +25,8 @@ _SIDECAR_READERS: dict[str, tuple[str, Callable[[bytes], Tags]]] = {
     ".json": ("takeout", takeout_tags),
 }
 _LARGEST_SIDECAR = 50_000_000
-_ANY_TIME_ZONE = timedelta(hours=15)
+_ANY_TIME_ZONE, _ZONE_STEP = timedelta(hours=15), timedelta(minutes=15)
+_ROUNDING = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Metadata:
     region: str | None = None
     country: str | None = None
     screenshot: bool = False  # only where the file says so
+    in_utc: bool = False  # whether the local time is unknown, so that `taken_at` is in UTC
     problems: tuple[str, ...] = ()  # a line for each sidecar that could not be read
     complete: bool = True  # False if one of them may be read another time
 
@@ -63,11 +67,11 @@ def read_metadata(source: PathLike | bytes, sidecars: Sequence[str] | None = Non
         embedded = media.tags()
     if sidecars is None:
         sidecars = sidecars_of(path) if path else ()
-    return combine(embedded, sidecars)
+    return combine(embedded, sidecars, path)
 
 
-def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metadata:
-    """What the file says of itself, by source, with what its sidecars say."""
+def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = (), name: str = "") -> Metadata:
+    """What the file `name` says of itself, by source, with what its sidecars say."""
     if not embedded and not sidecars:
         return _NOTHING
     said, problems, complete = dict(embedded), [], True
@@ -75,7 +79,8 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metad
         source, parse = _SIDECAR_READERS.get(os.path.splitext(path)[1].lower(), (None, None))
         if source and parse and source not in said:
             try:
-                said[source] = parse(_sidecar_bytes(path))
+                if _speaks_of(name, path, tags := parse(_sidecar_bytes(path))):
+                    said[source] = tags
             except ImageError as error:
                 problems.append(f"cannot read the sidecar {path}: {error.reason}")
                 complete &= not error.passing
@@ -89,10 +94,13 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metad
     taken = _corrected_in_google_photos(said, first("taken", _RECORDED)) or (
         first("taken", _RECORDED) or first("digitized", _RECORDED) or first("clock", _RECORDED)
     )
+    by_camera = first("taken", _CAMERA) or first("digitized", _CAMERA)
+    taken = taken and _in_local_time(taken, by_camera)
     latitude, longitude = first("place", _PLACED) or (None, None)
     return Metadata(
         taken_at=taken and taken.replace(tzinfo=None),
         utc_offset=taken and taken.utcoffset(),
+        in_utc=bool(taken) and taken is not by_camera and taken.utcoffset() == timedelta(0),
         camera=first("camera", _RECORDED),
         lens=first("lens", _RECORDED),
         latitude=latitude,
@@ -110,6 +118,26 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = ()) -> Metad
         problems=tuple(problems),
         complete=complete,
     )
+
+
+def _speaks_of(name: str, sidecar: str, tags: Tags) -> bool:
+    """False for a shared `NAME.xmp` that names a file of another kind, such as a JPEG's RAW."""
+    owner = kind_by_name(tags.sidecar_for or "")
+    is_shared = not kind_by_name(os.path.splitext(sidecar)[0])
+    return not (owner and is_shared and kind_by_name(name) not in (owner, None))
+
+
+def _in_local_time(time: datetime, by_camera: datetime | None) -> datetime:
+    """A time in UTC as the camera's clock had it, if that tells the zone."""
+    if time.utcoffset() != timedelta(0) or not by_camera:
+        return time
+    apart = abs(time.replace(tzinfo=None) - by_camera.replace(tzinfo=None))
+    if apart < _ROUNDING:  # Some programs put a Z after the local time.
+        return by_camera
+    if by_camera.tzinfo:
+        return time.astimezone(by_camera.tzinfo)
+    by_a_zone = min(apart % _ZONE_STEP, -apart % _ZONE_STEP) < _ROUNDING
+    return by_camera if by_a_zone and apart < _ANY_TIME_ZONE else time
 
 
 def _sidecar_bytes(path: str) -> bytes:

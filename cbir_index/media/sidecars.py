@@ -16,7 +16,11 @@ SIDECAR_SUFFIXES = (".xmp", ".json", ".aae", ".dop", ".pp3")  # Only the first t
 _TAKEOUT_INFIX = ".supplemental-metadata"
 _TAKEOUT_LONGEST = 46  # characters of a name, before its number and ".json"
 # Takeout's edited copy, in its main languages, shares the original's JSON.
-_TAKEOUT_EDITED = re.compile(r"-(edited|bearbeitet|modifié|editado|modificato|bewerkt|編集済み)$")
+_TAKEOUT_EDITED = re.compile(
+    r"-(edited|bearbeitet|modifié|editado|ha editado|editat|modificato|bewerkt|edytowane|redigerad"
+    r"|redigeret|redigert|muokattu|upraveno|upravené|szerkesztett|düzenlendi|измененный|編集済み"
+    r"|已修改|已編輯|수정됨)$"
+)
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
 
 
@@ -95,7 +99,7 @@ def _takeout_names(stem: str, suffix: str) -> list[str]:
     assert found
     base, number = found.groups("")
     return [
-        f"{(name + suffix + infix)[:_TAKEOUT_LONGEST]}{ending}.json"
+        f"{(name + tail)[:_TAKEOUT_LONGEST]}{ending}.json"
         for name, ending in ((stem, ""), (base, number), (_TAKEOUT_EDITED.sub("", base), number))
-        for infix in (_TAKEOUT_INFIX, "")
+        for tail in (suffix + _TAKEOUT_INFIX, suffix, _TAKEOUT_INFIX)
     ]

@@ -13,25 +13,61 @@ import numpy as np
 
 from cbir_index.errors import StorageError
 from cbir_index.extractors.places.gazetteer import (
-    COUNTRY,
     PLACE,
-    REGION,
-    TOWN,
     Gazetteer,
     cached_gazetteer,
     cached_path,
     towns_file,
 )
-from cbir_index.extractors.places.keys import code_name, name_key
+from cbir_index.extractors.places.keys import COUNTRY, REGION, TOWN, code_name, name_key
 from cbir_index.progress import Progress, no_progress
 
 _STEP = "Preparing the names of places"
 _REGIONS = Path(__file__).with_name("regions.tsv")
 # Those with the most speakers, and those of Europe: the names of countries come from CLDR.
-_LANGUAGES = (
-    "ar bg ca cs da de el en es et fa fi fr he hi hr hu id is it ja ko lt lv ms nb nl pl pt ro ru "
-    "sk sl sr sv th tr uk vi zh zh_Hant"
-).split()
+_LANGUAGES = [
+    "ar",
+    "bg",
+    "ca",
+    "cs",
+    "da",
+    "de",
+    "el",
+    "en",
+    "es",
+    "et",
+    "fa",
+    "fi",
+    "fr",
+    "he",
+    "hi",
+    "hr",
+    "hu",
+    "id",
+    "is",
+    "it",
+    "ja",
+    "ko",
+    "lt",
+    "lv",
+    "ms",
+    "nb",
+    "nl",
+    "pl",
+    "pt",
+    "ro",
+    "ru",
+    "sk",
+    "sl",
+    "sr",
+    "sv",
+    "th",
+    "tr",
+    "uk",
+    "vi",
+    "zh",
+    "zh_Hant",
+]
 _SHORT_NAMES = {  # which CLDR has only as variants, and Babel leaves out
     "AE": ["UAE"],
     "CZ": ["Czech Republic"],
@@ -89,7 +125,9 @@ class _Draft:
         within = (self.row_of_code.get(each, -1) for each in (code, code.partition(".")[0]))
         size = (about.get(each, 0) for each in ("population", "latitude", "longitude"))
         zone = name_key(about.get("timezone", ""))
-        self.places.append((about["geonameid"], kind, *within, *size, zone, (start, len(self.text))))
+        self.places.append(
+            (about["geonameid"], kind, *within, *size, zone, (start, len(self.text)))
+        )
         keys = {*map(name_key, names)}
         self.keys.extend(keys)
         self.rows.extend([row] * len(keys))

@@ -5,9 +5,11 @@ import unicodedata
 from hashlib import blake2b
 
 # The table, and its column: for each file, the id of each place that it is in, and the keys of
-# their usual names, which serve without the gazetteer.
+# its `city`, `region` and `country`, which serve without the gazetteer.
 PLACES = "places"
 WITHOUT_GAZETTEER, WITH_GAZETTEER = 1, 2  # its versions; raise both to infer everything again
+TOWN, REGION, COUNTRY = range(3)
+KINDS = {"city": TOWN, "region": REGION, "country": COUNTRY}  # by the field that names one
 
 _SEPARATORS = re.compile(r"[\W_]+")  # and accents, once they stand alone
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "ʻ": "", "ʼ": ""})  # fmt: skip

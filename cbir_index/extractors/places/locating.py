@@ -9,26 +9,23 @@ import numpy as np
 
 from cbir_index.arrays import Array, Ints
 from cbir_index.extractors.places.gazetteer import (
-    COUNTRY,
     LARGEST_TOWN_KM,
-    REGION,
-    TOWN,
     Area,
     Gazetteer,
     distance_km,
+    obvious,
     radius_km,
 )
-from cbir_index.extractors.places.keys import code_name, name_key
+from cbir_index.extractors.places.keys import COUNTRY, KINDS, TOWN, code_name, name_key
 
-KINDS = {"city": TOWN, "region": REGION, "country": COUNTRY}  # by the field that names one
 _KM_PER_DEGREE = 111.2
 _TOWN_KM = 20.0  # A position further from every town has no city.
 _REGION_KM = 250.0
 _REGION_VOTES = 3  # Out there, so many nearest towns must agree on the region.
 _BOROUGH_SHARE = 0.55  # of a town's radius: within a city, people live three times as densely
+_OUTSKIRTS = 1.4  # radii: Belém is found as Lisbon, and the Strip as Las Vegas
 _CELLS_PER_DEGREE, _CELL_KM, _LEAST_CANDIDATES = 8, 10.0, 32  # Candidates are found once a cell.
 _SAME_TOWN_KM = 50.0  # A tagged town so near is the one that is meant.
-_DOMINANCE = 5  # So many times the people make a place the obvious one: Paris, but not Portland.
 
 
 class Located(NamedTuple):
@@ -49,14 +46,18 @@ class Locator:
         self._candidates = cache(self._towns_around)
         table = (files("tzdata") / "zoneinfo" / "zone.tab").read_text(encoding="utf-8")
         rows = (line.split("\t") for line in table.splitlines() if not line.startswith("#"))
-        self._country_of_zone = {zone: self._by_name_or_code(code, COUNTRY)[:1] for code, _, zone, *_ in rows}
+        self._country_of_zone = {
+            zone: self._by_name_or_code(code, COUNTRY)[:1] for code, _, zone, *_ in rows
+        }
 
     def at(self, latitude: float, longitude: float) -> Located:
         """The outlines of time zones give the borders and coasts, which GeoNames lacks."""
         from tzfpy import get_tz
 
         zone = get_tz(longitude, latitude)
-        cell = (round(each * _CELLS_PER_DEGREE) / _CELLS_PER_DEGREE for each in (latitude, longitude))
+        cell = (
+            round(each * _CELLS_PER_DEGREE) / _CELLS_PER_DEGREE for each in (latitude, longitude)
+        )
         rows, towns = self._candidates(*cell, zone)
         if not len(rows):
             return Located(self._country_of_zone.get(zone, []), zone)
@@ -70,7 +71,8 @@ class Locator:
         radius = radius_km(towns["population"])
         city = rows[reach <= radius][:1]
         borough = [x for x in rows[reach <= radius * _BOROUGH_SHARE][:2] if x != city[0]][:1]
-        found = dict.fromkeys([*city, *borough, nearest.row, *nearest.within])
+        beside = rows[reach <= radius * _OUTSKIRTS][:1]
+        found = dict.fromkeys([*city, nearest.row, *borough, *beside, *nearest.within])
         return Located([*map(self._area, found)], zone)
 
     def _towns_around(self, latitude: float, longitude: float, zone: str) -> tuple[Ints, Array]:
@@ -81,7 +83,7 @@ class Locator:
         inside = np.isin(band["country"], [each.row for each in countries])
         rows = start + np.flatnonzero(inside | (band["zone"] == name_key(zone)))
         km = distance_km((latitude, longitude), self._towns[rows])
-        limit = np.sort(km)[:_LEAST_CANDIDATES].max(initial=LARGEST_TOWN_KM + _CELL_KM)
+        limit = np.sort(km)[:_LEAST_CANDIDATES].max(initial=LARGEST_TOWN_KM * _OUTSKIRTS + _CELL_KM)
         rows = rows[km <= min(limit, _REGION_KM)]
         rows = rows[np.argsort(self._towns["population"][rows], kind="stable")[::-1]]
         return rows, self._towns[rows]
@@ -117,10 +119,3 @@ class Locator:
     def _is_near(self, area: Area, position: tuple[float, float]) -> bool:
         km = distance_km(position, self._gazetteer.places[area.row])
         return area.kind == TOWN and bool(km < _SAME_TOWN_KM)
-
-
-def obvious(areas: Sequence[Area]) -> Area | None:
-    """Of places of one name, the most populous first, the one that anybody would mean."""
-    if len(areas) > 1 and areas[0].population < _DOMINANCE * areas[1].population + 1:
-        return None
-    return areas[0] if areas else None

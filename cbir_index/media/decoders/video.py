@@ -31,6 +31,7 @@ from cbir_index.media.decoders.video_sampling import (
 )
 from cbir_index.media.decoders.video_selection import distinct_frames
 from cbir_index.media.formats import HEADER_BYTES, VIDEO_CONTAINERS
+from cbir_index.media.tags.avchd import START_BYTES, avchd_tags
 from cbir_index.media.tags.quicktime import quicktime_tags
 
 _DECODER_BYTES = 24  # a pixel: some 16 reference frames
@@ -145,9 +146,12 @@ class Video(Media):
         tags = self._track.metadata | self._container.metadata
         position = self.stream.tell()  # FFmpeg reads on from there.
         xmp = embedded_xmp(self.stream) if self._kind == "mov" else None
+        self.stream.seek(0)
+        start = self.stream.read(START_BYTES) if self._kind == "mpegts" else b""
         self.stream.seek(position)
         return block_readers(None, xmp) | {
-            "quicktime": lambda: quicktime_tags(tags, round(self._duration or 0, 3))
+            "quicktime": lambda: quicktime_tags(tags, round(self._duration or 0, 3)),
+            "avchd": lambda: avchd_tags(start),
         }
 
     def count_frames(self) -> int:

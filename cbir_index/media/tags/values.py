@@ -42,6 +42,7 @@ class Tags(NamedTuple):
     region: str | None = None
     country: str | None = None
     screenshot: bool | None = None
+    sidecar_for: str | None = None  # the name of the file that it describes, or its suffix
 
 
 def text(value: object) -> str | None:

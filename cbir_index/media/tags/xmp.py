@@ -17,6 +17,7 @@ _AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
 _TIFF = "{http://ns.adobe.com/tiff/1.0/}"
 _PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
 _LIGHTROOM = "{http://ns.adobe.com/lightroom/1.0/}"
+_CAMERA_RAW = "{http://ns.adobe.com/camera-raw-settings/1.0/}"
 _DIGIKAM = "{http://www.digikam.org/ns/1.0/}"
 _IPTC = "{http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/}"
 _IPTC_EXT = "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}"
@@ -48,6 +49,7 @@ def xmp_tags(packet: bytes) -> Tags:
         nested = (x for place in places for x in _nested(place, _IPTC_EXT + in_structure))
         return first(name) or next(nested, None)
 
+    suffix = first(_PHOTOSHOP + "SidecarForExtension")
     words = [
         level
         for name, separator in _KEYWORDS.items()
@@ -70,6 +72,7 @@ def xmp_tags(packet: bytes) -> Tags:
         region=located(_PHOTOSHOP + "State", "ProvinceState"),
         country=located(_PHOTOSHOP + "Country", "CountryName") or first(_IPTC + "CountryCode"),
         screenshot=clean.screenshot(first(_EXIF + "UserComment")),
+        sidecar_for=f".{suffix}" if suffix else first(_CAMERA_RAW + "RawFileName"),
     )
 
 
