@@ -17,13 +17,12 @@ import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import NotFoundError, UsageError
-from cbir_index.extractors.metadata import DETAILS
+from cbir_index.extractors.metadata import DETAILS, FIELDS
 from cbir_index.media.io_map import io_map
 from cbir_index.media.paths import folder_of, lineage
 from cbir_index.store.index.entries import path_key
 from cbir_index.store.index.snapshot import Snapshot
 
-_SHOWN_DETAILS = ("camera", "lens", "rating", "keywords", "caption", "duration")
 _ALL_DRIVES = ""  # the path above the roots, of which Windows has several
 _DIGITS = re.compile(r"[0-9]+")
 
@@ -49,6 +48,11 @@ class IndexedImage:
     caption: str | None = None
     duration: float | None = None
     missing: bool = False
+    title: str | None = None
+    people: Sequence[str] = ()
+    city: str | None = None
+    region: str | None = None
+    country: str | None = None
 
 
 @dataclass(frozen=True)
@@ -179,7 +183,7 @@ class Listing:
             latitude, longitude = (None, None) if math.isnan(place[0]) else place
             file = image_id, path, digest.decode(), width, height, size
             facts = taken_at, _id(os.path.dirname(path)), latitude, longitude
-            shown = {name: details[name] for name in _SHOWN_DETAILS if name in details}
+            shown = {name: details[name] for name in FIELDS if name in details}
             images.append(IndexedImage(*file, *facts, **shown, missing=not there))
         return images
 

@@ -81,7 +81,10 @@ def search(
     ] = None,
     near: Annotated[
         str | None,
-        typer.Option(metavar="LAT,LON[,KM]", help="Only images taken here. Default: within 5 km."),
+        typer.Option(
+            metavar="PLACE[,KM]",
+            help="Only images taken here: a name, or LAT,LON. Default: within 5 km.",
+        ),
     ] = None,
     album: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only images in this album.")

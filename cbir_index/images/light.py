@@ -3,15 +3,16 @@
 import numpy as np
 
 from cbir_index.arrays import Array, Pixels
-from cbir_index.media.decoders.base import HDR_TRANSFERS, Colors
+from cbir_index.media.decoders.base import ADOBE_PRIMARIES, HDR_TRANSFERS, Colors
 
 _LINEAR = 8
 _PQ, _HLG = HDR_TRANSFERS
 
-# Linear light in BT.2020 and in Display P3, to that in sRGB.
+# Linear light in BT.2020, Display P3 and Adobe RGB, to that in sRGB.
 _TO_SRGB = {
     9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],
     12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],
+    ADOBE_PRIMARIES: [[1.3984, -0.3984, 0], [0, 1, 0], [0, -0.0429, 1.0429]],
 }
 _BT2020_LUMINANCE = (0.2627, 0.6780, 0.0593)
 _SRGB_LUMINANCE = (0.2126, 0.7152, 0.0722)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cbir_index.arrays import Array, Floats, Mask
 from cbir_index.extractors.metadata import DETAILS
+from cbir_index.extractors.places.distance import NEAR_KM, distance_km
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 from cbir_index.text import folded
@@ -22,9 +23,9 @@ AlbumIds: TypeAlias = Callable[[str], list[int]]  # the images in the album of s
 # The files that pass, or None for all; and with `has`, each row's score for the labels.
 Narrowed: TypeAlias = tuple[Mask | None, Floats | None]
 
-NEAR_KM = 5.0  # about a town
-_EARTH_RADIUS_KM = 6371.0
 _DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d)?)?)?)?")
+_DEGREES = re.compile(r"(?:[-+\d.,\se]|nan|inf)+")
+_WITH_KM = re.compile(r"(.*),\s*([-+\d.]+)\s*(?:km)?\s*")
 _SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize|describe)\b", re.IGNORECASE)
 
 
@@ -56,7 +57,11 @@ def narrow(
         masks.append(snapshot.all_facts["taken_at"] >= np.datetime64(after))
     if before := filters.get("before"):
         masks.append(snapshot.all_facts["taken_at"] < np.datetime64(before))
-    if near := filters.get("near"):
+    if isinstance(near := filters.get("near"), str):
+        from cbir_index.search.places import photos_near
+
+        masks.append(photos_near(store, snapshot, *_name_and_km(near)))
+    elif near:
         masks.append(_within(snapshot.all_facts, *near))
     if album := filters.get("album"):
         masks.append(snapshot.with_ids(np.array(album_ids(album), np.int64)))
@@ -97,13 +102,24 @@ def empty_range(filters: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def parse_place(value: Place) -> list[float]:
-    """Latitude, longitude and kilometres."""
+def parse_place(value: Place) -> list[float] | str:
+    """Latitude, longitude and kilometres, or a name as it was given."""
+    if isinstance(value, str) and any(map(str.isalpha, value)) and not _DEGREES.fullmatch(value):
+        _name_and_km(value)
+        return value.strip()
     numbers = [*map(float, value.split(",") if isinstance(value, str) else value)]
     latitude, longitude, km = numbers if len(numbers) != 2 else (*numbers, NEAR_KM)
     if not (abs(latitude) <= 90 and abs(longitude) <= 180 and 0 < km < np.inf):
         raise ValueError
     return [latitude, longitude, km]
+
+
+def _name_and_km(place: str) -> tuple[str, float | None]:
+    if not (found := _WITH_KM.fullmatch(place)):
+        return place, None
+    if not 0 < (km := float(found[2])) < np.inf:
+        raise ValueError
+    return found[1].strip(), km
 
 
 def _tagged(snapshot: Snapshot, camera: str | None, rating: int | None) -> Mask:
@@ -122,8 +138,4 @@ def _tagged(snapshot: Snapshot, camera: str | None, rating: int | None) -> Mask:
 
 
 def _within(facts: Array, latitude: float, longitude: float, km: float) -> Mask:
-    """By the haversine formula."""
-    ours, theirs = np.radians(latitude), np.radians(facts["latitude"])
-    across = np.sin(np.radians(facts["longitude"] - longitude) / 2) ** 2
-    haversine = np.sin((theirs - ours) / 2) ** 2 + np.cos(ours) * np.cos(theirs) * across
-    return haversine <= np.sin(min(km / _EARTH_RADIUS_KM, np.pi) / 2) ** 2
+    return distance_km((latitude, longitude), facts) <= km

@@ -8,11 +8,11 @@ import numpy as np
 from cbir_index.advice import install_line
 from cbir_index.arrays import Array, Mask
 from cbir_index.errors import UsageError
+from cbir_index.extractors.places.distance import NEAR_KM, distance_km
 from cbir_index.extractors.places.gazetteer import (
     Area,
     Gazetteer,
     cached_gazetteer,
-    distance_km,
     is_installed,
     obvious,
     radius_km,
@@ -30,7 +30,6 @@ from cbir_index.extractors.places.keys import (
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
 
-NEAR_KM = 5.0  # about a town
 _CHOICES_SHOWN = 5
 _CAPITAL_SHARE = 0.05  # of a region's people, in the town that it is named after
 _keys: WeakKeyDictionary[Snapshot, Array] = WeakKeyDictionary()
@@ -71,13 +70,8 @@ def places_notice(snapshot: Snapshot) -> list[str]:
     return ["the places of some photos have no names yet; run `cbir index`"]
 
 
-def photos_near(store: Store, snapshot: Snapshot, place: Sequence[float | str | None]) -> Mask:
-    """The files within reach of a latitude and longitude, or of a name. The last part is km."""
-    *where, km = place
-    km = None if km is None else float(km)
-    if not isinstance(name := where[0], str):
-        latitude, longitude = np.array(where, float)
-        return distance_km((latitude, longitude), snapshot.all_facts) <= (km or NEAR_KM)
+def photos_near(store: Store, snapshot: Snapshot, name: str, km: float | None) -> Mask:
+    """The files in a place or around it. Where they are decides between places of one name."""
     areas: list[Area] = []
     if is_installed():
         from cbir_index.extractors.places.building import load_gazetteer

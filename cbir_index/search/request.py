@@ -52,7 +52,9 @@ def _number(role: Role, low: int, high: int, kind: Callable[[Any], float] = floa
 _READINGS = {"matched": "matched", "aligned": "aligned"}
 _SHAPE = Option("ranking", _READINGS.__getitem__, rule="must be matched or aligned")
 _DATE = Option("filter", parse_date, rule="takes a date such as 2021, 2021-06 or 2021-06-05")
-_PLACE = Option("filter", parse_place, rule="takes LAT,LON[,KM] in degrees, such as 48.86,2.35,10")
+_PLACE = Option(
+    "filter", parse_place, rule="takes NAME[,KM], or LAT,LON[,KM] in degrees, such as 48.86,2.35,10"
+)
 _SORT = Option("ranking", {"date": "date"}.__getitem__, rule="must be date")
 _ALBUM = Option("filter", parse_name, rule="takes an album's name")
 _CAMERA = Option("filter", parse_name, rule="takes a camera's name, or a part of it")

@@ -1,6 +1,7 @@
 """The world's towns, regions and countries, in a compact table that the user's cache keeps."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +13,6 @@ from cbir_index.arrays import Array, Floats
 from cbir_index.extractors.models.cache import cache_folder
 from cbir_index.extractors.places.keys import name_key
 
-EARTH_RADIUS_KM = 6371.0
 # Towns come first, from south to north. `region` and `country` are rows of the same table, or -1.
 PLACE = np.dtype(
     [
@@ -105,14 +105,6 @@ def _mapped(path: Path, modified_ns: int) -> Gazetteer:
 def radius_km(population: Array | int) -> Floats:
     """How far a town of so many people reaches from its centre."""
     return np.minimum(np.sqrt(population / (np.pi * _DENSITY)), LARGEST_TOWN_KM)
-
-
-def distance_km(position: tuple[float, float], places: Array) -> Floats:
-    """To each row's `latitude` and `longitude`, by the haversine formula."""
-    ours, theirs = np.radians(position[0]), np.radians(places["latitude"])
-    across = np.sin(np.radians(places["longitude"] - position[1]) / 2) ** 2
-    haversine = np.sin((theirs - ours) / 2) ** 2 + np.cos(ours) * np.cos(theirs) * across
-    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
 
 
 def obvious(areas: Sequence[Area]) -> Area | None:

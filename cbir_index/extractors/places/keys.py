@@ -12,7 +12,7 @@ TOWN, REGION, COUNTRY = range(3)
 KINDS = {"city": TOWN, "region": REGION, "country": COUNTRY}  # by the field that names one
 
 _SEPARATORS = re.compile(r"[\W_]+")  # and accents, once they stand alone
-_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "ʻ": "", "ʼ": ""})  # fmt: skip
+_UNDECOMPOSED = str.maketrans("øłđðıħ", "olddih", "ʻʼ") | str.maketrans({"æ": "ae", "œ": "oe"})
 
 
 def name_key(name: str) -> int:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Ints
+from cbir_index.extractors.places.distance import distance_km
 from cbir_index.extractors.places.gazetteer import (
     LARGEST_TOWN_KM,
     Area,
     Gazetteer,
-    distance_km,
     obvious,
     radius_km,
 )

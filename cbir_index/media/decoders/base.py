@@ -53,6 +53,10 @@ class Colors(NamedTuple):
     gamma: float | None = None  # the power to which light was raised
 
 
+ADOBE_PRIMARIES = -1  # H.273 has no code point for them.
+ADOBE_RGB = Colors(primaries=ADOBE_PRIMARIES, gamma=256 / 563)
+
+
 class WantedSize(NamedTuple):
     """How much of a picture's detail the caller will keep."""
 

@@ -8,7 +8,6 @@ import numpy as np
 from PIL import ImageFile
 
 from cbir_index.media.decoders.base import (
-    Colors,
     Frame,
     Readers,
     Size,
@@ -17,7 +16,7 @@ from cbir_index.media.decoders.base import (
     orientation_of,
 )
 from cbir_index.media.decoders.jpeg_file import JpegFile
-from cbir_index.media.decoders.plain import PillowMedia
+from cbir_index.media.decoders.plain import PillowMedia, colors_of
 
 _BLOCK = 8  # pixels a side
 
@@ -31,7 +30,7 @@ class Jpeg(PillowMedia):
     def frame(self, wanted: WantedSize, at: float | None = None) -> Frame:
         size, turn = self.image.size, self._turn
         check_size(size)
-        least, colors = wanted.least_size(size, turn), Colors(self.image.info.get("icc_profile"))
+        least, colors = wanted.least_size(size, turn), colors_of(self.image)
         if wanted.previews:
             with suppress(OSError, SyntaxError):  # The picture itself may be sound.
                 if quick := self._stand_in(least):

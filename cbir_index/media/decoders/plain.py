@@ -14,7 +14,15 @@ from PIL import Image, ImageFile
 
 from cbir_index.arrays import Array
 from cbir_index.errors import ImageError
-from cbir_index.media.decoders.base import Colors, Frame, Media, Readers, WantedSize, orientation_of
+from cbir_index.media.decoders.base import (
+    ADOBE_RGB,
+    Colors,
+    Frame,
+    Media,
+    Readers,
+    WantedSize,
+    orientation_of,
+)
 
 _PLUGINS = {b"R": "WebP", b"G": "Gif", b"B": "Bmp", b"P": "Ppm"}  # by a file's first byte
 # Bytes a pixel that decoding holds, with the codec's own buffers; 4 for the other formats.
@@ -68,7 +76,18 @@ def decode_with_opencv(media: Media, flags: int) -> Array:
 
 def frame_of(image: Image.Image) -> Frame:
     """A loaded image, with the orientation and the profile that it carries."""
-    return Frame(image, image.size, orientation_of(image), Colors(image.info.get("icc_profile")))
+    return Frame(image, image.size, orientation_of(image), colors_of(image))
+
+
+def colors_of(image: Image.Image) -> Colors:
+    """By its profile, or else by EXIF, since a camera that is set to Adobe RGB embeds none."""
+    profile, exif = image.info.get("icc_profile"), image.info.get("exif")
+    if not profile and isinstance(exif, bytes) and b"R03" in exif:
+        from cbir_index.media.tags.exif import is_adobe_rgb
+
+        if is_adobe_rgb(exif):
+            return ADOBE_RGB
+    return Colors(profile)
 
 
 def block_readers(exif: bytes | None, xmp: bytes | None) -> Readers:

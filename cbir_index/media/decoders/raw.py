@@ -11,7 +11,6 @@ from PIL.ExifTags import Base
 from cbir_index.errors import ImageError
 from cbir_index.media.boxes import boxes, embedded_xmp, find_box, find_extension, size_of
 from cbir_index.media.decoders.base import (
-    Colors,
     Frame,
     Media,
     Orientation,
@@ -22,7 +21,7 @@ from cbir_index.media.decoders.base import (
     read_all,
 )
 from cbir_index.media.decoders.jpeg import Jpeg
-from cbir_index.media.decoders.plain import block_readers
+from cbir_index.media.decoders.plain import block_readers, colors_of
 from cbir_index.media.decoders.tiff import tiff_readers
 from cbir_index.media.tags import values as clean
 from cbir_index.media.tags.exif import Exif, read_directory, read_exif
@@ -87,9 +86,7 @@ class Raw(Media):
         if not isinstance(preview, Jpeg):
             return Frame(preview, size, turn)
         extent = preview.load_at_least(least)
-        return Frame(
-            preview.image, size, turn, Colors(preview.image.info.get("icc_profile")), extent
-        )
+        return Frame(preview.image, size, turn, colors_of(preview.image), extent)
 
     def _developed(self, size: Size, turn: Orientation) -> Frame:
         """Develop the sensor data at half size, which needs no demosaicing."""

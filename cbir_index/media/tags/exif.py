@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
-from PIL.ExifTags import GPS, IFD, Base
+from PIL.ExifTags import GPS, IFD, Base, Interop
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from cbir_index.media.tags import values as clean
@@ -18,6 +18,7 @@ from cbir_index.media.tags.values import Place, Tags
 Directory: TypeAlias = Mapping[int, Any]
 
 _PREFIXES = re.compile(rb"\A(Exif\0\0)+")
+_SRGB = 1
 _BIG_TIFF = (b"II+\0", b"MM\0+")
 _BROKEN = (SyntaxError, ValueError, TypeError, KeyError, OverflowError, OSError, struct.error)
 
@@ -52,6 +53,16 @@ def read_exif(source: BinaryIO | bytes, main: Directory | None = None) -> Exif:
         for group in (IFD.Exif, IFD.GPSInfo)
     )
     return Exif(main, photo, gps)
+
+
+def is_adobe_rgb(block: bytes) -> bool:
+    """Whether the interoperability index is R03, unless an editor has since made it sRGB."""
+    stream = io.BytesIO(_PREFIXES.sub(b"", block))
+    photo = read_exif(stream).photo
+    if IFD.Interop not in photo or photo.get(Base.ColorSpace) == _SRGB:
+        return False
+    index = read_directory(stream, photo[IFD.Interop], IFD.Interop).get(Interop.InteropIndex)
+    return clean.text(index) == "R03"
 
 
 def exif_tags(exif: Exif) -> Tags:

@@ -9,7 +9,8 @@ _AT = r"(?:[-_ ]|,? [^\W\d]{1,5}(?: la?s)? )"  # also "at", "um", "à" or "a las
 _PROGRAMS = (
     r"img|vid|pxl|mvimg|pano|burst|photo|video|signal|whatsapp \w+|viber_\w+|screen ?shot"
     r"|screen[ _-]?record(?:ing|er)?|screencast|bildschirmfoto|capture d.[ée]cran"
-    r"|captura de (?:pantalla|tela)|schermata|scherm.?afbeelding|スクリーンショット|截屏|снимок экрана"
+    r"|captura de (?:pantalla|tela)|schermata|scherm.?afbeelding"
+    r"|スクリーンショット|截屏|снимок экрана"
 )
 _PATTERNS = [
     re.compile(each, re.IGNORECASE)

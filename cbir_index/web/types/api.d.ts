@@ -58,6 +58,11 @@ interface Picture extends ImageRef, Size {
   rating?: number | null;
   keywords?: string[];
   caption?: string | null;
+  title?: string | null;
+  people?: string[];
+  city?: string | null;
+  region?: string | null;
+  country?: string | null;
 }
 
 type IndexedImage = Picture & ImageFile;

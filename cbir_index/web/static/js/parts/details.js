@@ -24,12 +24,15 @@ export function details(image) {
     known(latitude) && known(longitude) && [latitude, longitude].map((each) => each.toFixed(5));
   const rows = {
     Missing: image.missing && "The file is not there now.",
+    Title: image.title,
     Caption: image.caption,
+    People: image.people?.join(", "),
     Taken: day && [
       search({ after: day, before: dayAfter(day) }, day),
       ` ${taken_at?.slice(11, 19)}`,
     ],
-    Place: place && [
+    Place: [...new Set([image.city, image.region, image.country])].filter(Boolean).join(", "),
+    Position: place && [
       `${place.join(", ")} `,
       search({ near: [...place, NEAR_KM].join(",") }, "Taken near this"),
     ],

@@ -17,7 +17,8 @@ const FILTERS = {
   before: (date) => `Before ${date}`,
   camera: (camera) => camera,
   rating: (rating) => `${stars(Number(rating))} or more`,
-  near: (near) => `Within ${radiusOf(near)} km of ${placeOf(near).replace(",", ", ")}`,
+  near: (near) =>
+    `${radiusOf(near) ? `Within ${radiusOf(near)} km of` : "Near"} ${placeOf(near).replace(/, ?/g, ", ")}`,
   min_similarity: (least) => `Similarity ${least} or more`,
   only_likely: () => "Only likely",
   companions: () => "With RAW files and clips",
@@ -35,10 +36,13 @@ const OPTIONS = {
 };
 const RADII = ["0.2", "1", "5", "25", "100"];
 
+// A position or a name, and then perhaps kilometres.
+const NEAR = /^([-+\d.\s]+,[-+\d.\s]+|.*?)(?:,\s*([\d.]+)\s*(?:km)?)?$/s;
+
 /** @type {(near: string) => string} */
-const placeOf = (near) => near.split(",").slice(0, 2).join(",");
+const placeOf = (near) => NEAR.exec(near)?.[1] ?? near;
 /** @type {(near: string) => string} */
-const radiusOf = (near) => near.split(",")[2] ?? "5";
+const radiusOf = (near) => NEAR.exec(near)?.[2] ?? (/\p{L}/u.test(near) ? "" : "5");
 
 let unfolded = matchMedia("(width > 54rem)").matches;
 
@@ -103,12 +107,16 @@ export function filterControls(params, { folders, labels, cameras }, change) {
           (least) => `${"★".repeat(Number(least))}${least !== "5" ? " or more" : ""}`,
         ),
       ),
+      textField("Near", near && placeOf(near), "Rome", set("near")),
       near &&
         chooser(
           "Distance",
-          [...new Set([...RADII, radiusOf(near)])].map((km) => [km, `Within ${km} km`]),
+          [...new Set([...RADII, radiusOf(near)])].map((km) => [
+            km,
+            km ? `Within ${km} km` : "In or around it",
+          ]),
           radiusOf(near),
-          (km) => change({ near: `${placeOf(near)},${km}` }),
+          (km) => change({ near: [placeOf(near), km].filter(Boolean).join(",") }),
         ),
     ),
   );
