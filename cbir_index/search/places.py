@@ -105,8 +105,6 @@ def _needs_extra() -> str:
 
 def _areas(gazetteer: Gazetteer, text: str) -> list[Area]:
     """The places of a name, or those that lie in what follows its commas."""
-    if (whole := gazetteer.named(text)) or "," not in text:
-        return whole
     name, *outer = text.split(",")
     areas = gazetteer.named(name)
     for part in outer:

@@ -102,7 +102,7 @@ def test_takeout_fills_gaps_and_corrects_but_does_not_shift_local_time(tmp_path)
     path.write_bytes(TAGGED)
     assert read_metadata(path) == read_metadata(TAGGED)
     path.write_bytes(saved(IMAGE))
-    assert read_metadata(path) == Metadata(NOON + timedelta(hours=3), timedelta(0))
+    assert read_metadata(path) == Metadata(NOON + timedelta(hours=3), timedelta(0), in_utc=True)
     path.write_bytes(TAGGED)
     sidecar.write_text(
         takeout(datetime(1965, 1, 2), geoData={"latitude": 1, "longitude": 2}, description="Gran")
