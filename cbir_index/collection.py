@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, Unpack, overload
 
 from cbir_index.annotations import album_schema
 from cbir_index.annotations import schema as annotations_schema
@@ -57,6 +57,8 @@ if TYPE_CHECKING:
         OutsideFile,
     )
     from cbir_index.datasets.records import Flag, Member, Vectors
+    from cbir_index.exporting.originals import Originals
+    from cbir_index.exporting.records import ExportedFile
     from cbir_index.extractors.extractor import Extractor
     from cbir_index.recognition.examples.storage import StoredExample
     from cbir_index.recognition.options import RecognitionOptions
@@ -348,6 +350,46 @@ class Collection:
     def album(self, name: str, *, offset: int = 0, limit: int | None = None) -> Page:
         """An album's images, or some of them, in the order in which they were added."""
         return self._browsing.listing().page_of(self._albums.image_ids(name), offset, limit)
+
+    def export(
+        self,
+        folder: PathLike,
+        *,
+        album: str | None = None,
+        search: str | None = None,
+        ranks: Ranks | None = None,
+        link: bool = False,
+        xmp: bool = False,
+    ) -> Results[ExportedFile]:
+        """Copy or `link` the originals of an album or a search, with sidecars and companions.
+
+        Nothing is overwritten, and a second call goes on where the first ended. `xmp` writes the
+        names of each image's albums as keywords into sidecars in that folder.
+        """
+        from cbir_index.exporting.export import export
+
+        return export(self._store, absolute(folder), album, search, ranks, link=link, xmp=xmp)
+
+    def open_original(self, image_id: int) -> BinaryIO:
+        """An indexed file, open for reading. It is refused if it has changed since."""
+        return self._originals.open(self.image(image_id))
+
+    def zip_originals(self, image_ids: Sequence[int]) -> Iterator[bytes]:
+        """A ZIP of indexed files, in pieces. Its `missing.txt` lists those that were refused."""
+        from cbir_index.exporting.archive import zip_chunks
+
+        images = self._browsing.listing().page_of(image_ids, 0, None).images
+        return zip_chunks(images, self._originals.open)
+
+    def video_part(self, image_id: int, part: int) -> bytes:
+        """Three seconds of an indexed video as WebM, from `3 * part` seconds on."""
+        return self._originals.video_part(self.image(image_id), part)
+
+    @cached_property
+    def _originals(self) -> Originals:
+        from cbir_index.exporting.originals import Originals
+
+        return Originals(self._store)
 
     # Concepts and objects
 

@@ -72,10 +72,9 @@ class Albums:
         name, snapshot, notices = _checked(name), self._store.snapshot(), []
         ids = _indexed_ids(snapshot, images)
         if search is not None:
-            rows = hit_rows(self._store, snapshot, search, ranks)
-            ids += snapshot.entries(rows[rows >= 0])["image_id"].tolist()
-            if gone := np.count_nonzero(rows < 0):
-                notices.append(f"{gone:,} of those hits are no longer in the collection")
+            rows, absent = hit_rows(self._store, snapshot, search, ranks)
+            ids += snapshot.entries(rows)["image_id"].tolist()
+            notices += [f"hit {rank} is no longer in the collection" for rank in absent]
         elif ranks is not None:
             raise UsageError("`ranks=` are those of a search; name it with `search=`")
         with self._store.state.writing(ALBUMS) as transaction:

@@ -1,11 +1,14 @@
 """`cbir album` and `cbir export`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cbir_index.cli.options import CollectionOption, Format, FormatOption, open_collection
-from cbir_index.cli.output import notify, print_json, print_records
+from cbir_index.cli.output import notify, print_json, print_records, print_rows
+from cbir_index.errors import CbirError
+from cbir_index.exporting.records import FAILED, STATUSES
 
 if TYPE_CHECKING:
     from cbir_index.annotations.records import AlbumChange
@@ -112,3 +115,35 @@ def delete(
     with open_collection(collection) as images:
         images.album_delete(name)
     print_json({"album": name}) if kind == "json" else print(f"Deleted the album {name!r}.")
+
+
+def export(
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Where the files go.")],
+    album: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The images of this album.")
+    ] = None,
+    search: SearchOption = None,
+    ranks: RanksOption = None,
+    link: Annotated[bool, typer.Option("--link", help="Make symbolic links, not copies.")] = False,
+    xmp: Annotated[
+        bool, typer.Option("--xmp", help="Write albums as keywords into the copies' sidecars.")
+    ] = False,
+    collection: CollectionOption = None,
+    kind: FormatOption = "table",
+) -> None:
+    """Copy originals, with their sidecars and companions, to a folder. Run it again to resume.
+
+    Example: cbir export ~/Book --album Book
+    """
+    with open_collection(collection) as images:
+        files = images.export(folder, album=album, search=search, ranks=ranks, link=link, xmp=xmp)
+    counts = Counter(each.status for each in files)
+    if kind == "table":
+        print_rows(STATUSES, [[counts[each] for each in STATUSES]], kind)
+    elif kind == "paths":
+        print_rows(["to"], [[each.to] for each in files if each.status != FAILED], kind)
+    else:
+        print_records(files, ["status", "kind", "path", "to", "reason"], kind)
+    notify(*files.notices)
+    if counts[FAILED]:
+        raise CbirError(f"{counts[FAILED]:,} of the files could not be exported")

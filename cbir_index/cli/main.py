@@ -20,6 +20,7 @@ COMMANDS = {
     "select": "feedback",
     "reject": "feedback",
     "album": "albums",
+    "export": "albums",
     "sql": "feedback",
     "report": "feedback",
     "evaluate": "evaluating",

@@ -54,6 +54,9 @@ class Service:
         # Separate queues, so that a screenful of thumbnails does not delay a search.
         self.searching = ThreadPoolExecutor(_SEARCH_THREADS)
         self.decoding = CapacityLimiter(core_count())
+        self.converting = CapacityLimiter(1)  # Videos take turns, and leave cores for the rest.
+        # The name and the image ids of each ZIP that was asked for. Only the event loop uses it.
+        self.archives: LRUCache[str, tuple[str, list[int]]] = LRUCache(16)
 
     def keep(self, data: bytes) -> Upload:
         upload = describe_upload(data)

@@ -79,16 +79,19 @@ def current_rows(snapshot: Snapshot, search: LoggedSearch) -> Ints:
     return found
 
 
-def hit_rows(store: Store, snapshot: Snapshot, search_id: str, ranks: Ranks | None) -> Ints:
-    """As `current_rows`, for the hits at some ranks or for all, also if they were edited."""
+def hit_rows(
+    store: Store, snapshot: Snapshot, search_id: str, ranks: Ranks | None
+) -> tuple[Ints, list[int]]:
+    """The rows of the hits at some ranks or of all, edited or not; and the ranks that have left."""
     search = store.log.search(search_id)
     rows, ids = current_rows(snapshot, search), search.hits["image_id"]
     own = np.flatnonzero(snapshot.with_ids(ids))
     row_of = dict(zip(snapshot.field("image_id")[own].tolist(), own.tolist(), strict=True))
     rows = np.array([row_of.get(*each) for each in zip(ids, rows, strict=True)], np.int64)
-    if ranks is None:
-        return rows
-    return rows[[_place(rank, [None] * len(rows), search) for rank in _ranks(ranks)]]
+    places = np.arange(len(rows))
+    if ranks is not None:
+        places = places[[_place(rank, [None] * len(rows), search) for rank in _ranks(ranks)]]
+    return rows[places[rows[places] >= 0]], (places[rows[places] < 0] + 1).tolist()
 
 
 def _are_ranks(hit: object) -> bool:
