@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, Unpack, overload
 
 from cbir_index.annotations import album_schema
 from cbir_index.annotations import schema as annotations_schema
+from cbir_index.annotations.album_text import ALBUM_TEXT
 from cbir_index.annotations.albums import Albums, Picked
 from cbir_index.annotations.attached import Attached
 from cbir_index.annotations.attached_text import ATTACHED_TEXT
@@ -71,7 +72,7 @@ if TYPE_CHECKING:
     from cbir_index.store.catalog.user_sql import Parameters
     from cbir_index.store.index.snapshot import Snapshot
 
-_TEXTS = (*built_in.SOURCES, ATTACHED_TEXT, WRITTEN_TEXT)  # what the search box finds
+_TEXTS = (*built_in.SOURCES, ATTACHED_TEXT, ALBUM_TEXT, WRITTEN_TEXT)  # what the search box finds
 _TABLES = (
     text_tables(_TEXTS),
     *recognition_schema.TABLES,

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +15,7 @@ from cbir_index.errors import ImageError
 from cbir_index.export import HTML_SUFFIXES, short_text, text_output
 from cbir_index.images.decode import Picture, load_picture
 from cbir_index.images.encode import encode_jpeg
-from cbir_index.media.source import ImageSource, PathLike
+from cbir_index.media.source import ImageSource, PathLike, path_of
 from cbir_index.records import Box
 from cbir_index.text import printable
 from cbir_index.workers.pools import thread_map
@@ -32,6 +33,12 @@ class Card(NamedTuple):
     box: Box | None = None  # the part to show
     at: float | None = None  # seconds into a video
     outline: Box | None = None  # drawn on the whole picture
+
+    @property
+    def address(self) -> str | None:
+        """That of the original file, and in a video, of the moment."""
+        moment = "" if self.at is None else f"#t={self.at:g}"
+        return (path := path_of(self.image)) and Path(path).as_uri() + moment
 
 
 class _Thumbnail(NamedTuple):

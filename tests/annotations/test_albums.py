@@ -20,13 +20,15 @@ def library(tmp_path):
 
 
 def held(collection, album="Book"):
-    """The names in an album, on which the list, the filter and SQL must all agree."""
+    """The names in an album, on which the list, the filter, the search box and SQL must all agree."""
     paths = [each.path for each in collection.album(album).images]
     found = collection.search(album=album, k=100, record=False)
     rows = collection.sql(
         "select path from albums join images using (image_id) where album = ?", [album]
     )
     assert sorted(paths) == sorted(x.path for x in found) == sorted(x["path"] for x in rows)
+    named = collection.search(text=f'"{album}"', k=100, record=False)
+    assert sorted(paths) == sorted(x.path for x in named if "album" in x.matched)
     assert {each.name: each.images for each in collection.album_list()}[album] == len(paths)
     return [Path(each).name for each in paths]
 
