@@ -135,8 +135,8 @@ def _encode(
 ) -> None:
     first = next(pictures)
     video: Any = webm.add_stream("libvpx", rate, _ENCODING)
-    video.width, video.height = first.size
-    video.bit_rate = round(_BITS_A_PIXEL * first.width * first.height * rate)
+    video.cctx.width, video.cctx.height = first.size
+    video.cctx.bit_rate = round(_BITS_A_PIXEL * first.width * first.height * rate)
     audio = webm.add_stream("libopus", _SOUND_RATE, layout="stereo")
     webm.mux(audio.encode(sound) + audio.encode(None))
     for step, picture in enumerate(chain([first], pictures)):

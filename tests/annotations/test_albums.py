@@ -20,7 +20,7 @@ def library(tmp_path):
 
 
 def held(collection, album="Book"):
-    """The names in an album, on which the list, the filter, the search box and SQL must all agree."""
+    """The names in an album, on which the list, the filter, typed words and SQL must agree."""
     paths = [each.path for each in collection.album(album).images]
     found = collection.search(album=album, k=100, record=False)
     rows = collection.sql(

@@ -55,7 +55,7 @@ def test_copies_and_bursts_take_one_place(photos):
 def test_without_a_query_the_picks_cover_the_images(photos):
     collection = photos[0]
     picks = collection.search(k=7, diverse=True)
-    assert {name.split("-")[0] for name in names(picks)} >= {*SCENES}
+    assert {name.split("-")[0].replace("burst", "city") for name in names(picks)} == {*SCENES}
     assert (len(picks), sum(hit.score for hit in picks)) == (7, pytest.approx(1))
     assert sum("burst" in name for name in names(collection.search(k=99, diverse=True))) == 1
     assert {x[-1] for x in names(collection.search(k=3, diverse=True, rating=3))} == {"3"}

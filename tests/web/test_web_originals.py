@@ -134,7 +134,7 @@ def write_clip(path, codec, sound):
     """Eight seconds that grow brighter by 3 a frame, with a tone during the fifth."""
     with av.open(str(path), "w") as file:
         video, audio = file.add_stream(codec, rate=10), file.add_stream(sound, 44100, layout="mono")
-        video.width, video.height, video.cctx.gop_size = 64, 48, 25
+        video.cctx.width, video.cctx.height, video.cctx.gop_size = 64, 48, 25
         for step in range(80):
             frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), 3 * step, np.uint8), "rgb24")
             frame.pts, frame.time_base = step, Fraction(1, 10)

@@ -5,7 +5,7 @@ from math import isqrt
 
 import numpy as np
 
-from cbir_index.arrays import Floats, Ints, unit_length
+from cbir_index.arrays import Floats, Ints, Mask, unit_length
 from cbir_index.limits import MAX_K
 from cbir_index.search.k_means import centres_of, group
 from cbir_index.search.scope import Ranking, Scope
@@ -15,9 +15,14 @@ from cbir_index.store.index.neighbours import nearest_among
 from cbir_index.store.index.snapshot import Snapshot
 
 # The cosines from which two pictures take one place: at any time, and if they were taken within
-# `_BURST` of each other. docs/benchmarks/albums.md has the shares of copies and of others above.
-_ALIKE = {LEARNED: (0.9, 0.6), CLASSIC: (0.9, 0.6)}
+# `_BURST` of each other. On COCO photos, in both spaces, 95% of the crops by a tenth lie above the
+# first, and 99% of the pairs of different photos lie far below the second.
+_ALIKE, _ALIKE_IN_A_BURST = 0.8, 0.5
 _BURST = np.timedelta64(10, "s")
+_BASELINE_SAMPLE, _HIGHEST_BASELINE = (
+    64,
+    0.9,
+)  # The limit is for a collection of nothing but copies.
 _DEEPER = 3  # times as many candidates, whenever too few differ
 _COMPARED_AT_ONCE = 1024
 _SAMPLE, _SAMPLE_A_PICK = 4000, 5  # Clustering more than these changes the cover little.
@@ -75,9 +80,10 @@ def _unlike_earlier(snapshot: Snapshot, rows: Ints, enough: int) -> Ints:
     """The places of the rows that repeat no earlier one that stays. It stops at `enough`."""
     space, kept = _space(snapshot, rows), np.empty(0, np.int64)
     vectors, keys = _vectors(snapshot, space, rows), snapshot.entries(rows)["key"]
-    taken, (anytime, in_a_burst) = snapshot.facts(rows)["taken_at"], _ALIKE[space]
+    taken, baseline = snapshot.facts(rows)["taken_at"], _baseline(snapshot, space)
+    anytime, in_a_burst = (baseline + (1 - baseline) * x for x in (_ALIKE, _ALIKE_IN_A_BURST))
 
-    def alike(these: Ints, those: Ints) -> Floats:
+    def alike(these: Ints, those: Ints) -> Mask:
         least = np.where(abs(taken[these, None] - taken[those]) <= _BURST, in_a_burst, anytime)
         return (vectors[these] @ vectors[those].T >= least) | (keys[these, None] == keys[those])
 
@@ -91,6 +97,13 @@ def _unlike_earlier(snapshot: Snapshot, rows: Ints, enough: int) -> Ints:
         if len(kept := np.r_[kept, new[stays]]) >= enough:
             break
     return kept
+
+
+def _baseline(snapshot: Snapshot, space: str) -> float:
+    """The cosine of unrelated pictures: 0, but far more in a collection too small to whiten."""
+    rows = np.flatnonzero(snapshot.live)
+    vectors = _vectors(snapshot, space, rows[:: 1 + len(rows) // _BASELINE_SAMPLE])
+    return float(np.quantile(vectors @ vectors.T, 0.25).clip(0, _HIGHEST_BASELINE))
 
 
 def _space(snapshot: Snapshot, rows: Ints) -> str:
