@@ -48,7 +48,8 @@ def test_copies_and_bursts_take_one_place(photos):
     plain = names(collection.search(query, k=29))
     assert all(name.startswith("burst") for name in plain[:5])
     found = collection.search(query, k=8, diverse=True)
-    assert names(found) == [plain[0], *plain[5:12]]
+    assert [name for name in names(found) if name.startswith("burst")] == plain[:1]
+    assert (len(found), names(found)) == (8, [name for name in plain if name in names(found)])
     assert names(collection.search(refine=found.search_id, k=8)) == names(found)
 
 

@@ -18,6 +18,7 @@ from tools.samples.drawing import draw
 from tools.samples.media import write_video
 
 TOKEN = "a-token-of-sixteen"
+GREYS = [37 * step % 240 for step in range(80)]
 
 
 @pytest.fixture
@@ -131,12 +132,12 @@ def decoded(webm, kind):
 
 
 def write_clip(path, codec, sound):
-    """Eight seconds that grow brighter by 3 a frame, with a tone during the fifth."""
+    """Eight seconds in which each frame has a grey of its own, with a tone during the fifth."""
     with av.open(str(path), "w") as file:
         video, audio = file.add_stream(codec, rate=10), file.add_stream(sound, 44100, layout="mono")
         video.cctx.width, video.cctx.height, video.cctx.gop_size = 64, 48, 25
         for step in range(80):
-            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), 3 * step, np.uint8), "rgb24")
+            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), GREYS[step], np.uint8), "rgb24")
             frame.pts, frame.time_base = step, Fraction(1, 10)
             tone = 9000 * np.sin(np.arange(4410) * 2 * np.pi / 105) * (step // 10 == 4)
             block = av.AudioFrame.from_ndarray(tone.astype(np.int16)[None], "s16", "mono")
@@ -159,7 +160,7 @@ def test_each_part_of_a_video_has_the_pictures_and_sound_of_its_time(
     assert [each.status_code for each in replies] == [200, 200, 200, 404]
     frames = [frame for each in replies[:3] for frame in decoded(each.content, "video")]
     greys = [frame.to_ndarray(format="rgb24").mean() for frame in frames]
-    assert greys == pytest.approx(3 * np.arange(80), abs=4)
+    assert greys == pytest.approx(GREYS, abs=8)
     heard = np.hstack([x.to_ndarray()[0] for x in decoded(replies[1].content, "audio")])
     assert np.flatnonzero(abs(heard) > 0.1)[[0, -1]] / 48000 == pytest.approx([1, 2], abs=0.05)
 

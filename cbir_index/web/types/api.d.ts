@@ -153,7 +153,11 @@ interface JobResults {
   report: [ReportSection<Record<string, number>>, ...ReportSection[]];
 }
 
+type Album = { name: string; images: number; absent: number; cover: number | null };
+type AlbumChange = { album: string; changed: number[] };
+
 interface GetReplies {
+  albums: Album[];
   "aspect-ratios": number[];
   backlog: Backlog;
   cameras: string[];
@@ -168,6 +172,7 @@ interface GetReplies {
 }
 
 interface PostReplies extends Record<keyof JobResults, Job> {
+  archives: { archive_id: string; files: number; bytes: number; missing: number };
   recognize: Recognition;
   search: SearchResult;
   teach: { added: number; notices: string[] };
@@ -193,6 +198,12 @@ type GetReply<R> = R extends keyof GetReplies
               ? Mark[]
               : R extends readonly ["searches", string, "hits", number]
                 ? Explanation
-                : unknown;
+                : R extends readonly ["albums", "images"]
+                  ? GetReplies["images"]
+                  : unknown;
 
-type PostReply<R> = R extends keyof PostReplies ? PostReplies[R] : unknown;
+type PostReply<R> = R extends keyof PostReplies
+  ? PostReplies[R]
+  : R extends readonly ["albums", "add" | "remove"]
+    ? AlbumChange
+    : unknown;

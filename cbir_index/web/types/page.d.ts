@@ -73,7 +73,12 @@ type View = (context: ViewContext) => Promise<ShownView | void>;
 
 /** `trail` has the ids from the topmost folder down to this one. */
 type NamedFolder = Folder & { name: string; trail: string[] };
-type FilterChoices = { folders: NamedFolder[]; labels: Label[]; cameras: string[] };
+type FilterChoices = {
+  folders: NamedFolder[];
+  labels: Label[];
+  cameras: string[];
+  albums: string[];
+};
 /** Where the log has a hit. */
 type LoggedHit = { search_id: string; rank: number };
 /** A hit of a search that was not logged has no `search_id`. */

@@ -93,7 +93,9 @@ export async function get(parts, params) {
   }
 }
 
-/** @type {<R extends Route>(parts: R, given?: Body & {params?: Query}) => Promise<PostReply<R>>} */
+/**
+ * @type {<const R extends Route>(parts: R, given?: Body & {params?: Query}) => Promise<PostReply<R>>}
+ */
 export const post = (parts, { params, ...body } = {}) => call("POST", address(parts, params), body);
 
 /**

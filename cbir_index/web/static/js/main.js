@@ -4,6 +4,7 @@ import { watchChanges } from "./changes.js";
 import { find, shortcut, targetOf } from "./dom.js";
 import { enterGrid } from "./parts/cards.js";
 import { toast } from "./parts/messages.js";
+import { startSelectionBar } from "./parts/selection-bar.js";
 import { openSketchPad } from "./parts/sketch.js";
 import { acceptUploads, pickFile } from "./parts/uploads.js";
 import { acceptWords, focusWords, showWords } from "./parts/words.js";
@@ -42,6 +43,7 @@ addEventListener("unhandledrejection", (event) => {
 dropSecondClicks();
 acceptUploads();
 acceptWords();
+startSelectionBar();
 watchChanges(() => {
   showWork();
   followChanges();

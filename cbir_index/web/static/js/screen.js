@@ -6,9 +6,11 @@ import { el, fill, find } from "./dom.js";
 import { carryText, noteFocus, restoreFocus } from "./focus.js";
 import { sentence } from "./format.js";
 import { failureState, state } from "./parts/messages.js";
+import { selectAmong } from "./parts/selection.js";
 import { closeViewer, refreshViewer, showViewer } from "./parts/viewer.js";
 import { current, link, recall, refresh, remember } from "./router.js";
 import { coalesced } from "./turns.js";
+import { albums } from "./views/albums.js";
 import { audit } from "./views/audit.js";
 import { browse } from "./views/browse.js";
 import { clusters } from "./views/clusters.js";
@@ -24,6 +26,7 @@ import { teach } from "./views/teach.js";
 const VIEWS = {
   browse,
   search,
+  albums,
   teach,
   duplicates,
   audit,
@@ -75,6 +78,7 @@ export async function showView() {
   if (place) scrollTo(0, place.scroll);
   placeFocus(place?.focus, left, sameView);
   shown = { ...made, revisions: revisions ?? collection.revisions };
+  selectAmong(shown.gallery);
   followOpen();
 }
 

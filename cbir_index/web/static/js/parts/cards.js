@@ -8,6 +8,7 @@ import { clock, fileName } from "../format.js";
 import { current, link, openPicture } from "../router.js";
 import { filtersOnScreen } from "./filters.js";
 import { aspectRatio, cardRatio } from "./rows.js";
+import { pickBox } from "./selection.js";
 
 const RETRY_MS = 800;
 
@@ -59,7 +60,7 @@ export function card(image, { badge, actions = [], details, overlay } = {}) {
   const { view, params } = current();
   /** @param {MouseEvent} event */
   function onclick(event) {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // in a new tab
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // a new tab, or selecting
     event.preventDefault();
     openPicture(image.image_id);
   }
@@ -82,6 +83,7 @@ export function card(image, { badge, actions = [], details, overlay } = {}) {
         typeof time === "number" && el("span.badge.time", {}, icon("play"), clock(time)),
         image.missing && el("span.badge.away", {}, "Missing"),
       ),
+      pickBox(image),
       badges.length > 0 && el("span.badge", {}, badges.join(" · ")),
       el(
         "div.caption",

@@ -1,6 +1,6 @@
 // What narrows a search: the controls, and chips that make plain which of them are in force.
 
-import { chooser, clipped, el, icon, textField } from "../dom.js";
+import { checkbox, chooser, clipped, el, icon, textField } from "../dom.js";
 import { current } from "../router.js";
 import { stars } from "./details.js";
 import { folderChooser } from "./folders.js";
@@ -15,6 +15,7 @@ const FILTERS = {
   has: (label) => `Has ${label}`,
   after: (date) => `From ${date}`,
   before: (date) => `Before ${date}`,
+  album: (name) => `In “${name}”`,
   camera: (camera) => camera,
   rating: (rating) => `${stars(Number(rating))} or more`,
   near: (near) =>
@@ -22,6 +23,8 @@ const FILTERS = {
   min_similarity: (least) => `Similarity ${least} or more`,
   only_likely: () => "Only likely",
   companions: () => "With RAW files and clips",
+  diverse: () => "No two alike",
+  sort: () => "Newest first",
 };
 /**
  * What else can be in force, and has no control or one that may be folded away.
@@ -65,7 +68,7 @@ export function filtersOnScreen() {
  * `change` gets new values by name.
  * @type {(params: Params, choices: FilterChoices, change: (changes: Query) => void) => HTMLElement}
  */
-export function filterControls(params, { folders, labels, cameras }, change) {
+export function filterControls(params, { folders, labels, cameras, albums }, change) {
   const { near } = params;
   /** @type {(name: string) => (value: string) => void} */
   const set = (name) => (value) => change({ [name]: value });
@@ -85,6 +88,7 @@ export function filterControls(params, { folders, labels, cameras }, change) {
       "div.stack",
       {},
       folderChooser(folders, params.folder, set("folder")),
+      oneOf("Album", "album", albums),
       oneOf(
         "Label",
         "has",
@@ -106,6 +110,12 @@ export function filterControls(params, { folders, labels, cameras }, change) {
           ["1", "2", "3", "4", "5"],
           (least) => `${"★".repeat(Number(least))}${least !== "5" ? " or more" : ""}`,
         ),
+      ),
+      el(
+        "div.pair",
+        {},
+        checkbox("No two alike", Boolean(params.diverse), (on) => set("diverse")(on ? "true" : "")),
+        checkbox("Newest first", Boolean(params.sort), (on) => set("sort")(on ? "date" : "")),
       ),
       textField("Near", near && placeOf(near), "Rome", set("near")),
       near &&

@@ -38,7 +38,7 @@ export class Hits {
     actions: (hit) => this.session.markable && this.#viewerButtons(hit),
     sections: (hit) => [
       identicalFiles(hit),
-      this.session.method !== "newest" && explanation(hit, this.session),
+      !["newest", "cover"].includes(this.session.method) && explanation(hit, this.session),
     ],
     extend: () => this.session.hasMore && this.session.showMore(),
     onShow: (hit) => this.session.open(hit),

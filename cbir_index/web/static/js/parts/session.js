@@ -65,7 +65,7 @@ export class Session {
 
   /** Copies are found by geometry, and filters alone list by date. Marks could sway neither. */
   get markable() {
-    return !["copies", "newest"].includes(this.method);
+    return !["copies", "newest", "cover"].includes(this.method);
   }
 
   get hasMore() {
@@ -148,6 +148,7 @@ export class Session {
   async follow(topics) {
     if (topics.includes("images") || (this.params.has && topics.includes("examples")))
       this.#outdated = true;
+    if (this.params.album && topics.includes("albums")) this.#outdated = true;
     if (!topics.includes("marks")) return;
     await this.#inTurn(async () => {
       const before = this.marks;

@@ -10,6 +10,8 @@ import { frameOf, moreLikeLink } from "./cards.js";
 import { details } from "./details.js";
 import { findings } from "./findings.js";
 import { awaited } from "./messages.js";
+import { originalActions } from "./originals.js";
+import { player } from "./player.js";
 import { stage } from "./stage.js";
 
 const dialog = el("dialog.viewer", {
@@ -128,6 +130,7 @@ const render = coalesced(async () => {
 function contents(image, item, labels, { gallery, index }) {
   const picture = stage(image, nameOf(image));
   const other = item && gallery.beside?.(item);
+  if (!other) fill(picture, [...picture.childNodes], player(image));
   /** @type {(side: string, label: string, by: number) => HTMLElement} */
   const stepButton = (side, label, by) =>
     el(
@@ -176,6 +179,7 @@ function contents(image, item, labels, { gallery, index }) {
         ),
       ),
       item && gallery.actions?.(item),
+      originalActions(image),
       details(image),
       item && gallery.sections?.(item),
       labels.length > 0 && !image.duration && findingsSection(image, labels, picture),

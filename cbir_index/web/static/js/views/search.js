@@ -47,19 +47,20 @@ export async function search({ root, params, signal }) {
   }
   const [query, filters, results] = [el("div.controls"), el("div"), el("div.stack")];
   /** @type {FilterChoices} */
-  let choices = { folders: [], labels: [], cameras: [] };
+  let choices = { folders: [], labels: [], cameras: [], albums: [] };
   async function showFilters() {
-    const [folders, labels, cameras] = await Promise.all([
+    const [folders, labels, cameras, albums] = await Promise.all([
       loadFolders(),
       get("labels"),
       get("cameras"),
+      get("albums").then((all) => all.map(({ name }) => name)),
     ]);
     if (
       filters.firstChild &&
-      JSON.stringify({ folders, labels, cameras }) === JSON.stringify(choices)
+      JSON.stringify({ folders, labels, cameras, albums }) === JSON.stringify(choices)
     )
       return;
-    choices = { folders, labels, cameras };
+    choices = { folders, labels, cameras, albums };
     keepingPlace(() => fill(filters, filterControls(params, choices, change)));
   }
   await showFilters();
@@ -136,7 +137,8 @@ export async function search({ root, params, signal }) {
           session.forgetQuery();
         }
       }
-      if (topics.includes("images") || topics.includes("examples")) await showFilters();
+      if (["images", "examples", "albums"].some((each) => topics.includes(each)))
+        await showFilters();
       await session.follow(topics);
       // Marks made in the viewer refine the search when it closes.
       if (!current().open) await session.refine();
