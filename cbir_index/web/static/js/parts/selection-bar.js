@@ -50,7 +50,8 @@ async function withSelected(work) {
     return await work(selection());
   } catch (error) {
     if (statusOf(error) !== 404) throw error;
-    const [all, left] = [selection(), []];
+    const all = selection();
+    const left = [];
     /** @param {unknown} failure */
     const mayRemain = (failure) => statusOf(failure) !== 404;
     for (const id of all) if (await get(["images", id]).catch(mayRemain)) left.push(id);

@@ -76,8 +76,10 @@ async function extendTo(id) {
 
 /** @type {(first: number, last: number) => Promise<number[]>} */
 async function idsBetween(first, last) {
-  const [among, ids] = [gallery, []];
-  for (let index = first; among && index <= Math.min(last, among.count() - 1); index++)
+  const among = gallery;
+  if (!among) return [];
+  const ids = [];
+  for (let index = first; index <= Math.min(last, among.count() - 1); index++)
     ids.push(Number((await among.at(index)).image_id));
   return ids;
 }

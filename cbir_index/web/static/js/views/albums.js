@@ -58,6 +58,7 @@ async function oneAlbum(album, { root, signal, mount }) {
 
   /** Shows all but the pictures, and returns the wall's plan. */
   async function showFrame() {
+    /** @type {IndexedImage[]} */
     const loaded = [];
     for (let total = 1; loaded.length < total;) {
       const page = await get(["albums", "images"], { album, offset: loaded.length, limit: PAGE });
