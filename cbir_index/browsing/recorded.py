@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbir_index.arrays import Array, Ints
+from cbir_index.browsing.matched_parts import MatchedPart, matched_parts
 from cbir_index.errors import NotFoundError
 from cbir_index.extractors.paper import COLOR, EDGES
 from cbir_index.formulas.retrieval import unpack_edges
@@ -18,6 +19,8 @@ from cbir_index.search.results import Hit, Understood
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 from cbir_index.search.terms import load_terms
+from cbir_index.search.text.hybrid import PICTURE
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.state.log import LoggedSearch
@@ -71,6 +74,7 @@ class Explanation:
     hit: Hit
     traits: Traits
     query_traits: list[Traits]
+    parts: list[MatchedPart]
 
 
 def read_search(store: Store, search_id: str) -> RecordedSearch:
@@ -143,7 +147,8 @@ def explain(store: Store, search_id: str, rank: int) -> Explanation:
     [frame] = _frame_rows(snapshot, rows, logged.hits["at"][[rank - 1]])
     both = Query([image_of_row(snapshot, frame), *query.images])
     own, *others = map(_traits, both.vectors(snapshot, EDGES), both.vectors(snapshot, COLOR))
-    return Explanation(hit, own, others)
+    seen = logged.method == WORDS or PICTURE in hit.matched
+    return Explanation(hit, own, others, matched_parts(snapshot, query, frame) if seen else [])
 
 
 def _frame_rows(snapshot: Snapshot, files: Ints, times: Array) -> Ints:

@@ -16,6 +16,8 @@ from cbir_index.extractors.regions import (
 )
 from cbir_index.extractors.words import subject_of
 from cbir_index.search.similarity import in_pixels
+from cbir_index.spaces.regions import REGIONS
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
 
 _CODE_BYTES = DIMENSIONS // 8
@@ -129,10 +131,25 @@ class Regions:
         return boxes
 
 
+def has_regions(snapshot: Snapshot) -> bool:
+    space = snapshot.spaces.get(REGIONS)
+    return bool(space and snapshot.table(space.column).columns)
+
+
+def pending_regions(snapshot: Snapshot) -> list[str]:
+    """A notice, if some images are described for words but have no regions yet."""
+    columns = snapshot.spaces[WORDS].column, snapshot.spaces[REGIONS].column
+    if not (count := snapshot.lacking(*columns) - snapshot.lacking(columns[0])):
+        return []
+    return [
+        f"{count} of {snapshot.count} images are searched only as a whole; `cbir index` adds their "
+        "regions, which find small things"
+    ]
+
+
 def usual_region(snapshot: Snapshot) -> Floats:
     """The mean of a sample of the collection's regions."""
-    column = regions_extractor(snapshot.manifest.models["words"]).columns[0]
-    table = snapshot.table(column)
+    table = snapshot.table(column := snapshot.spaces[REGIONS].column)
     if not (count := int(table.starts[-1])):
         return np.zeros(DIMENSIONS, np.float32)
     rows = np.random.default_rng(0).integers(count, size=_SAMPLED_REGIONS)

@@ -24,6 +24,7 @@ from cbir_index.search.query import (
     save_query,
     vector_query,
 )
+from cbir_index.search.regions import has_regions, pending_regions
 from cbir_index.search.request import (
     COPIES,
     Request,
@@ -109,7 +110,8 @@ class Searching:
         if request["copies"]:
             return Method(COPIES, CLASSIC, [self._verified_copies])
         typed = request["text"] or request["not_text"]
-        name = request["method"] or (HYBRID if typed else WORDS if has_terms(request) else None)
+        by_words = has_terms(request) or (request["box"] and has_regions(snapshot))
+        name = request["method"] or (HYBRID if typed else WORDS if by_words else None)
         return self.methods.choose(snapshot, name)
 
     def narrow(self, snapshot: Snapshot, request: Request) -> Narrowed:
@@ -293,6 +295,8 @@ def _notices(prepared: PreparedSearch, ranking: Ranking) -> list[str]:
             f"{lacking} of {snapshot.count} images are left out, since they are not yet described "
             f"for `{method.name}`; `cbir index` goes on with them"
         )
+    if WORDS in method.spaces and (query.text or search.request["box"]):
+        notices += pending_regions(snapshot)
     shown = (
         query.text and WORDS in method.spaces and not (meaning.notices and not len(ranking.rows))
     )

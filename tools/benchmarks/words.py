@@ -30,13 +30,15 @@ MILLION = 1_000_000
 
 
 def indexed(folder, images, words="fast"):
-    collection = Collection(folder / f"{Path(images).name}-{words}")
+    collection = Collection(folder / f"{images.replace('/', '-')}-{words}")
     collection.index(data(images), words=words)
     return collection
 
 
 def hits(collection, k, *images, **query):
-    return collection.search(list(images), k, record=False, **query).hits
+    """Words go by the pictures alone, since names and folders may give the answers away."""
+    method = "words" if "text" in query else None
+    return collection.search(list(images), k, method=method, record=False, **query).hits
 
 
 def right(found, folder_name):

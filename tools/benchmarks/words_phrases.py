@@ -37,3 +37,13 @@ ABSENT = (
     *("penguin", "toothbrush", "volcano", "banana", "fire engine", "guitar", "wedding cake"),
     *("skateboard", "owl", "refrigerator", "castle", "tennis racket", "pig", "telephone"),
 )
+
+# Some labels of `clutter`, half of them with an article.
+_GERMAN = """
+airplane:ein Flugzeug, bed:Bett, bench:eine Parkbank, bicycle:Fahrrad, bird:ein Vogel, boat:Boot,
+bottle:eine Flasche, bus:Autobus, cake:Kuchen, car:ein Auto, cat:Katze, chair:ein Stuhl,
+clock:Uhr, dog:ein Hund, elephant:Elefant, horse:ein Pferd, motorcycle:Motorrad,
+umbrella:Regenschirm, train:ein Zug, truck:Lastwagen, toilet:Toilette, tie:Krawatte,
+book:ein Buch, cup:Tasse, sink:Waschbecken, tv:Fernseher
+"""
+GERMAN = dict(each.strip().split(":") for each in _GERMAN.split(","))

@@ -93,5 +93,5 @@ def reject(service: Shared, search_id: str, marking: Marking) -> Json:
 
 @router.get("/searches/{search_id}/hits/{rank}", response_model=Explanation)
 def explain(service: Shared, search_id: str, rank: int) -> Json:
-    """Why this hit: its edge map and color histogram beside the query's."""
+    """Why this hit: where the query's parts match, and its edges and colors beside theirs."""
     return Json(service.collection.explain(search_id, rank))

@@ -74,6 +74,7 @@ interface Hit extends ImageFile {
   score: number;
   likely: boolean | null;
   copy: string | null;
+  box: Box | null;
 }
 
 type SearchResult = { search_id: string | null; method: string; hits: Hit[]; notices: string[] };
@@ -87,10 +88,13 @@ interface RecordedSearch extends SearchResult {
 type Mark = ImageRef & { image_id: number; relevant: boolean };
 type Traits = { edges: string[]; colors: number[] };
 
+type MatchedPart = { text: string | null; avoided: boolean; likely: boolean | null; box: Box };
+
 interface Explanation {
-  hit: { selection_rate: number; shape_agreement: number; color_distance: number };
+  hit: Picture & { selection_rate: number; shape_agreement: number; color_distance: number };
   traits: Traits;
   query_traits: Traits[];
+  parts: MatchedPart[];
 }
 
 type Label = { kind: string; label: string };

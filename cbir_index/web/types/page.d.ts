@@ -50,6 +50,8 @@ interface Gallery<Item extends ImageRef = ImageRef> {
   /** For the side panel, above and below the picture's details. */
   actions?(item: Item): Child;
   sections?(item: Item): Child;
+  /** Lies over the picture, placed in percentages. */
+  overlay?(item: Item): Child;
   /** A second picture. */
   beside?(item: Item): Picture;
   /** Adds more pictures at the end, if there are any. */

@@ -6,6 +6,7 @@ import { keepingPlace } from "../focus.js";
 import { current } from "../router.js";
 import { card, cardGrid, contentOf, rearrange, thumbnail } from "./cards.js";
 import { awaited, offerUndo } from "./messages.js";
+import { outline } from "./outline.js";
 import { listGallery } from "./viewer.js";
 import { why } from "./why.js";
 
@@ -41,6 +42,7 @@ export class Hits {
       !["newest", "cover"].includes(this.session.method) && explanation(hit, this.session),
     ],
     extend: () => this.session.hasMore && this.session.showMore(),
+    overlay: (hit) => outline(hit.box, hit),
     onShow: (hit) => this.session.open(hit),
     onClose: () => {
       this.session.onChange();
@@ -126,7 +128,11 @@ export class Hits {
       }),
     );
     const badge = [hit.rank, hit.copy].filter(Boolean).join(" · ");
-    return card(hit, { badge, actions: this.session.markable && actions });
+    return card(hit, {
+      badge,
+      actions: this.session.markable && actions,
+      overlay: outline(hit.box, hit),
+    });
   }
 
   /** @param {SessionHit} hit */

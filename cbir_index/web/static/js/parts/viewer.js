@@ -129,6 +129,7 @@ const render = coalesced(async () => {
  */
 function contents(image, item, labels, { gallery, index }) {
   const picture = stage(image, nameOf(image));
+  fill(picture, [...picture.children], item && gallery.overlay?.(item));
   const other = item && gallery.beside?.(item);
   if (!other) fill(picture, [...picture.childNodes], player(image));
   /** @type {(side: string, label: string, by: number) => HTMLElement} */

@@ -1,8 +1,10 @@
-// "Why this hit": the query's and the hit's edge maps and color histograms, and the three figures.
+// "Why this hit": where each part of the query matched, and the edge maps and colors of both.
 
 import { get } from "../api.js";
-import { el, penOf } from "../dom.js";
+import { el, fill, penOf } from "../dom.js";
 import { number, percent } from "../format.js";
+import { outline } from "./outline.js";
+import { stage } from "./stage.js";
 
 const LEVELS = 8; // of red, green and blue in a histogram
 const COLORS_SHOWN = 24;
@@ -11,6 +13,7 @@ const COLORS_SHOWN = 24;
 export async function why(searchId, rank) {
   const {
     hit,
+    parts,
     traits,
     query_traits: [query],
   } = await get(["searches", searchId, "hits", rank]);
@@ -19,7 +22,9 @@ export async function why(searchId, rank) {
     percent(hit.selection_rate),
     "How often it was chosen when a search returned it.",
   );
-  if (!query) return [rate];
+  const figures = parts.map((part) => matchedPart(part, hit));
+  const places = parts.length > 0 && el("div.pair.parts", {}, figures);
+  if (!query) return [places, rate];
   /** @type {[string, Traits][]} */
   const sides = [
     ["Query", query],
@@ -34,6 +39,7 @@ export async function why(searchId, rank) {
     );
   const histogram = histogramDrawer(query.colors, traits.colors);
   return [
+    places,
     el(
       "div.pair.faint",
       {},
@@ -53,6 +59,17 @@ export async function why(searchId, rank) {
     ),
     rate,
   ];
+}
+
+/** @type {(part: MatchedPart, hit: Picture) => HTMLElement} */
+function matchedPart({ text, avoided, likely, box }, hit) {
+  const name = text === null ? "What you boxed" : `${avoided ? "Without " : ""}“${text}”`;
+  const verdict = likely ? "likely here" : likely === null ? "most like it here" : "not likely";
+  const picture = stage(hit, `${name}: ${verdict}`);
+  // Where a thing to avoid is absent, its best place means nothing.
+  fill(picture, [...picture.children], (likely || !avoided) && outline(box, hit));
+  const caption = el("figcaption", {}, el("b", {}, name), " ", el("span.faint", {}, verdict));
+  return el("figure", {}, picture, caption);
 }
 
 /** @type {(name: string, value: string, meaning: string) => HTMLElement} */
