@@ -1,9 +1,10 @@
-"""What the server does to the index by itself: indexing and watching folders, and adding words."""
+"""What the server does to the index by itself: indexing and watching folders, and adding models."""
 
 import logging
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from cbir_index.collection import Collection
 from cbir_index.errors import BusyError, CbirError
@@ -12,7 +13,7 @@ from cbir_index.reports import IndexReport
 from cbir_index.text import printable
 from cbir_index.web.jobs import Job, Jobs
 
-INDEX, WORDS = "index", "words"  # kinds of job
+INDEX, WORDS, WRITING = "index", "words", "writing"  # kinds of job
 
 _RETRY_SECONDS = 1
 _LOG = logging.getLogger(__name__)
@@ -51,21 +52,29 @@ class BackgroundIndexing:
         return self._folders if job and not job.ended else []
 
     def add_words(self, size: str) -> Job:
+        return self._add(WORDS, "Adding words", "Words come next", words=size)
+
+    def add_writing(self) -> Job:
+        return self._add(WRITING, "Reading the writing", "Reading comes next", ocr=True)
+
+    def _add(self, kind: str, step: str, waiting: str, **choice: Any) -> Job:
+        """Start a run of `index` with this choice, unless one is under way."""
+
         def work() -> None:
-            self._jobs.progress("Adding words", 0, 0)
+            self._jobs.progress(step, 0, 0)
             while not self._stop.is_set():
                 with suppress(BusyError):  # Its turn comes when the run before it ends.
-                    self._announce(self._collection.index(words=size))
+                    self._announce(self._collection.index(**choice))
                     break
-                self._jobs.progress("Words come next, when indexing has ended", 0, 0)
+                self._jobs.progress(f"{waiting}, when indexing has ended", 0, 0)
                 self._stop.wait(_RETRY_SECONDS)
 
-        job = self._jobs.latest(WORDS)
-        return job if job and not job.ended else self._jobs.start(WORDS, work)
+        job = self._jobs.latest(kind)
+        return job if job and not job.ended else self._jobs.start(kind, work)
 
     def work(self) -> list[Job]:
         """The jobs that are at work now, or have failed."""
-        latest = filter(None, map(self._jobs.latest, (INDEX, WORDS)))
+        latest = filter(None, map(self._jobs.latest, (INDEX, WORDS, WRITING)))
         return [job for job in latest if job.error or not self._is_idle(job)]
 
     def stop(self) -> None:

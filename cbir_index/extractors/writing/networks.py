@@ -20,6 +20,7 @@ from cbir_index.extractors.writing.model_files import ModelFiles
 
 LINE_HEIGHT = 48  # pixels, as the recognizer and the classifier take a line
 _CLASSIFIED_WIDTH = 192
+_END_MARGIN = 8  # after a line's last letter
 _STRIDE = 32  # The detector takes multiples of it.
 _TILE_PIXELS = 1_000_000  # The detector needs about 200 bytes for each.
 _MOST_CONTOURS = 5000
@@ -62,7 +63,7 @@ class Networks:
 
     def recognize(self, line: Pixels) -> tuple[str, float]:
         """A line's text, and the mean probability of its letters."""
-        padded = np.pad(line, ((0, 0), (0, LINE_HEIGHT // 2), (0, 0)), constant_values=128)
+        padded = np.pad(line, ((0, 0), (0, _END_MARGIN), (0, 0)), constant_values=128)
         [(text, confidence)], _ = self._letters(_run(self._recognizer, padded))
         return in_logical_order(text.strip()), confidence
 

@@ -46,3 +46,9 @@ def words() -> Json:
 async def add_words(service: Shared, size: Literal["fast", "best"] = "fast") -> Json:
     """Start adding search by words, as `cbir index --words` does."""
     return Json(service.indexing.add_words(size), 202)
+
+
+@router.post("/writing", response_model=Job, status_code=202)
+async def add_writing(service: Shared) -> Json:
+    """Start reading the writing in all pictures, as `cbir index --ocr` does."""
+    return Json(service.indexing.add_writing(), 202)

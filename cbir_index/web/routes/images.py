@@ -9,6 +9,7 @@ from cbir_index.browsing.listing import Folder, IndexedImage, Month, Page
 from cbir_index.web.replies import Json
 from cbir_index.web.requests import ImageBody
 from cbir_index.web.service import Shared, Upload, describe_upload
+from cbir_index.writing.lines import WrittenLine
 
 router = APIRouter()
 
@@ -64,6 +65,12 @@ def image(service: Shared, image_id: str) -> Json:
     if isinstance(source, bytes):
         return Json(describe_upload(source))
     return Json(service.collection.image(int(image_id)))
+
+
+@router.get("/images/{image_id}/writing", response_model=list[WrittenLine])
+def writing(service: Shared, image_id: int) -> Json:
+    """The lines of writing in an indexed image, in reading order."""
+    return Json(service.collection.writing(image_id))
 
 
 @router.get("/images/{image_id}/thumbnail", response_class=Response)

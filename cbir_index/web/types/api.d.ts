@@ -13,6 +13,7 @@ interface CollectionInfo {
   methods: string[];
   default_method: string;
   words: string | null;
+  ocr: string | null;
   max_upload_bytes: number;
   /** Names this collection in a command. */
   option: string;
@@ -67,6 +68,7 @@ interface Picture extends ImageRef, Size {
 
 type IndexedImage = Picture & ImageFile;
 type Folder = { folder_id: string; parent_id: string | null; path: string; images: number };
+type WrittenLine = { text: string; box: Box; at: number | null };
 type Month = { month: string | null; images: number };
 
 interface Hit extends ImageFile {
@@ -204,7 +206,9 @@ type GetReply<R> = R extends keyof GetReplies
                 ? Explanation
                 : R extends readonly ["albums", "images"]
                   ? GetReplies["images"]
-                  : unknown;
+                  : R extends readonly ["images", ImageId, "writing"]
+                    ? WrittenLine[]
+                    : unknown;
 
 type PostReply<R> = R extends keyof PostReplies
   ? PostReplies[R]

@@ -22,6 +22,7 @@ export const collection = {
   methods: [],
   default_method: "",
   words: null,
+  ocr: null,
   max_upload_bytes: Infinity,
 };
 

@@ -1,6 +1,7 @@
 // One picture, large, over the view that it was opened from.
 
 import { get, isTransient } from "../api.js";
+import { collection } from "../changes.js";
 import { ARROWS, checkbox, el, fill, icon, iconButton, pressShortcut, shortcut } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { facts, nameOf } from "../format.js";
@@ -13,6 +14,7 @@ import { awaited } from "./messages.js";
 import { originalActions } from "./originals.js";
 import { player } from "./player.js";
 import { stage } from "./stage.js";
+import { writingSection } from "./writing.js";
 
 const dialog = el("dialog.viewer", {
   "aria-label": "Picture",
@@ -181,6 +183,7 @@ function contents(image, item, labels, { gallery, index }) {
       ),
       item && gallery.actions?.(item),
       originalActions(image),
+      collection.ocr && image.path && writingSection(image, item, picture),
       details(image),
       item && gallery.sections?.(item),
       labels.length > 0 && !image.duration && findingsSection(image, labels, picture),

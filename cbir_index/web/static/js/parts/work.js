@@ -1,4 +1,4 @@
-// A bar under the header for what the server does by itself: indexing, and adding words.
+// A bar under the header for what the server does by itself: indexing, and adding words or reading.
 
 import { statusOf } from "../api.js";
 import { collection } from "../changes.js";
@@ -6,7 +6,7 @@ import { el, fill, find, iconButton } from "../dom.js";
 import { progressBar, withCode } from "./messages.js";
 
 /** @type {Record<string, string>} */
-const TITLES = { index: "Indexing", words: "Adding words" };
+const TITLES = { index: "Indexing", words: "Adding words", writing: "Reading the writing" };
 
 const holder = find("#work");
 /** @type {Map<string, ReturnType<typeof line>>} */

@@ -15,6 +15,7 @@ import { Session } from "../parts/session.js";
 import { openSketchPad } from "../parts/sketch.js";
 import { pickFile } from "../parts/uploads.js";
 import { offerWords, showWords } from "../parts/words.js";
+import { offerReading } from "../parts/writing.js";
 import { amend, current, link, revise } from "../router.js";
 import { once } from "../turns.js";
 
@@ -105,6 +106,7 @@ export async function search({ root, params, signal }) {
         session.fromLog &&
           el("p.notice", {}, "These are the hits as they were logged. ", !lost && again),
         notices(session.notices),
+        params.text && offerReading(),
         !found && nothingFound(params, session.method),
       );
     });
