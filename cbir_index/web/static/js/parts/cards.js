@@ -67,9 +67,8 @@ export function card(image, { badge, actions = [], details, overlay } = {}) {
   const href = link(view, { ...params, open: image.image_id });
   const [name, time] = [fileName(image.path), image.at ?? image.duration];
   const ratio = aspectRatio(image);
-  const badges = [badge, image.identical?.length && `${image.identical.length + 1} files`].filter(
-    Boolean,
-  );
+  const files = image.identical?.length && `${image.identical.length + 1} files`;
+  const label = badge && files ? `${badge} (${files})` : badge || files;
   return el(
     "figure.card",
     { "data-id": image.image_id, "--ratio": ratio, "--card-ratio": cardRatio(ratio) },
@@ -84,7 +83,7 @@ export function card(image, { badge, actions = [], details, overlay } = {}) {
         image.missing && el("span.badge.away", {}, "Missing"),
       ),
       pickBox(image),
-      badges.length > 0 && el("span.badge", {}, badges.join(" · ")),
+      label && el("span.badge", {}, label),
       el(
         "div.caption",
         {},
