@@ -67,7 +67,8 @@ def label_fits(vectors: Floats, labels: Ints) -> LabelFits:
     left out of its own label, so that it cannot vouch for itself, and its copies out of the others.
     """
     members = _groups(labels)
-    plain, copy_from = vectors, _copy_similarity(vectors, members)
+    plain = unit_length(vectors.astype(np.float32, copy=False))
+    copy_from = _copy_similarity(plain, members)
     vectors = _discriminant(vectors, members)
     sums = np.stack([vectors[rows].sum(axis=0) for rows in members])
     likely = nearest_among(unit_length(sums), vectors, min(_RIVALS + 1, len(members)))[1]
@@ -79,7 +80,7 @@ def label_fits(vectors: Floats, labels: Ints) -> LabelFits:
         for part in np.array_split(places, 1 + len(places) // _ROWS_AT_ONCE):
             rows, column = np.divmod(part, candidates.shape[1])
             examples, own = members[label][:_EXAMPLES_A_LABEL], (column == 0)[:, None]
-            copies = ~own & (_cosines(plain, rows, examples) >= copy_from)
+            copies = ~own & (plain[rows] @ plain[examples].T >= copy_from)
             centres = unit_length(sums[label] - vectors[rows] * own - copies @ vectors[examples])
             to_centre = np.einsum("ij,ij->i", vectors[rows], centres)
             to_examples = _to_examples(vectors, rows, examples, copies)
@@ -116,15 +117,10 @@ def _discriminant(vectors: Floats, members: list[Ints]) -> Floats:
     return unit_length(vectors @ (directions / scale).astype(np.float32))
 
 
-def _cosines(vectors: Floats, rows: Ints, others: Ints) -> Floats:
-    first, second = (unit_length(vectors[each].astype(np.float32)) for each in (rows, others))
-    return first @ second.T
-
-
 def _copy_similarity(vectors: Floats, members: list[Ints]) -> float:
     """The cosine from which images count as copies: halfway from a usual nearest neighbour to 1."""
     samples = (rows[:_EXAMPLES_A_LABEL] for rows in members)
-    nearest = [np.sort(_cosines(vectors, rows, rows))[:, -2] for rows in samples]
+    nearest = [np.sort(vectors[rows] @ vectors[rows].T)[:, -2] for rows in samples]
     return max(_LEAST_FOR_A_COPY, (1 + float(np.median(np.concatenate(nearest)))) / 2)
 
 

@@ -50,7 +50,7 @@ class Service:
         self._uploads: LRUCache[str, bytes] = LRUCache(4 * MAX_UPLOAD_BYTES, getsizeof=len)
         self._uploads_lock = threading.Lock()
         # By id. Only the event loop's thread uses it.
-        self.removed = TTLCache[int, StoredExample](_UNDO_EXAMPLES, _UNDO_SECONDS)
+        self.removed: TTLCache[int, StoredExample] = TTLCache(_UNDO_EXAMPLES, _UNDO_SECONDS)
         # Separate queues, so that a screenful of thumbnails does not delay a search.
         self.searching = ThreadPoolExecutor(_SEARCH_THREADS)
         self.decoding = CapacityLimiter(core_count())

@@ -111,6 +111,19 @@ def test_a_camera_is_only_text_and_the_log_gives_the_options_back(empty, tagged,
     assert bool(result["hits"]) == (camera == "O'Neill 1")
 
 
+def test_only_filters_alone_are_counted_and_may_list_over_a_thousand(api, ids):
+    city = next(x for x in api.get("/api/folders").json() if x["path"].endswith("city"))
+    for options, total in [
+        ({"folder": city["folder_id"]}, 10),
+        ({"text": "photos"}, 60),
+        ({"image": ids["city-1"]}, None),
+    ]:
+        search_id = search(api, k=2, **options)["search_id"]
+        assert api.get(f"/api/searches/{search_id}/count").json() == {"total": total}
+        more = api.post("/api/search", params={"refine": search_id, "k": 5000})
+        assert len(more.json()["hits"]) == total if total else more.status_code == 400
+
+
 def test_a_logged_search_says_what_the_options_cannot(api, indexed, library, ids):
     images = [library / "city/city-1.jpg", library / "city/city-2.jpg"]
     logged = api.get(f"/api/searches/{indexed.search(images, where='width > 9').search_id}").json()

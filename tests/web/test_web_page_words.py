@@ -7,7 +7,18 @@ import threading
 import numpy as np
 import pytest
 from mock_hub import serving
-from page_driving import GIVE_FILE, HITS, card, drag, latest_hits, refined, settled, shown_ids, tab
+from page_driving import (
+    GIVE_FILE,
+    HITS,
+    card,
+    drag,
+    latest_hits,
+    refined,
+    settled,
+    show,
+    shown_ids,
+    tab,
+)
 from playwright.sync_api import expect
 from toy_words import draw_toy_photos, use_toy_model
 
@@ -75,6 +86,9 @@ def test_words_are_added_and_searched_for(visit, empty, newcomers, hub, monkeypa
     expect(page.locator(HITS)).to_have_count(12)  # by their folders' names, meanwhile
     expect(page.get_by_role("progressbar", name="Adding words")).to_be_visible()
     expect(page.locator("main code, .failed")).to_have_count(0)
+    show(page, "search?image=1&method=words")
+    expect(page.locator("main")).to_contain_text("still being read")
+    page.go_back()
     turns.release(100)
     expect(page.locator(HITS)).to_have_count(36)
     assert empty.info().words == "fast" and latest(empty)["text"] == "a dog"
