@@ -115,7 +115,8 @@ def test_only_filters_alone_are_counted_and_may_list_over_a_thousand(api, ids):
     city = next(x for x in api.get("/api/folders").json() if x["path"].endswith("city"))
     for options, total in [
         ({"folder": city["folder_id"]}, 10),
-        ({"text": "photos"}, 60),
+        ({"text": "screenshots"}, 0),
+        ({"text": "city"}, None),
         ({"image": ids["city-1"]}, None),
     ]:
         search_id = search(api, k=2, **options)["search_id"]
