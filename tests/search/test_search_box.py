@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 from toy_words import EACH, draw_toy_photos, use_toy_model
 
-from cbir_index import Collection, UsageError
+from cbir_index import Collection
+from cbir_index.errors import UsageError
 from cbir_index.search import service
 from cbir_index.search.periods import period_or_range
 from cbir_index.search.text.folding import words_of
