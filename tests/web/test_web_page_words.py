@@ -172,3 +172,22 @@ def test_a_video_hit_shows_its_frame_and_time(visit, own):
     expect(page.get_by_label("Remove this example")).to_have_count(1)
     taught = collection.example_picture(collection.examples()[0].id)
     assert collection.search(taught, record=False).hits[0].at >= 7
+
+
+def test_the_box_needs_no_model_and_its_chips_take_parts_back(visit, empty, tagged):
+    empty.index(tagged)
+    page = visit(empty)
+    page.get_by_role("searchbox").fill("2021 without videos")
+    page.keyboard.press("Enter")
+    expect(page.locator(HITS)).to_have_count(4)
+    expect(page.locator(".understood")).to_have_text(["Date: 2021", "Without video"])
+    page.screenshot(path="/tmp/hy_shot0.png")
+    refined(page, page.get_by_role("button", name="Date: 2021").click)
+    expect(page.locator(HITS)).to_have_count(0)
+    visit(empty, f"search?id={latest(empty)['search_id']}")
+    expect(page.locator(".understood")).to_have_text(["Without video", "Plain words: 2021"])
+    page.get_by_role("searchbox").fill("undated")
+    refined(page, lambda: page.keyboard.press("Enter"))
+    expect(page.locator(HITS)).to_have_text([re.compile("1 · name")])
+    expect(page.locator(".understood")).to_have_count(0)
+    page.screenshot(path="/tmp/hy_shot.png")

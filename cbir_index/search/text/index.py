@@ -66,6 +66,7 @@ class TextIndex:
         self._store, self._sources = store, sources
         self._in_memory: dict[str, tuple[object, SourceTables, Mask]] = {}
         self._catching_up = threading.Lock()
+        self._attempted: dict[str, str] = {}
 
     def update(self) -> None:
         """Write what has changed. If the file is held or read-only, a later call does."""
@@ -82,17 +83,17 @@ class TextIndex:
     @contextmanager
     def reading(self) -> Iterator[list[Texts]]:
         """Every source's lines, up to date."""
-        with self._store.cache.connected() as connection:
-            now = self._versions()
-            if not now.items() <= tables.versions(connection).items():
-                self.update()
-            with connection:
-                connection.execute("BEGIN")
-                saved = tables.versions(connection)
-                yield [
-                    self._texts(connection, each, saved.get(each.name), now[each.name])
-                    for each in self._sources
-                ]
+        now = self._versions()
+        if now != self._attempted:  # Trying at every search would make each wait for a busy file.
+            self.update()
+            self._attempted = now
+        with self._store.cache.connected() as connection, connection:
+            connection.execute("BEGIN")
+            saved = tables.versions(connection)
+            yield [
+                self._texts(connection, each, saved.get(each.name), now[each.name])
+                for each in self._sources
+            ]
 
     def _versions(self) -> dict[str, str]:
         manifest, revisions = self._store.snapshot().manifest, self._store.state.revisions()

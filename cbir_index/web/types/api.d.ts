@@ -75,11 +75,19 @@ interface Hit extends ImageFile {
   rank: number;
   score: number;
   likely: boolean | null;
+  matched: string[];
   copy: string | null;
   box: Box | null;
 }
 
-type SearchResult = { search_id: string | null; method: string; hits: Hit[]; notices: string[] };
+type Understood = { kind: "place" | "date" | "type" | "not"; text: string; value: string };
+type SearchResult = {
+  understood: Understood[];
+  search_id: string | null;
+  method: string;
+  hits: Hit[];
+  notices: string[];
+};
 
 interface RecordedSearch extends SearchResult {
   k: number;

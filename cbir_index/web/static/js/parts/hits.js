@@ -7,6 +7,7 @@ import { current } from "../router.js";
 import { card, cardGrid, contentOf, rearrange, thumbnail } from "./cards.js";
 import { awaited, offerUndo } from "./messages.js";
 import { outline } from "./outline.js";
+import { matchedTexts } from "./understood.js";
 import { listGallery } from "./viewer.js";
 import { why } from "./why.js";
 
@@ -127,7 +128,7 @@ export class Hits {
         onclick: () => this.#toggle(hit, relevant),
       }),
     );
-    const badge = [hit.rank, hit.copy].filter(Boolean).join(" · ");
+    const badge = [hit.rank, hit.copy, matchedTexts(hit)].filter(Boolean).join(" · ");
     return card(hit, {
       badge,
       actions: this.session.markable && actions,

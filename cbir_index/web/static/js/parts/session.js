@@ -17,6 +17,8 @@ export class Session {
   hits = [];
   /** @type {string[]} */
   notices = [];
+  /** @type {Understood[]} */
+  understood = [];
   fromLog = false; // whether the hits are those of some earlier time, reached by a link
   /** @type {Map<string, Mark>} */
   marks = new Map(); // by content, as in the log: every mark on this query, whenever made
@@ -202,7 +204,7 @@ export class Session {
 
   #options() {
     const { image, at, sketch, box, text, not_text, method, copies } = this.params;
-    const { shape, min_shape, exhaustive, feedback } = this.params;
+    const { literal, shape, min_shape, exhaustive, feedback } = this.params;
     const byPicture = image && !text && !not_text;
     return {
       ...filtersOf(this.params),
@@ -212,6 +214,7 @@ export class Session {
       box,
       text,
       not_text,
+      literal,
       shape,
       min_shape,
       exhaustive,
@@ -251,11 +254,12 @@ export class Session {
   }
 
   /** @param {SearchResult} result */
-  async #takeHits({ search_id, method, notices, hits }) {
+  async #takeHits({ search_id, method, notices, understood, hits }) {
     const id = search_id ?? this.id;
     const countable = hits.length >= this.#k && !this.params.image && !this.params.sketch;
     this.total = countable ? (await get(["searches", id, "count"])).total : null;
     [this.id, this.method, this.notices] = [id, method, notices];
+    this.understood = understood;
     this.hits = hits.map((hit) => ({ ...hit, search_id }));
     if (search_id) this.#logged = this.hits;
   }

@@ -29,7 +29,7 @@ export function showWords() {
 export function acceptWords() {
   find("form.ask").onsubmit = (event) => {
     event.preventDefault();
-    const { not_text, ...kept } = searchOnScreen();
+    const { not_text, literal, ...kept } = searchOnScreen();
     const text = input.value.trim();
     const avoids = text || kept.image || kept.sketch ? not_text : null;
     go("search", { ...kept, text, not_text: avoids, copies: null, id: null });
@@ -37,10 +37,10 @@ export function acceptWords() {
 }
 
 /**
- * The view of a search that needs words, in a collection without them.
- * @type {(root: HTMLElement) => Promise<void>}
+ * Offers the model to a search by words or by a sketch, in a collection without it.
+ * @type {(root: HTMLElement, options?: {briefly?: boolean}) => Promise<void>}
  */
-export async function offerWords(root) {
+export async function offerWords(root, { briefly } = {}) {
   const { download_bytes } = await get("words");
   const onclick = once(async () => {
     await post("words");
@@ -49,13 +49,19 @@ export async function offerWords(root) {
   });
   const download = download_bytes ? `${size(download_bytes)} download` : "already downloaded";
   const adding = collection.work.some(({ kind, error }) => kind === "words" && !error);
+  const button =
+    !adding && el("button.primary", { onclick }, icon("download"), `Add words (${download})`);
+  const line = adding
+    ? "Words are being added. Until then, names, tags, places and dates are searched."
+    : "Names, tags, places and dates are searched. To search what pictures show, add a model.";
+  if (briefly) return void fill(root, el("div.notice.row", {}, line, button));
   fill(
     root,
     state(
       "search",
-      adding ? "Words are being added" : "Words and sketches need a model",
+      adding ? "Words are being added" : "Sketches need a model",
       `It runs on this machine, and looks once at each of ${count(collection.images, "picture")}, the newest first. This search starts as soon as some are done.`,
-      !adding && el("button.primary", { onclick }, icon("download"), `Add words (${download})`),
+      button,
     ),
   );
 }

@@ -13,6 +13,7 @@ import { failureState, noPictures, notices, state, toast } from "../parts/messag
 import { NO_PICTURE, queryControls } from "../parts/query.js";
 import { Session } from "../parts/session.js";
 import { openSketchPad } from "../parts/sketch.js";
+import { understoodChips } from "../parts/understood.js";
 import { pickFile } from "../parts/uploads.js";
 import { offerWords, showWords } from "../parts/words.js";
 import { offerReading } from "../parts/writing.js";
@@ -34,7 +35,7 @@ export async function search({ root, params, signal }) {
     params = current().params;
     showWords();
   }
-  if (!collection.words && !recorded && (params.text || params.sketch)) return offerWords(root);
+  if (!collection.words && !recorded && params.sketch) return offerWords(root);
 
   /** @param {Query} changes */
   const change = (changes) => revise("search", { ...changes, id: null });
@@ -85,6 +86,10 @@ export async function search({ root, params, signal }) {
   const [hits, summary] = [new Hits(session), el("div.stack")];
   const more = el("button.more", { onclick: once(() => session.showMore()) }, "Show more");
   const again = el("a", { href: link("search", { ...params, id: null }) }, "Search again");
+  const offer = el("div");
+  const lacksModel = () => Boolean(params.text) && !collection.words;
+  const showOffer = async () =>
+    lacksModel() ? offerWords(offer, { briefly: true }) : void fill(offer);
 
   function showResults() {
     if (signal.aborted) return;
@@ -98,6 +103,7 @@ export async function search({ root, params, signal }) {
         heading(
           el("h1", {}, count(found, "hit")),
           el("span.chip.method", {}, session.method),
+          !lost && understoodChips(session.understood, params, change),
           !lost && filterChips(params, choices.folders, change),
           found > 0 &&
             session.markable &&
@@ -105,7 +111,7 @@ export async function search({ root, params, signal }) {
         ),
         session.fromLog &&
           el("p.notice", {}, "These are the hits as they were logged. ", !lost && again),
-        notices(session.notices),
+        notices(session.notices.filter((text) => !(lacksModel() && text.includes("--words")))),
         params.text && offerReading(),
         !found && nothingFound(params, session.method),
       );
@@ -124,7 +130,8 @@ export async function search({ root, params, signal }) {
     return undefined;
   }
   if (session.markable) panel.append(hits.tray);
-  fill(results, summary, hits.grid, more);
+  await showOffer();
+  fill(results, summary, offer, hits.grid, more);
   showResults();
   session.refine();
   return {
@@ -141,6 +148,7 @@ export async function search({ root, params, signal }) {
       }
       if (["images", "examples", "albums"].some((each) => topics.includes(each)))
         await showFilters();
+      await showOffer();
       await session.follow(topics);
       // Marks made in the viewer refine the search when it closes.
       if (!current().open) await session.refine();
@@ -223,6 +231,7 @@ function nothingFound(params, method) {
     return state("copies", "No copies", "No picture here is a copy or a crop of this one.");
   if (Object.keys(filtersOf(params)).length)
     return state("search", "Nothing matches", "Remove a filter, or try another.");
+  if (method === "hybrid") return state("search", "Nothing matches", "Try fewer words, or others.");
   if (method === "paper")
     return state(
       "search",
