@@ -45,7 +45,7 @@ def test_http_has_every_option_that_names_no_path_and_brings_no_sql():
         *("text", "not_text", "sketch", "vector", "box", "has", "after", "before", "near", "k"),
         *("min_similarity", "only_likely", "companions", "method", "shape", "min_shape"),
         *("exhaustive", "copies", "feedback", "refine", "record"),
-        *("album", "camera", "rating", "sort", "diverse"),
+        *("album", "camera", "rating", "sort", "diverse", "literal"),
     }
 
 

@@ -63,7 +63,7 @@ def test_filters_alone_list_the_newest_first(dated, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"after": each} for each in ("21", "2021-13", "2021-02-30", "5/6/2021", "today", "")]
+    [{"after": each} for each in ("21", "2021-13", "2021-02-30", "5/6/2021", "someday", "")]
     + [{"near": each} for each in ("48", "91,0", "1,2,0", "1,2,3,4", "a,b", "nan,1")]
     + [{"min_similarity": 2}, {"min_similarity": 0.5, "method": "paper"}],
 )

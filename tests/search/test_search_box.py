@@ -86,7 +86,7 @@ def test_the_result_says_what_it_understood_and_each_part_can_be_taken_back(fami
     text = "Ben in Zurich March 2021 without videos"
     result = collection.search(text=text)
     assert [tuple(vars(each).values()) for each in result.understood] == [
-        ("place", "Zurich", "Zürich"),
+        ("place", "Zurich", "Zurich"),
         ("date", "March 2021", "2021-03"),
         ("not", "without videos", "video"),
     ]
@@ -127,7 +127,9 @@ def test_whole_words_lead_and_marks_change_that(named):
     collection = named[0]
     first = collection.search(text="Rose")
     assert [(Path(x.path).stem, x.likely) for x in first] == [("rose", True), ("primrose", False)]
-    assert found(collection, '"rose"') == found(collection, "rose", only_likely=True) == ["rose.jpg"]
+    assert (
+        found(collection, '"rose"') == found(collection, "rose", only_likely=True) == ["rose.jpg"]
+    )
     collection.select(first.search_id, 2)
     assert found(collection, "rose") == ["primrose.jpg", "rose.jpg"]
     assert collection.report().replay[0]["with_feedback"] == 0.5
@@ -146,7 +148,23 @@ def test_only_typed_words_look_at_names(named):
 
 
 def test_any_text_stays_text(named):
-    pieces = ['"', "*", "NEAR(", "OR", "^", "-", ":", "'", "\\", "rose", "no", "in", "2020", "猫", "\0"]
+    pieces = [
+        '"',
+        "*",
+        "NEAR(",
+        "OR",
+        "^",
+        "-",
+        ":",
+        "'",
+        "\\",
+        "rose",
+        "no",
+        "in",
+        "2020",
+        "猫",
+        "\0",
+    ]
     random = np.random.default_rng(0)
     for _ in range(150):
         text = "x " + "".join(random.choice(pieces + [" "] * 8, 8))

@@ -181,7 +181,6 @@ def test_the_box_needs_no_model_and_its_chips_take_parts_back(visit, empty, tagg
     page.keyboard.press("Enter")
     expect(page.locator(HITS)).to_have_count(4)
     expect(page.locator(".understood")).to_have_text(["Date: 2021", "Without video"])
-    page.screenshot(path="/tmp/hy_shot0.png")
     refined(page, page.get_by_role("button", name="Date: 2021").click)
     expect(page.locator(HITS)).to_have_count(0)
     visit(empty, f"search?id={latest(empty)['search_id']}")
@@ -190,4 +189,3 @@ def test_the_box_needs_no_model_and_its_chips_take_parts_back(visit, empty, tagg
     refined(page, lambda: page.keyboard.press("Enter"))
     expect(page.locator(HITS)).to_have_text([re.compile("1 · name")])
     expect(page.locator(".understood")).to_have_count(0)
-    page.screenshot(path="/tmp/hy_shot.png")

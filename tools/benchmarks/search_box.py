@@ -17,6 +17,8 @@ from PIL import Image
 from cbir_index import Collection
 from cbir_index.extractors.learned import model_extractor
 from cbir_index.extractors.metadata import METADATA, SIDECARS, metadata_columns
+from cbir_index.extractors.places.keys import PLACES
+from cbir_index.extractors.regions import regions_extractor
 from cbir_index.extractors.words import choose_words
 from cbir_index.store.index.entries import Batch, content_key, new_entries
 from tools.benchmarks.harness import data, show
@@ -25,7 +27,6 @@ from tools.samples import family_library
 from tools.samples.augment import blended
 
 _PEOPLE = [f"{first} {last}" for first in ("Anna", "Ben", "Chloe") for last in ("Ito", "Okafor")]
-_CITIES = "Paris", "Zurich", "Tokyo", "Rome"
 _TIMED = (
     *("a panda eating", "IMG_4242", "4242", "holiday", "img", "family holiday", "Paris 2022"),
     *("panda in Tokyo 2019", "Anna with a llama", "holiday without pandas", '"family holiday"'),
@@ -83,8 +84,9 @@ def answers(folder):
         show("  the likely hits are exactly the right ones", exact, at_least=0.9)
 
 
-def _build(path, real, count):
-    """Blends of real vectors, under names and captions that nearly all say "family holiday"."""
+def _build(path, small, count):
+    """Blends of a collection's vectors, with its regions and places. Most say "family holiday"."""
+    real, lender = small.vectors("words").vectors, small._store.snapshot()
     words, random, store = choose_words("fast"), np.random.default_rng(0), Collection(path)._store
     tower = model_extractor(words)
     store.create()
@@ -94,6 +96,7 @@ def _build(path, real, count):
             numbers = range(start, min(start + 50_000, count))
             entries = new_entries(len(numbers))
             entries["hash"] = [random.bytes(16).hex() for _ in numbers]
+            entries["width"], entries["height"] = 4000, 3000
             entries["key"] = [content_key(each) for each in entries["hash"]]
             paths = [f"/made/holiday {n // 500}/IMG_{n:04}.jpg" for n in numbers]
             tags = metadata_columns([_tags(n) for n in numbers])
@@ -102,6 +105,9 @@ def _build(path, real, count):
                 METADATA: tags | {SIDECARS: np.zeros(len(paths), np.int64)},
             }
             tables = {each.name: each.checked(x, len(paths)) for each, x in made.items()}
+            lent = random.choice(np.flatnonzero(lender.live), len(paths))
+            for name in regions_extractor(words).name, PLACES:
+                tables[name] = lender.tables[name].copy_of(lent)
             writer.append(Batch(entries, paths, tables))
 
 
@@ -110,14 +116,13 @@ def _tags(number):
         "taken_at": np.datetime64("2005-01-01", "s") + number * 7919 % 7300 * 86_400 + number % 999,
         "caption": f"Day {number % 30} of our family holiday" if number % 10 else None,
         "people": [_PEOPLE[number % 7]] if number % 7 < len(_PEOPLE) else None,
-        "city": _CITIES[number // 500 % len(_CITIES)],
     }
 
 
 def speed(folder, count=100_000, target=50):
     if not (path := folder / str(count)).exists():
         shutil.rmtree(unfinished := folder / "unfinished", ignore_errors=True)
-        _build(unfinished, _indexed(folder)[0].vectors("words").vectors, count)
+        _build(unfinished, _indexed(folder)[0], count)
         unfinished.rename(path)
     collection, started = Collection(path), time.process_time()
     collection._store.refresh(anew=True)

@@ -38,7 +38,7 @@ DOUBTFUL_DATES = _words(
     "jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 
-# Names of countries, regions, towns and districts that also say what a picture may show.
+# Names of places and of people that also say what a picture may show.
 EVERYDAY_NAMES = _words(
     """
     airport alliance amazon anchorage angel antelope apex arcade arch aspen auburn aurora badger
@@ -61,5 +61,6 @@ EVERYDAY_NAMES = _words(
     terrace tiger tours tower town turkey union university valley van victory village vineyard
     violet vista volcano walnut waterfall waterfront wells west white willow winter wolf wood
     woodland woods yellow young zoo
+    amber baker black blue cook daisy dawn fisher heather jasmine kitty poppy robin ruby teddy
     """
 )

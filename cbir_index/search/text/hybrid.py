@@ -108,24 +108,21 @@ class _ReadingSearch:
         self.pictures: list[Ranking] = []  # A file's place in the first that has it counts.
 
     def rank(self) -> Ranking:
-        reading = self.reading
-        if not (reading.phrases or reading.quoted):
-            self.strength, self.likely = PICTURE_TRUST * self.allowed, self.allowed.copy()
-        elif not reading.phrases:
+        reading, texts = self.reading, self.texts
+        if not reading.phrases:
             self.likely = self.allowed.copy()
+            self.strength = self.strength if reading.quoted else PICTURE_TRUST * self.allowed
         by_text = self.strength > 0
-        groups = list(islice(self.texts.partial(self.allowed), _MOST_RESTS))
-        if (
-            self.words
-            and reading.phrases
-            and not (by_text.any() and _CAMERA_NAME.fullmatch(reading.phrases[0]))
-        ):
-            ranking = self._look(reading.phrases, None, self.search.k)
-            if not (by_text.any() or groups or self.texts.of_people()):
-                return self._explained(
-                    ranking, self.snapshot.file_rows(ranking.rows), ranking.scores
-                )
-            self._weigh_pictures(by_text, groups)
+        people = texts.of_people()  # No picture can tell who is in it.
+        is_them = np.logical_and.reduce([self.allowed, *people])
+        groups = [] if self._has_enough() else list(islice(texts.partial(is_them), _MOST_RESTS))
+        is_a_name = by_text.any() and _CAMERA_NAME.fullmatch(" ".join(reading.phrases))
+        if self.words and reading.phrases and not is_a_name:
+            if not (by_text.any() or groups or people):
+                ranking = self._look(reading.phrases, None, self.search.k)
+                files = self.snapshot.file_rows(ranking.rows)
+                return self._explained(ranking, files, ranking.scores)
+            self._weigh_pictures(groups, everywhere=not people)
         elif self.words and reading.avoided:
             self._look((), by_text)
         for files, share, _ in groups:
@@ -133,6 +130,11 @@ class _ReadingSearch:
         if not self.likely.any():  # A short part of a word may be chance, but there is no better.
             self.likely = by_text
         return self._best()
+
+    def _has_enough(self) -> bool:
+        """Whether k hits are known that no picture alone could pass. Looking costs the most."""
+        leading = self.likely & (self.strength > PICTURE_TRUST + _PICTURE_ORDER)
+        return np.count_nonzero(leading) >= self.search.k
 
     def _look(self, wanted: Sequence[str], files: Mask | None, k: int = 0) -> Ranking:
         """Rank some files by their pictures, and note those that likely show the phrases."""
@@ -148,20 +150,22 @@ class _ReadingSearch:
         likely = ranking.fields.get("likely", np.zeros(len(ranking.rows)))
         return self.snapshot.file_rows(ranking.rows[likely.astype(bool)])
 
-    def _weigh_pictures(self, by_text: Mask, groups: list[tuple[Mask, float, str]]) -> None:
-        if by_text.any():
-            self._look(self.reading.phrases, by_text)
-        # No picture can tell who is in it.
-        is_them = np.logical_and.reduce([self.allowed, *(people := self.texts.of_people())])
-        self.shows &= is_them
-        shows_all, is_trusted = self.shows.copy(), self.strength >= PICTURE_TRUST
-        self.strength = np.maximum(self.strength, PICTURE_TRUST * shows_all)
-        self.strength += _BOTH * (shows_all & is_trusted)
-        for files, share, rest in groups:
-            if rest and (files := files & is_them).any():
-                shown = self._likely_files(self._look([rest], files))
-                self.strength[shown] = np.maximum(self.strength[shown], _REST_SHOWN)
-                self.strength[shown] += _SOME_WORDS * share * (shows_all[shown] | bool(people))
+    def _weigh_pictures(self, groups: list[tuple[Mask, float, str]], *, everywhere: bool) -> None:
+        """Raise the files whose pictures show the words, or those that their texts lack."""
+        is_trusted, shown = self.strength >= PICTURE_TRUST, np.zeros_like(self.shows)
+        if self.strength.any():
+            self._look(self.reading.phrases, self.strength > 0)
+        bonuses = np.zeros_like(self.strength)
+        if everywhere and not self._has_enough():
+            self._look(self.reading.phrases, None, self.search.k)
+        shows_all = self.shows.copy()
+        for files, share, rest in (each for each in groups if each[2]):
+            rows = self._likely_files(self._look([rest], files))
+            shown[rows], bonuses[rows] = True, _SOME_WORDS * share
+        self.strength = np.maximum.reduce(
+            [self.strength, PICTURE_TRUST * shows_all, _REST_SHOWN * shown]
+        )
+        self.strength += (_BOTH * is_trusted + bonuses) * shows_all
         self.likely |= self.shows
 
     def _best(self) -> Ranking:
@@ -176,12 +180,12 @@ class _ReadingSearch:
         scores = order + self.strength[files] + SAME_QUERY_MARK * self.verdicts[files]
         ranking = Ranking(files, scores + _LIKELY * self.likely[files])
         if self.words and self.reading.avoided and len(files):
-            ranking = self._without_avoided(_top(self.search, ranking, max(k, GRAPH_NODES)))
+            ranking = self._without_avoided(_top(self.search, ranking, 2 * k))
         best = _top(self.search, ranking, k)
         places = np.full(snapshot.rows, -1, np.int32)
         places[seen_files] = first
         hits = self._explained(_at(seen, places[best.rows], best.rows), best.rows, best.scores)
-        deeper = len(files) > k or any(each.depth for each in self.pictures)
+        deeper = len(files) >= k or any(each.depth for each in self.pictures)
         return hits.scored(hits.scores, likely=self.likely[best.rows])._replace(depth=k * deeper)
 
     def _without_avoided(self, ranking: Ranking) -> Ranking:

@@ -36,9 +36,7 @@ class TextScores:
         self._filters = reading.filters
         wanted = [each.match for each in self.words] if self._tokens else self._quoted
         self.strength: Floats = np.zeros(size, np.float32)  # 0 unless it has every word
-        self.is_sure: Mask = np.zeros(
-            size, bool
-        )  # whether none of them is a short part or misspelled
+        self.is_sure: Mask = np.zeros(size, bool)  # none is a short part, or misspelled
         if wanted:
             each = np.array([match.strength() for match in wanted])
             self.strength = (each.mean(axis=0) + each.min(axis=0)) / 2 * each.all(axis=0)
@@ -46,11 +44,13 @@ class TextScores:
             self.is_sure = np.all([match.strength(LONG_PART) > 0 for match in wanted], axis=0)
 
     def of_people(self) -> list[Mask]:
-        """For each word that is somebody's name, the files whose texts have it."""
+        """For each word that plainly is somebody's name, the files whose texts have it."""
         return [
             each.match.named()
             for each in self.words
-            if any(_names_a_person(lines) for lines in each.match.found)
+            if (typed := self._tokens[each.token])[0].isupper()
+            and typed.lower() not in english.EVERYDAY_NAMES
+            and any(_names_a_person(lines) for lines in each.match.found)
         ]
 
     def partial(self, among: Mask) -> Iterator[tuple[Mask, float, str]]:
