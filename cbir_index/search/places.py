@@ -49,7 +49,7 @@ def photos_in(store: Store, snapshot: Snapshot, name: str) -> tuple[str, Mask] |
         return None
     held = keys[found]
     visited = [each.name for each in areas if each.id in held]
-    [details] = snapshot.details(there.argmax()[None])
+    [details] = snapshot.details(np.array([there.argmax()]))
     shown = [details[field] for field in KINDS if field in details]
     as_typed = [each for each in (*visited, *shown) if name_key(each) == key]
     return (*visited, *as_typed, name)[0], there
