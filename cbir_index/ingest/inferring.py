@@ -27,6 +27,7 @@ from cbir_index.extractors.metadata import (
 )
 from cbir_index.extractors.places.building import load_gazetteer
 from cbir_index.extractors.places.gazetteer import is_installed
+from cbir_index.extractors.places.geocoding import Geocoder
 from cbir_index.extractors.places.keys import (
     KINDS,
     PLACES,
@@ -34,7 +35,6 @@ from cbir_index.extractors.places.keys import (
     WITHOUT_GAZETTEER,
     name_key,
 )
-from cbir_index.extractors.places.locating import Locator
 from cbir_index.media.tags.file_name import date_in_name
 from cbir_index.progress import Progress
 from cbir_index.store.index.snapshot import Snapshot
@@ -47,22 +47,22 @@ _AT_ONCE = 5000
 def infer_metadata(writer: Writer, progress: Progress) -> list[str]:
     """Complete the metadata that has been read or has moved since the last time. Gives notices."""
     writer.stage()
-    snapshot, locator, notices = writer.snapshot, None, []
+    snapshot, geocoder, notices = writer.snapshot, None, []
     installed = is_installed()
     due = _due(snapshot, WITH_GAZETTEER if installed else WITHOUT_GAZETTEER)
     # Searches never make the gazetteer, so a cache that has lost it gets it back here.
     if installed and (snapshot.table(PLACES).starts[-1] or _tell_of_places(snapshot, due)):
         try:
             gazetteer = load_gazetteer(progress)
-            locator = Locator(gazetteer) if due.any() else None
+            geocoder = Geocoder(gazetteer) if due.any() else None
         except StorageError as error:
             installed, notices = False, [str(error)]
             due = _due(snapshot, WITHOUT_GAZETTEER)
     files = np.flatnonzero(due)
     for start in range(0, len(files), _AT_ONCE):
         rows = files[start : start + _AT_ONCE]
-        _infer(writer, snapshot, rows, locator, WITH_GAZETTEER if installed else WITHOUT_GAZETTEER)
-        if locator:
+        _infer(writer, snapshot, rows, geocoder, WITH_GAZETTEER if installed else WITHOUT_GAZETTEER)
+        if geocoder:
             progress("Naming places", start + len(rows), len(files))
     return notices
 
@@ -85,12 +85,12 @@ def _tell_of_places(snapshot: Snapshot, files: Mask) -> bool:
 
 
 def _infer(
-    writer: Writer, snapshot: Snapshot, rows: Ints, locator: Locator | None, version: int
+    writer: Writer, snapshot: Snapshot, rows: Ints, geocoder: Geocoder | None, version: int
 ) -> None:
     facts = (dict(zip(FACT.names or (), x, strict=True)) for x in snapshot.facts(rows).tolist())
     stored = [one | other for one, other in zip(facts, snapshot.details(rows), strict=True)]
     files = [*map(_dated, stored, snapshot.paths(rows))]
-    keys = [_locate(each, locator) for each in files]
+    keys = [_locate(each, geocoder) for each in files]
     changed = np.flatnonzero([new != old for new, old in zip(files, stored, strict=True)])
     if len(changed):
         old = snapshot.table(DETAILS).copy_of(rows[changed])
@@ -115,19 +115,19 @@ def _dated(stored: dict[str, Any], path: str) -> dict[str, Any]:
     return file
 
 
-def _locate(file: dict[str, Any], locator: Locator | None) -> set[int]:
+def _locate(file: dict[str, Any], geocoder: Geocoder | None) -> set[int]:
     """Give a file the places that its tags leave open, and its local time. Returns its keys."""
     tags = {field: file[field] for field in KINDS if field in file}
     position = None if isnan(file["latitude"]) else (file["latitude"], file["longitude"])
-    if not locator or not (tags or position):
+    if not geocoder or not (tags or position):
         return {*map(name_key, tags.values())}
-    there, zone = locator.at(*position) if position else ([], "")
+    there, zone = geocoder.at(*position) if position else ([], "")
     if zone and file.get(IN_UTC):
         with suppress(ZoneInfoNotFoundError):  # The system's list of zones may be older.
             local = file["taken_at"].replace(tzinfo=UTC).astimezone(ZoneInfo(zone))
             file["taken_at"] = local.replace(tzinfo=None)
             del file[IN_UTC]
-    meant, there = locator.with_tags(tags, position, there)
+    meant, there = geocoder.with_tags(tags, position, there)
     for field, kind in KINDS.items():
         if field not in tags and (names := [each.name for each in there if each.kind == kind]):
             file[field], file[INFERRED] = names[0], [*file.get(INFERRED, ()), field]

@@ -91,11 +91,11 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = (), name: st
         values = (getattr(said[source], field) for source in order if source in said)
         return next((value for value in values if value is not None), None)
 
-    taken = _corrected_in_google_photos(said, first("taken", _RECORDED)) or (
-        first("taken", _RECORDED) or first("digitized", _RECORDED) or first("clock", _RECORDED)
-    )
     by_camera = first("taken", _CAMERA) or first("digitized", _CAMERA)
-    taken = taken and _in_local_time(taken, by_camera)
+    stated = first("taken", _RECORDED) or first("digitized", _RECORDED) or first("clock", _RECORDED)
+    taken = _corrected_in_google_photos(said, first("taken", _RECORDED)) or (
+        stated and _in_local_time(stated, by_camera)
+    )
     latitude, longitude = first("place", _PLACED) or (None, None)
     return Metadata(
         taken_at=taken and taken.replace(tzinfo=None),

@@ -9,7 +9,7 @@ from cbir_index import Collection
 from cbir_index.errors import UsageError
 from cbir_index.extractors.places import gazetteer
 from cbir_index.extractors.places.building import load_gazetteer
-from cbir_index.extractors.places.locating import Locator
+from cbir_index.extractors.places.geocoding import Geocoder
 from cbir_index.search.places import photos_in, places_notice
 from tools.samples.drawing import draw
 from tools.samples.media import exif_block, xmp_packet
@@ -83,7 +83,7 @@ def shown(collection, columns="city, region, country"):
     ],
 )
 def test_borders_suburbs_wilderness_and_sea(position, names):
-    areas = Locator(load_gazetteer()).at(*position).areas
+    areas = Geocoder(load_gazetteer()).at(*position).areas
     firsts = {each.kind: each.name for each in reversed(areas)}
     assert ", ".join(firsts[kind] for kind in sorted(firsts)) == names
 

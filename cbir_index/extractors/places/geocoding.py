@@ -35,7 +35,7 @@ class Located(NamedTuple):
     zone: str  # its time zone
 
 
-class Locator:
+class Geocoder:
     """Looks places up, and remembers what it found."""
 
     def __init__(self, gazetteer: Gazetteer) -> None:
