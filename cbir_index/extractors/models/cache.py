@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from cbir_index.arrays import Array
 from cbir_index.errors import ModelError
 from cbir_index.extractors.models.extra import require
 from cbir_index.extractors.models.recipes import RECIPES, Recipe
+from cbir_index.extractors.user_cache import cache_folder
 from cbir_index.progress import Progress, no_progress
 
 # A cached file ends in its checksum, written as an ONNX model's `doc_string` (protobuf field 6,
@@ -20,11 +20,6 @@ from cbir_index.progress import Progress, no_progress
 _SEAL = b"\x32\x08%08x"
 _SEAL_BYTES = len(_SEAL % 0)
 _BYTES_AT_ONCE = 1 << 20
-
-
-def cache_folder() -> Path:
-    default = platformdirs.user_cache_path("cbir-index", appauthor=False)
-    return Path(os.environ.get("CBIR_CACHE") or default).expanduser()
 
 
 def cached_paths(recipe: Recipe) -> list[Path]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_index.arrays import Array, Floats
-from cbir_index.extractors.models.cache import cache_folder
 from cbir_index.extractors.places.keys import name_key
+from cbir_index.extractors.user_cache import cache_folder
 
 # Towns come first, from south to north. `region` and `country` are rows of the same table, or -1.
 PLACE = np.dtype(

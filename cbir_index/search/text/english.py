@@ -41,26 +41,33 @@ DOUBTFUL_DATES = _words(
 # Names of places and of people that also say what a picture may show.
 EVERYDAY_NAMES = _words(
     """
-    airport alliance amazon anchorage angel antelope apex arcade arch aspen auburn aurora badger
-    bar bath battle bay beach bear beaver bell bend berry birch bird bison bloom bluff boulder bow
-    box bridge brook brown buffalo bull bury butte camel campus canal canyon cape capital cardinal
-    caribou castle cathedral cedar cell center central centre champagne chile chili china church
-    city clay cliff coast college cologne concord coral cork corona cottage cove crane creek
-    crescent cricket crystal cypress dale date deal delta derby desert diamond dock dome downtown
-    eagle east elk enterprise eureka falcon falls farm fern ferry field flint flora forest fountain
-    fox garden gap gate gateway glacier globe gold golden golf grand granite grass green grove
-    guinea gulf harbor harbour harvest hatch hawk heath hill hills holly home hook hope horn hull
-    hurricane independence industry iris island ivy java jersey jupiter lake lakes laurel leek
-    liberty lily lime lion lotus magnolia male man maple marathon marble marina market marsh meadow
-    mesa mill mission mobile monument moon moose moss most mountain mustang nice normal north oak
-    oasis ocean olive opera orange orchard oriole palace palm panorama papaya paradise park peak
-    pearl pepper phoenix pine plain plantation plateau plaza pool port prairie pueblo rainbow
-    reading reef republic ridge river riverside rock rose rugby rye saga sale salmon sand sandwich
-    sandy savanna savannah sea seaside shore snowflake south sparks split spring springs square
-    star station stone street summit sun sunflower sunrise sunset superior surprise swan temple
-    terrace tiger tours tower town turkey union university valley van victory village vineyard
-    violet vista volcano walnut waterfall waterfront wells west white willow winter wolf wood
-    woodland woods yellow young zoo
-    amber baker black blue cook daisy dawn fisher heather jasmine kitty poppy robin ruby teddy
+    act airport alley alliance along amazon amber anchorage angel ant antelope apex arcade arch are
+    area art aspen auburn aurora badger bag baker bale band bar bare barn barren base bat bath
+    battle bay beach bear beaver bed bell bend bent berry big birch bird bison bites black bloom
+    blue bluff boulder bow box branch brass brick bridge bright brook brown brush buffalo bull bury
+    bush butte butterfly camel campus can canal canyon cape capital car cardigan cardinal caribou
+    cars castle cat cathedral cave cedar cell center central centre chair champagne chat chile chili
+    china church citrus city clay cliff coast coin college cologne concord cook coral cork corona
+    cottage countryside cove crane creek crescent cricket crystal cypress daisy dale date dawn deal
+    delta derby desert diamond dining dock dolphin dome downtown drone dusty eagle east eastern egg
+    elk enter enterprise eureka falcon falls far farm fern ferry field fireworks fisher flint flora
+    forest fountain fox from fully gap garden gate gateway glacier globe goes gold golden golf grabs
+    grand granite grass gray green grins grove guinea gulf guns harbor harbour hard harvest hat
+    hatch hawk heath heather hill hills hillside holly home hook hope horn hull human hurricane
+    incline independence industry iris island ivy jar jasmine java jersey jupiter kissing kite kitty
+    lacrosse lake lakes landing laurel leek liberty lily lime line lion log lone long lot lotus
+    magnolia male man maple marathon marble marina market marsh meadow mesa metro mid mill mission
+    mobile model monument moon moose moss most moth mountain mustang nice normal north northern nose
+    oak oasis ocean off officer olive one opera orange orchard oriole palace pale palm pan panda
+    panorama papaya paper paradise park peak pearl pen pepper phoenix pier pine plain plan
+    plantation plateau plaza police pond pool poppy port pose post prairie progress puck pueblo put
+    rail rain rainbow ray reading reef region republic ridge riding rifle river riverside robe robin
+    rock rodeo rose ruby rugby run rye sack saga sale salmon same sand sandwich sandy sari savanna
+    savannah sea seaside seen set she shore shoreline shot side sides ski slide snowflake south
+    southern sparks split spring springs square star station steps stone street summit sun sunflower
+    sunrise sunset superior surprise swamp swan tall tan tank teddy temple tent terrace than tiger
+    tire tongue tours tower town trail turkey union university valley van victory village vineyard
+    violet vista volcano waits walk walnut waterfall waterfront wave wedding wells west western
+    white willow winter wolf wood woodland woods yellow yoga young zoo
     """
 )
