@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 
 def cache_folder() -> Path:
+    import platformdirs  # Most searches need no cache.
+
     default = platformdirs.user_cache_path("cbir-index", appauthor=False)
     return Path(os.environ.get("CBIR_CACHE") or default).expanduser()

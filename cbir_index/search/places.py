@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cbir_index.advice import install_line
-from cbir_index.arrays import Array, Mask
+from cbir_index.arrays import Mask
 from cbir_index.errors import UsageError
 from cbir_index.extractors.places.distance import NEAR_KM, distance_km
 from cbir_index.extractors.places.gazetteer import (
@@ -32,7 +32,31 @@ from cbir_index.store.store import Store
 
 _CHOICES_SHOWN = 5
 _CAPITAL_SHARE = 0.05  # of a region's people, in the town that it is named after
-_keys: WeakKeyDictionary[Snapshot, Array] = WeakKeyDictionary()
+_FILTER_SIZE = 1 << 20  # far more than a library's places, so that few absent keys pass
+
+
+class _PlaceIndex:
+    """A snapshot's table of places, ready to be scanned for a key."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        table = snapshot.table(PLACES)
+        self.gazetteer, self._rows = cached_gazetteer(), snapshot.rows
+        shards = [each.files[0].rows for each in table.column(PLACES).shards]
+        self._keys = np.concatenate([np.empty(0, np.int64), *shards])
+        files = snapshot.items.row_of_serial[table.owner_serials]
+        self._files = table.for_each_row(np.where(table.is_current, files, -1))
+        # Most words are no place, and most places of a name have no photo: these need no scan.
+        self._may_hold = np.zeros(_FILTER_SIZE, bool)
+        self._may_hold[self._keys & (_FILTER_SIZE - 1)] = True
+
+    def files_with(self, key: int) -> Mask:
+        files = np.zeros(self._rows + 1, bool)
+        if self._may_hold[key & (_FILTER_SIZE - 1)]:
+            files[self._files[self._keys == key]] = True
+        return files[:-1]
+
+
+_indexes: WeakKeyDictionary[Snapshot, _PlaceIndex] = WeakKeyDictionary()
 
 
 def photos_in(store: Store, snapshot: Snapshot, name: str) -> tuple[str, Mask] | None:
@@ -42,13 +66,15 @@ def photos_in(store: Store, snapshot: Snapshot, name: str) -> tuple[str, Mask] |
     """
     if not snapshot.table(PLACES).starts[-1]:
         return None
-    areas = _areas(gazetteer, name) if (gazetteer := cached_gazetteer()) else []
-    keys, key = _all_keys(snapshot), name_key(name)
-    found = np.flatnonzero(np.isin(keys, [key, *(each.id for each in areas)]))
-    if not (there := _files_of(snapshot, found)).any():
+    index, key = _index(snapshot), name_key(name)
+    areas = _areas(index.gazetteer, name) if index.gazetteer else []
+    there, visited = index.files_with(key), []
+    for area in areas:
+        if (inside := index.files_with(area.id)).any():
+            there |= inside
+            visited.append(area.name)
+    if not there.any():
         return None
-    held = keys[found]
-    visited = [each.name for each in areas if each.id in held]
     [details] = snapshot.details(np.array([there.argmax()]))
     shown = [details[field] for field in KINDS if field in details]
     as_typed = [each for each in (*visited, *shown) if name_key(each) == key]
@@ -129,7 +155,7 @@ def _without_namesakes(areas: Sequence[Area]) -> list[Area]:
 
 def _around(snapshot: Snapshot, area: Area, km: float | None) -> Mask:
     """The files in a place, and those within its reach if it is a town."""
-    inside = _files_of(snapshot, np.flatnonzero(_all_keys(snapshot) == area.id))
+    inside = _index(snapshot).files_with(area.id)
     if area.kind != TOWN:
         return inside
     distances = distance_km(area.position, snapshot.all_facts)
@@ -138,17 +164,7 @@ def _around(snapshot: Snapshot, area: Area, km: float | None) -> Mask:
     return snapshot.live & (distances <= NEAR_KM + radius_km(area.population)) | inside
 
 
-def _all_keys(snapshot: Snapshot) -> Array:
-    if snapshot not in _keys:
-        table = snapshot.table(PLACES)
-        shards = [each.files[0].rows for each in table.column(PLACES).shards]
-        _keys[snapshot] = np.concatenate([np.empty(0, np.int64), *shards])
-    return _keys[snapshot]
-
-
-def _files_of(snapshot: Snapshot, rows: Array) -> Mask:
-    """The live files that own some rows of the table of places."""
-    table, files = snapshot.table(PLACES), np.zeros(snapshot.rows, bool)
-    if len(rows):
-        files[table.items_of(rows[table.for_each_row(table.is_current)[rows]])] = True
-    return files
+def _index(snapshot: Snapshot) -> _PlaceIndex:
+    if snapshot not in _indexes:
+        _indexes[snapshot] = _PlaceIndex(snapshot)
+    return _indexes[snapshot]
