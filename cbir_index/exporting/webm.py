@@ -23,6 +23,7 @@ from cbir_index.media.decoders.video_joins import restamped, seek_byte, video_pa
 SECONDS = 3  # in a part, which is how long a seek waits for
 _SIDE, _MOST_RATE, _BITS_A_PIXEL = 960, 30, 0.2  # One core encodes that faster than it plays.
 _SOUND_RATE = 48_000
+_MILLISECOND, _OPUS_DELAY_MS = Fraction(1, 1000), 7
 _ENCODING = {"deadline": "realtime", "cpu-used": "8"}
 _SEEK_BACK_SECONDS = (0, 2, 20, math.inf)  # Streams without an index land late.
 _ROUNDING = 0.001
@@ -136,14 +137,22 @@ def _encode(
     first = next(pictures)
     video: Any = webm.add_stream("libvpx", rate, _ENCODING)
     video.cctx.width, video.cctx.height = first.size
+    video.cctx.time_base, video.cctx.thread_count = _MILLISECOND, 1
     video.cctx.bit_rate = round(_BITS_A_PIXEL * first.width * first.height * rate)
     audio = webm.add_stream("libopus", _SOUND_RATE, layout="stereo")
     webm.mux(audio.encode(sound) + audio.encode(None))
     for step, picture in enumerate(chain([first], pictures)):
         frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
-        frame.pts = step
-        webm.mux(video.encode(frame))
-    webm.mux(video.encode(None))
+        frame.pts, frame.time_base = round(1000 * step / rate), _MILLISECOND
+        webm.mux(_sorted_earlier(video.encode(frame)))
+    webm.mux(_sorted_earlier(video.encode(None)))
+
+
+def _sorted_earlier(packets: list[Any]) -> list[Any]:
+    """FFmpeg delays sound only after sorting it in, and Chromium refuses blocks out of order."""
+    for packet in packets:
+        packet.dts = packet.pts - _OPUS_DELAY_MS
+    return packets
 
 
 @cache

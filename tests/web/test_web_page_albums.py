@@ -76,9 +76,9 @@ def test_an_original_opens_and_saves_and_its_path_is_copied(visit, indexed):
 
 
 SEEN = """async (video, to) => {
-  const next = (name) => new Promise((go) => video.addEventListener(name, go, { once: true }));
-  if (to === null) while (video.readyState < 2) await new Promise((go) => setTimeout(go, 20));
-  else await Promise.all([next("seeked"), (video.currentTime = to)]);
+  if (to !== null) video.currentTime = to;
+  while (video.isConnected && (video.readyState < 2 || video.seeking))
+    await new Promise((go) => setTimeout(go, 20));
   video.pause();
   const pen = new OffscreenCanvas(1, 1).getContext("2d");
   pen.drawImage(video, 0, 0, 1, 1);
