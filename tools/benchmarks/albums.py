@@ -5,7 +5,6 @@ Usage: python -m tools.benchmarks.albums FOLDER [LARGE_COLLECTION]
 FOLDER keeps the collections that it makes from the photos in CBIR_DATA.
 """
 
-import os
 import sys
 import time
 from collections import defaultdict
@@ -15,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from cbir_index import Collection
+from tools.benchmarks.harness import data
 from tools.samples.media import exif_block
 
 SOURCES, DRAWS = 40, 10
@@ -35,18 +35,13 @@ VARIANTS = {
 }
 
 
-def indexed(folder, photos):
-    collection = Collection(folder)
-    collection.index(photos, model="fast")
-    return collection
-
-
 def classes(hits):
     return len({Path(hit.path).parent for hit in hits})
 
 
-def coverage(folder, data):
-    collection = indexed(folder / "caltech", data / "caltech25")
+def coverage(folder):
+    collection = Collection(folder / "caltech")
+    collection.index(data("caltech25"), model="fast")
     picks = collection.search(k=25, diverse=True, record=False)
     print(f"caltech25: 25 picks cover {classes(picks)} classes")
     wheres = [f"hash(content_hash, {draw}) % 3 > 0" for draw in range(DRAWS)]
@@ -54,9 +49,9 @@ def coverage(folder, data):
     print(f"  of {DRAWS} random two thirds: {min(found)} to {max(found)}, mean {np.mean(found)}")
 
 
-def write_variants(folder, data):
+def write_variants(folder):
     folder.mkdir(parents=True)
-    for number, path in enumerate(sorted((data / "clutter").rglob("*.jpg"))[: 5 * SOURCES]):
+    for number, path in enumerate(sorted(data("clutter").rglob("*.jpg"))[: 5 * SOURCES]):
         image, day = Image.open(path).convert("RGB"), np.datetime64("2020-01-01") + number
         variants = {"source": lambda image: image} | (VARIANTS if number < SOURCES else {})
         for second, (kind, change) in enumerate(variants.items()):
@@ -65,10 +60,10 @@ def write_variants(folder, data):
             change(image).save(folder / f"{number}_{kind}.jpg", exif=exif)
 
 
-def merging(folder, data):
+def merging(folder):
     """Each variant's source is the query's best hit, so a variant that stays was not merged."""
     if not (photos := folder / "variants").exists():
-        write_variants(photos, data)
+        write_variants(photos)
     for model in ("fast", "none"):
         collection, left = Collection(folder / f"variants-{model}"), defaultdict(int)
         collection.index(photos, model=model)
@@ -98,4 +93,4 @@ if __name__ == "__main__":
         speed(sys.argv[2])
     else:
         for measure in (coverage, merging):
-            measure(Path(sys.argv[1]), Path(os.environ["CBIR_DATA"]))
+            measure(Path(sys.argv[1]))

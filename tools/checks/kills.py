@@ -2,15 +2,16 @@
 
 Usage: python -m tools.checks.kills [KILLS]
 
-The victim indexes a changing folder (which refits and merges), teaches, searches, selects and
-queries, and prints a line for each step that has returned. Two in three kills are SIGKILL; the rest
-are Ctrl-C.
+The victim indexes a changing folder (which refits and merges), teaches, searches, selects,
+queries, keeps albums and exports, and prints a line for each step that has returned. Two in three
+kills are SIGKILL; the rest are Ctrl-C.
 """
 
 import itertools
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -48,9 +49,17 @@ def victim(folder, seed):
         collection.teach("concept", "sea", [draw("beach", rng.randrange(10**9), PICTURE)])
         print(json.dumps(["examples", ""]), flush=True)
 
+    def collect():
+        name, size = f"{rng.random()}", len(images := collection.browse(limit=3).images)
+        collection.album_add(f"new {name}", [each.image_id for each in images])
+        collection.album_rename(f"new {name}", name)
+        print(json.dumps(["albums", [name, size]]), flush=True)
+        collection.export(folder / "exports" / name, album=name, xmp=True)
+
     print(json.dumps(["ready", ""]), flush=True)
     steps = [index, click, click, lambda: collection.sql("select 1"), index, click, teach]
-    for step in itertools.islice(itertools.cycle(steps), seed and rng.randrange(7), None):
+    steps[2:2] = [collect]
+    for step in itertools.islice(itertools.cycle(steps), seed and rng.randrange(len(steps)), None):
         step()
 
 
@@ -94,8 +103,23 @@ def kill_and_check(folder, seed, acknowledged):
         assert {key for name, key in acknowledged if name == table} <= set(logged)
     taught = sum(label.examples for label in collection.labels())
     assert taught >= sum(name == "examples" for name, _ in acknowledged)
+    check_albums(collection, folder, [key for name, key in acknowledged if name == "albums"])
     on_disk = {str(path): path.stat().st_size for path in (folder / "library").glob("*/*")}
     assert {row["path"]: row["bytes"] for row in collection.sql("from images")} == on_disk
+
+
+def check_albums(collection, folder, acknowledged):
+    """Albums are whole, and each export, finished or not, holds whole files and can be resumed."""
+    sizes = {each.name: each.images for each in collection.album_list()}
+    assert all(sizes[name] == size for name, size in acknowledged)
+    for export in (folder / "exports").glob("*"):
+        for picture in export.glob("*.jpg"):
+            assert picture.read_bytes().endswith(b"\xff\xd9")
+        files = collection.export(export, album=export.name, xmp=True)
+        assert len(files) == 2 * sizes[export.name]
+        assert {each.status for each in files} <= {"copied", "written", "present"}
+        assert not [*export.glob(".*")]
+        shutil.rmtree(export)
 
 
 def run_kills(folder, kills):

@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { checkChanges } from "../changes.js";
-import { clipped, el, fill, heading, icon } from "../dom.js";
+import { el, fill, heading, icon } from "../dom.js";
 import { keepingPlace } from "../focus.js";
 import { count } from "../format.js";
 import { askName, askWhether } from "../parts/albums.js";
@@ -41,7 +41,7 @@ const cover = ({ name, images, cover: image_id }) =>
     "a.album",
     { href: link("albums", { album: name }), "data-name": name },
     image_id ? thumbnail({ image_id }, "") : el("span.thumb.missing", {}, icon("album")),
-    el("b", {}, clipped(name)),
+    el("b", {}, name),
     el("span.faint", {}, count(images, "picture")),
   );
 
