@@ -20,7 +20,7 @@ from cbir_index.cli.options import (
     parse_box,
 )
 from cbir_index.cli.output import notify
-from cbir_index.cli.words import images_and_words
+from cbir_index.cli.words import images_and_words, name_notices
 from cbir_index.errors import UsageError
 from cbir_index.limits import MAX_FILE_BYTES
 
@@ -184,7 +184,7 @@ def search(
         from cbir_index.search.results import understood_notes
 
         notify(f"{understood_notes(result)[0]} To take one back: --literal WORDS")
-    notify(*result.notices)
+    notify(*name_notices(phrases), *result.notices)
     if not result.hits:
         notify("No copy was found." if copies else "No image matches.")
     elif result.search_id and kind != "json":

@@ -18,16 +18,17 @@ def images_and_words(
     With `by_example`, the options look at no names, so an image's name must be that of a file.
     """
     words = [one for one in arguments if not _names_a_file(one, each, by_example)]
-    for name in words:
-        if os.path.isdir(name):
-            notify(
-                f'"{name}" is taken as words; to search for the images in that folder, add --each'
-            )
-        elif has_image_suffix(name):
-            notify(f"there is no file {name} here, so its name is searched for")
+    for name in filter(os.path.isdir, words):
+        notify(f'"{name}" is taken as words; to search for the images in that folder, add --each')
     images = [one for one in arguments if one not in words]
     unquoted = words and not each and not any(" " in one for one in words)
     return images, [" ".join(words)] if unquoted else words
+
+
+def name_notices(phrases: Sequence[str]) -> list[str]:
+    """For each image's name that was not taken as a query image."""
+    names = (each for each in phrases if has_image_suffix(each) and not os.path.exists(each))
+    return [f"there is no file {each} here, so its name was searched for" for each in names]
 
 
 def _names_a_file(argument: str, folders: bool, by_example: bool) -> bool:

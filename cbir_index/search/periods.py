@@ -42,7 +42,7 @@ class Period(NamedTuple):
     is_ambiguous: bool = False  # whether each span is another way to read it
 
     def holds(self, times: Array) -> Mask:
-        bounds = [np.datetime64(x, "s") for first, last in self.spans for x in (first, last + 1)]
+        bounds = [x.astype("M8[s]") for first, last in self.spans for x in (first, last + 1)]
         if bounds != sorted(bounds):
             return np.zeros(len(times), bool)
         return np.searchsorted(np.array(bounds), times, "right") % 2 == 1
@@ -144,7 +144,7 @@ def _number(count: str) -> int:
 def _ago(today: np.datetime64, count: str, unit: str) -> Period:
     """The whole day, week, month or year. A week begins on Monday."""
     if unit.startswith("week"):
-        monday = today - today.item().weekday() - 7 * _number(count)
+        monday = today - date.fromisoformat(str(today)).weekday() - 7 * _number(count)
         return _from_to(monday + 5 * (unit == "weekend"), monday + 6)
     return _from_to(today.astype(f"M8[{unit[0].upper()}]") - _number(count))
 

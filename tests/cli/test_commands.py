@@ -136,7 +136,7 @@ def test_the_contact_sheet_is_self_contained_and_names_stay_text(cbir, library, 
     ("arguments", "status", "words"),
     [
         (["search"], 2, "give an image"),
-        (["search", "missing.jpg"], 1, "no such file"),
+        (["search", "./missing.jpg"], 1, "no such file"),
         (["search", "x.jpg", "-k", "0"], 2, "k must be"),
         (["search", "x.jpg", "--box", "1,2"], 2, "X,Y,W,H"),
         (["search", "x.jpg", "--format", "xml"], 2, "--help"),

@@ -127,9 +127,17 @@ def speed(folder, count=100_000, target=50):
     collection, started = Collection(path), time.process_time()
     collection._store.refresh(anew=True)
     show(f"{count:,} images: making the full-text index, CPU s", time.process_time() - started)
+
+    def search(text):
+        collection.search(text=text, record=False)
+
+    def unasked(text):
+        collection._searching.texts._long_answers._keys.clear()
+        search(text)
+
     for text in _TIMED:  # The first round encodes each phrase, and the process remembers it.
-        warm = median_ms(lambda text: collection.search(text=text, record=False), [text] * 5)
-        show(f"  a warm search for {text}, ms", warm, at_most=target)
+        show(f"  a warm search for {text}, ms", median_ms(search, [text] * 5), at_most=target)
+        show("    if its words were not looked up lately", median_ms(unasked, [text] * 3))
 
 
 def million(folder):

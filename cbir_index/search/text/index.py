@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,20 @@ from cbir_index.store.store import Store, Tables
 
 _VERSION = 1  # of the folding, and of what the sources give
 _ITEMS_AT_ONCE = 25_000  # in one transaction, so that no other writer waits long
+_MANY_LINES, _ANSWERS_KEPT = 5000, 16  # so many take a millisecond to read
 _WAIT_SECONDS = 0.25  # for another writer, after which a search does without writing
+
+
+class _LongAnswers:
+    """The latest lookups that found many lines. Marking and paging repeat a search."""
+
+    def __init__(self) -> None:
+        self._keys: dict[object, Ints] = {}
+
+    def get(self, question: object, look_up: Callable[[], Ints]) -> Ints:
+        if (keys := self._keys.get(question)) is None and len(keys := look_up()) >= _MANY_LINES:
+            self._keys = dict([*self._keys.items(), (question, keys)][-_ANSWERS_KEPT:])
+        return keys
 
 
 class Texts(NamedTuple):
@@ -26,12 +40,15 @@ class Texts(NamedTuple):
 
     source: TextSource
     saved: SourceTables | None
+    remembered: Callable[[object, Callable[[], Ints]], Ints] = lambda _, look_up: look_up()
     # Where the file is behind and cannot be written: the newer lines, and by serial, whose.
     newer: SourceTables | None = None
     outdated: Mask = np.empty(0, bool)
 
     def lines_with(self, phrases: Sequence[str]) -> Ints:
-        keys = self.saved.lines_with(phrases) if self.saved and phrases else np.empty(0, np.int64)
+        keys = np.empty(0, np.int64)
+        if self.saved and phrases:
+            keys = self.remembered(tuple(phrases), partial(self.saved.lines_with, phrases))
         if not self.newer:
             return keys
         current = ~self.outdated.take(keys >> LINE_BITS, mode="clip")
@@ -66,6 +83,7 @@ class TextIndex:
         self._store, self._sources = store, sources
         self._in_memory: dict[str, tuple[object, SourceTables, Mask]] = {}
         self._catching_up = threading.Lock()
+        self._long_answers = _LongAnswers()
         self._attempted: dict[str, str] = {}
 
     def update(self) -> None:
@@ -108,13 +126,14 @@ class TextIndex:
         on_disk = None if saved is None else SourceTables(connection, source.name)
         if saved == now:
             self._in_memory.pop(source.name, None)
-            return Texts(source, on_disk)
+            answers = self._long_answers
+            return Texts(source, on_disk, lambda x, get: answers.get((source.name, now, x), get))
         stamps = on_disk.stamps() if on_disk else np.empty(0, np.int64)
         with self._catching_up:
             known, state = self._in_memory.get(source.name), (now, hash(stamps.tobytes()))
             if not known or known[0] != state:
                 known = self._in_memory[source.name] = state, *self._changes(source, stamps)
-        return Texts(source, on_disk, *known[1:])
+        return Texts(source, on_disk, newer=known[1], outdated=known[2])
 
     def _changes(self, source: TextSource, stamps: Ints) -> tuple[SourceTables, Mask]:
         """Tables in memory with the lines that differ from those of these stamps, and whose."""

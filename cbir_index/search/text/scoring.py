@@ -1,5 +1,6 @@
 """How well each file's texts match a reading, and which of them do."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from cbir_index.search.text.matching import LONG_PART, RESPELLED, FoundLines, Ma
 from cbir_index.search.text.reading import Reading, without_loose_ends
 
 _IN_A_ROW = 0.08  # what a text gains by having all the words as they were typed
+_POSSESSIVE = re.compile(r"(?<=\w)['’]s$")
 _MOST_WORDS = 30  # A longer text is a description, which only a picture can match.
 
 
@@ -68,7 +70,8 @@ class TextScores:
             lacking = {x.token for at, x in enumerate(self.words) if not code >> at & 1}
             has = {each.token for each in self.words} - lacking
             rest = " ".join(x for at, x in enumerate(self._tokens) if at not in has)
-            yield codes == code, code.bit_count() / len(self.words), without_loose_ends(rest)
+            if has:
+                yield codes == code, code.bit_count() / len(self.words), without_loose_ends(rest)
 
     def explain(self, files: Ints, size: int) -> Iterator[tuple[list[str], FoundLines | None, int]]:
         """For each file: the kinds of text that matched, and its best line with that line's key."""
@@ -113,7 +116,7 @@ def _words(matcher: Matcher, tokens: Sequence[str]) -> list[Word]:
 
 def _runs(matcher: Matcher, token: str) -> list[list[str]]:
     """A token's words: together if any text has them so, and else each by itself."""
-    words = words_of(token)
+    words = words_of(_POSSESSIVE.sub("", token))
     if len(words) > 1 and matcher.loose(words).found:
         return [words]
     groups = ((unspaced, [*run]) for unspaced, run in groupby(words, is_unspaced))

@@ -13,10 +13,12 @@ from cbir_index.search.places import places_notice
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Method, Search
 from cbir_index.search.terms import Term
-from cbir_index.search.text.hybrid import PICTURE, Hybrid, HybridWithPicture, among
+from cbir_index.search.text.hybrid import Hybrid, HybridWithPicture
 from cbir_index.search.text.index import TextIndex
 from cbir_index.search.text.matching import Matcher
+from cbir_index.search.text.rankings import among
 from cbir_index.search.text.reading import Interpretation, Interpreter
+from cbir_index.search.text.reading_search import PICTURE
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.store.store import Store
@@ -74,9 +76,10 @@ def notices_on(meaning: Interpretation, search: Search, ranking: Ranking) -> lis
     notices = list(meaning.notices)
     if not meaning.readings or (search.allowed is not None and not search.allowed.any()):
         return notices
-    typed, likely = " ".join(meaning.readings[-1].phrases), ranking.fields.get("likely", [])
+    typed = " ".join(meaning.readings[-1].phrases)
+    has_likely = np.any(ranking.fields.get("likely"))
     if WORDS not in search.snapshot.spaces and (
-        meaning.readings[-1].avoided or (typed and not np.any(likely))
+        meaning.readings[-1].avoided or (typed and not has_likely)
     ):
         command = shell_line("cbir", "index", "--words", "fast")
         notices.append(
@@ -84,6 +87,6 @@ def notices_on(meaning: Interpretation, search: Search, ranking: Ranking) -> lis
             f"to search what pictures show too, run `{command}`"
         )
     by_text = any(set(each) - {PICTURE} for each in ranking.fields.get("matched", ()))
-    if typed and not by_text and (not np.any(likely) or not typed.islower()):
+    if typed and not by_text and (not has_likely or not typed.islower()):
         notices += places_notice(search.snapshot)
     return notices
