@@ -84,30 +84,32 @@ def answers(folder):
         show("  the likely hits are exactly the right ones", exact, at_least=0.9)
 
 
-def _build(path, small, count):
-    """Blends of a collection's vectors, with its regions and places. Most say "family holiday"."""
+def _build(path, small, count, pictures):
+    """Files that nearly all say "family holiday", with the places of a small collection.
+
+    With `pictures`, they also have its regions, and blends of its vectors.
+    """
     real, lender = small.vectors("words").vectors, small._store.snapshot()
     words, random, store = choose_words("fast"), np.random.default_rng(0), Collection(path)._store
     tower = model_extractor(words)
     store.create()
     with store.writer() as writer:
-        writer.update(models={"words": words}, folders=("/made",))
+        writer.update(models={"words": words} if pictures else {}, folders=("/made",))
         for start in range(0, count, 50_000):
             numbers = range(start, min(start + 50_000, count))
-            entries = new_entries(len(numbers))
+            size, entries = len(numbers), new_entries(len(numbers))
             entries["hash"] = [random.bytes(16).hex() for _ in numbers]
-            entries["width"], entries["height"] = 4000, 3000
             entries["key"] = [content_key(each) for each in entries["hash"]]
+            entries["width"], entries["height"] = 4000, 3000
             paths = [f"/made/holiday {n // 500}/IMG_{n:04}.jpg" for n in numbers]
-            tags = metadata_columns([_tags(n) for n in numbers])
-            made = {
-                tower: {words.column: blended(real, len(paths), random)},
-                METADATA: tags | {SIDECARS: np.zeros(len(paths), np.int64)},
-            }
-            tables = {each.name: each.checked(x, len(paths)) for each, x in made.items()}
-            lent = random.choice(np.flatnonzero(lender.live), len(paths))
-            for name in regions_extractor(words).name, PLACES:
+            tags = metadata_columns([*map(_tags, numbers)]) | {SIDECARS: np.zeros(size, np.int64)}
+            tables = {METADATA.name: METADATA.checked(tags, size)}
+            lent = random.choice(np.flatnonzero(lender.live), size)
+            for name in PLACES, *[regions_extractor(words).name] * pictures:
                 tables[name] = lender.tables[name].copy_of(lent)
+            if pictures:
+                vectors = {words.column: blended(real, size, random)}
+                tables[tower.name] = tower.checked(vectors, size)
             writer.append(Batch(entries, paths, tables))
 
 
@@ -119,10 +121,10 @@ def _tags(number):
     }
 
 
-def speed(folder, count=100_000, target=50):
+def speed(folder, count=100_000, target=50, pictures=True):
     if not (path := folder / str(count)).exists():
         shutil.rmtree(unfinished := folder / "unfinished", ignore_errors=True)
-        _build(unfinished, _indexed(folder)[0], count)
+        _build(unfinished, _indexed(folder)[0], count, pictures)
         unfinished.rename(path)
     collection, started = Collection(path), time.process_time()
     collection._store.refresh(anew=True)
@@ -141,7 +143,8 @@ def speed(folder, count=100_000, target=50):
 
 
 def million(folder):
-    speed(folder, 1_000_000, None)
+    """Without a model, whose own time at this size is in `words`."""
+    speed(folder, 1_000_000, None, pictures=False)
 
 
 if __name__ == "__main__":
