@@ -67,7 +67,8 @@ export class Hits {
       const cards = hits.map((hit) => this.#card(hit));
       // Marks can lift an unlikely hit above likely ones, so the line follows the last of those.
       const end = hits.findLastIndex((hit) => hit.likely) + 1;
-      if (hits[end]?.likely === false) cards.splice(end, 0, likelyLine(end));
+      if (hits[end]?.likely === false)
+        cards.splice(end, 0, ...(end ? [el("div.rest")] : []), likelyLine(end));
       rearrange(this.grid, cards, passed.length > 0);
     }
     const byId = new Map(this.shown.map((hit) => [String(hit.image_id), hit]));
