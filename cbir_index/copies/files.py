@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cbir_index.arrays import Ints
 from cbir_index.errors import ImageError
-from cbir_index.extractors.metadata import INFERRED
 from cbir_index.media.io_map import io_map
 from cbir_index.media.source import content_hash
 from cbir_index.progress import Progress, no_progress
+from cbir_index.search.dates import recorded_times
 from cbir_index.store.index.snapshot import Snapshot
 from cbir_index.text import folded
 from cbir_index.workers.pools import thread_map
@@ -63,10 +63,7 @@ class Survey:
         fields = ["hash", "image_id", "width", "height", "bytes", "modified_ns", "added", "at"]
         entries = snapshot.entries(rows)[fields].tolist()
         files = []
-        paths, times = snapshot.paths(rows), snapshot.facts(rows)["taken_at"].tolist()
-        for place, details in enumerate(snapshot.details(rows)):
-            if "taken_at" in details.get(INFERRED, ()):  # A name says nothing of the content.
-                times[place] = None
+        paths, times = snapshot.paths(rows), recorded_times(snapshot, rows).tolist()
         known = rows.tolist(), paths, times, entries, io_map(self._looked_at, paths)
         for row, path, taken_at, entry, seen in zip(*known, strict=True):
             if seen is None:

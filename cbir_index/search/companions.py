@@ -6,6 +6,7 @@ import numpy as np
 
 from cbir_index.arrays import Ints
 from cbir_index.media.pairs import Shot, accompanies, may_accompany, still_paths
+from cbir_index.search.dates import recorded_times
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.store.index.snapshot import Snapshot
 
@@ -56,6 +57,6 @@ def _stills(snapshot: Snapshot, files: Ints) -> Ints:
 
 
 def _shots(snapshot: Snapshot, rows: Ints) -> list[Shot]:
-    times = snapshot.facts(rows)["taken_at"].tolist()
+    times = recorded_times(snapshot, rows).tolist()
     durations = (each.get("duration") for each in snapshot.details(rows))
     return list(map(Shot, snapshot.paths(rows), times, durations))

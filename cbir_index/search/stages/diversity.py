@@ -7,6 +7,7 @@ import numpy as np
 
 from cbir_index.arrays import Floats, Ints, Mask, unit_length
 from cbir_index.limits import MAX_K
+from cbir_index.search.dates import recorded_times
 from cbir_index.search.k_means import centres_of, group
 from cbir_index.search.scope import Ranking, Scope
 from cbir_index.spaces.classic import CLASSIC
@@ -80,7 +81,7 @@ def _unlike_earlier(snapshot: Snapshot, rows: Ints, enough: int) -> Ints:
     """The places of the rows that repeat no earlier one that stays. It stops at `enough`."""
     space, kept = _space(snapshot, rows), np.empty(0, np.int64)
     vectors, keys = _vectors(snapshot, space, rows), snapshot.entries(rows)["key"]
-    taken, baseline = snapshot.facts(rows)["taken_at"], _baseline(snapshot, space)
+    taken, baseline = recorded_times(snapshot, rows), _baseline(snapshot, space)
     anytime, in_a_burst = (baseline + (1 - baseline) * x for x in (_ALIKE, _ALIKE_IN_A_BURST))
 
     def alike(these: Ints, those: Ints) -> Mask:
