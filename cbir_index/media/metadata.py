@@ -99,7 +99,7 @@ def combine(embedded: Mapping[str, Tags], sidecars: Sequence[str] = (), name: st
     latitude, longitude = first("place", _PLACED) or (None, None)
     return Metadata(
         taken_at=taken and taken.replace(tzinfo=None),
-        utc_offset=taken and taken.utcoffset(),
+        utc_offset=taken.utcoffset() if taken else None,
         in_utc=bool(taken) and taken is not by_camera and taken.utcoffset() == timedelta(0),
         camera=first("camera", _RECORDED),
         lens=first("lens", _RECORDED),
