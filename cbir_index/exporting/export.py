@@ -14,7 +14,7 @@ from cbir_index.copies.cleanup.quarantine import trouble
 from cbir_index.errors import ImageError, StorageError, UsageError
 from cbir_index.exporting.destination import Destination
 from cbir_index.exporting.keywords import with_keywords
-from cbir_index.exporting.records import FAILED, MISSING, ExportedFile
+from cbir_index.exporting.records import FAILED, KEPT, MISSING, ExportedFile
 from cbir_index.exporting.shots import ShotFile, ShotFinder
 from cbir_index.media.formats import is_raw, suffix_of
 from cbir_index.media.metadata import read_metadata
@@ -131,7 +131,7 @@ class _Exporter:
                 self._done.add(picture)
                 kind = "original" if picture in self._chosen else "companion"
                 yield (outcome := self._put(picture, kind, target))
-                if picture == path and outcome.status == FAILED:
+                if picture == path and outcome.status in (FAILED, KEPT):
                     return
 
     def _put(self, path: str, kind: str, target: str, reason: str = "") -> ExportedFile:
@@ -179,11 +179,10 @@ def _attempt(
     try:
         return ExportedFile(path, kind, action(), target, reason)
     except FileExistsError:
-        reason = f"{target} differs from it, and was left as it is"
+        return ExportedFile(path, kind, KEPT, target, f"{target} differs; delete it to renew it")
     except OSError as error:
         if error.errno in _FULL:
             raise StorageError(
                 f"cannot write {target}: {trouble(error)}; make room, and export again to go on"
             ) from None
-        reason = trouble(error)
-    return ExportedFile(path, kind, FAILED, target, reason)
+        return ExportedFile(path, kind, FAILED, target, trouble(error))

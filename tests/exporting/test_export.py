@@ -75,8 +75,8 @@ def test_what_is_in_the_folder_stays_and_gets_no_new_partner(empty, photos, tmp_
     assert contents(book).items() >= mine.items()
     assert {"IMG_1 (3).dng", "IMG_1 (3).xmp", "img_1 (4).mov"} <= contents(book).keys()
     (book / "IMG_1 (3).xmp").write_bytes(b"edited")
-    [failed] = [x for x in empty.export(book, album="Book") if x.status != "present"]
-    assert (failed.status, Path(failed.to).read_bytes()) == ("failed", b"edited")
+    [kept] = [x for x in empty.export(book, album="Book") if x.status != "present"]
+    assert (kept.status, Path(kept.to).read_bytes()) == ("kept", b"edited")
     for wrong in (photos / "a", Path(empty.path, "book")):
         with pytest.raises(UsageError):
             empty.export(wrong, album="Book")

@@ -108,12 +108,10 @@ def _baseline(snapshot: Snapshot, space: str) -> float:
 
 
 def _space(snapshot: Snapshot, rows: Ints) -> str:
-    """The best space that holds these images as well as the plainest does."""
-    learned, classic = (snapshot.spaces[name] for name in (LEARNED, CLASSIC))
-    if not learned.sources:
-        return CLASSIC
-    held = [np.count_nonzero(snapshot.has(each.column, rows)) for each in (learned, classic)]
-    return LEARNED if held[0] >= held[1] else CLASSIC
+    """The space that holds the most of these images. Of equals, the best comes first."""
+    spaces = (snapshot.spaces[name] for name in (LEARNED, CLASSIC, *snapshot.spaces))
+    usable = [each for each in spaces if each.sources and each.metric != "hamming"]
+    return max(usable, key=lambda each: np.count_nonzero(snapshot.has(each.column, rows))).name
 
 
 def _vectors(snapshot: Snapshot, space: str, rows: Ints) -> Floats:
