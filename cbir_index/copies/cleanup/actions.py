@@ -89,6 +89,6 @@ def restore(store: Store, folder: str, index: Callable[[list[str]], object]) -> 
     ]:
         index(roots)
         snapshot = store.snapshot()
-        rows = snapshot.rows_of_paths(back)
-        Albums(store).take_back(snapshot.entries(rows[rows >= 0])["image_id"].tolist())
+        found = snapshot.rows_of_paths(back)
+        Albums(store).take_back(snapshot.entries(found[found >= 0])["image_id"].tolist())
     return moves
