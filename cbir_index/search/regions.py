@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,20 +23,22 @@ from cbir_index.store.index.snapshot import Snapshot
 
 _CODE_BYTES = DIMENSIONS // 8
 _BYTE_VECTORS = region_vectors(np.arange(256, dtype=np.uint8)[:, None])
-_SAMPLED_REGIONS = 2000
+_SAMPLED_PICTURES, _SAMPLED_REGIONS = 512, slice(None, None, 10)
 
 # The rule for `likely`, fitted on everyday photos and on Caltech's objects. The evidence is the
-# mean of the strongest regions, plus the whole picture, less the mean of all regions.
-_STRONGEST, _WHOLE_WEIGHT, _GROUND_WEIGHT = 4, 0.7, 0.3
+# mean of the strongest regions, plus the whole picture, less part of the mean of all regions.
+_STRONGEST, _GROUND_WEIGHT = 4, 0.6
 # By the length of a phrase's subject, from a plain noun to a sentence, which no one region meets.
-_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.345, 0.325, 0.26)
+_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.361, 0.3495, 0.285)
 # The cosines of the strongest regions and of all, as lines over that of the whole picture. With
 # them a picture that has no regions yet is likely as rightly as one that has.
-_STRONG_OFFSET, _STRONG_SLOPE, _GROUND_SLOPE = 0.08, 1.2, 0.4
+_STRONG_OFFSET, _STRONG_SLOPE, _GROUND_SLOPE = 0.08, 1.15, 0.4
 
 # Boxes, in sides of a region.
 _AGREEMENT_REACH, _THING_REACH = 0.7, 1.5
 _THING_FROM = 0.45  # of the way from the picture's mean cosine to its best
+
+_means: WeakKeyDictionary[Snapshot, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
 class Match(NamedTuple):
@@ -65,7 +68,7 @@ class Subject(NamedTuple):
 
     def margins(self, match: Match) -> Floats:
         """From 0 up, a picture likely shows it. Nothing but that picture has a say."""
-        evidence = match.strongest.mean(axis=1) + _WHOLE_WEIGHT * match.whole
+        evidence = match.strongest.mean(axis=1) + match.whole
         least = float(np.interp(self.length, _LENGTHS, _LIKELY_EVIDENCE))
         return evidence - _GROUND_WEIGHT * match.ground - least
 
@@ -99,13 +102,15 @@ class Regions:
         """Asymmetric distances (Jégou et al., 2011): each byte is looked up, and not unpacked."""
         tables = direction.reshape(_CODE_BYTES, 8).astype(np.float32) @ _BYTE_VECTORS.T
         sums = np.zeros(self.codes.shape[:2], np.float32)
-        for table, values in zip(tables, self._by_byte, strict=True):
-            sums += table.take(values)
+        for number, table in enumerate(tables):
+            sums += table.take(self._by_word[number // 8, ..., number % 8])
         return sums
 
     @cached_property
-    def _by_byte(self) -> Array:
-        return np.ascontiguousarray(np.moveaxis(self.codes, 2, 0))
+    def _by_word(self) -> Array:
+        """Each run of eight bytes of all regions together, so that a pass stays in the cache."""
+        words = np.ascontiguousarray(np.moveaxis(self.codes.view(np.uint64), 2, 0))
+        return words[..., None].view(np.uint8)
 
     def _by_signs(self, direction: Floats) -> Floats:
         words = np.packbits(direction > 0).view(np.uint64)
@@ -147,13 +152,23 @@ def pending_regions(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def usual_region(snapshot: Snapshot) -> Floats:
-    """The mean of a sample of the collection's regions."""
-    table = snapshot.table(column := snapshot.spaces[REGIONS].column)
-    if not (count := int(table.starts[-1])):
-        return np.zeros(DIMENSIONS, np.float32)
-    rows = np.random.default_rng(0).integers(count, size=_SAMPLED_REGIONS)
-    return region_vectors(table.take(column, np.sort(rows))).mean(axis=0)
+def collection_means(snapshot: Snapshot) -> tuple[Floats, Floats]:
+    """The mean picture and the mean region, in a sample that is chosen by content."""
+    if snapshot not in _means:
+        whole, regions = snapshot.spaces[WORDS].column, snapshot.spaces[REGIONS].column
+        rows = np.flatnonzero(snapshot.covered(whole, regions))
+        if len(rows) > _SAMPLED_PICTURES:
+            lowest = np.argpartition(snapshot.field("key")[rows], _SAMPLED_PICTURES)
+            rows = rows[lowest[:_SAMPLED_PICTURES]]
+        rows = rows[np.argsort(snapshot.entries(rows)["key"])]
+        vectors = snapshot.take(whole, rows)
+        codes = Regions(snapshot, rows, vectors).codes.reshape(-1, _CODE_BYTES)[_SAMPLED_REGIONS]
+        picture, region = (
+            each.sum(axis=0, dtype=np.float32) / max(len(each), 1)
+            for each in (vectors, region_vectors(codes))
+        )
+        _means[snapshot] = picture, region
+    return _means[snapshot]
 
 
 def _around_the_best(cosines: Floats, centres: Floats, sides: Floats) -> Floats:

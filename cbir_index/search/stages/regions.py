@@ -8,7 +8,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.extractors.extractor import BOX
 from cbir_index.search.query import BOXED, Query
-from cbir_index.search.regions import Match, Regions, Subject, usual_region
+from cbir_index.search.regions import Match, Regions, Subject, collection_means
 from cbir_index.search.scope import Ranking
 from cbir_index.search.similarity import pooled
 from cbir_index.search.stage import Search
@@ -22,7 +22,7 @@ _GLANCED_AT, _ADDED = 2000, 200  # candidates whose regions are compared roughly
 _NOUN_AND_SENTENCE, _REGION_SHARES = (0.55, 0.7), (0.58, 0.17)
 _BOXED_LENGTH = 0.4  # that of a noun, so that the scores range as widely
 # Query expansion, chosen on the same photos. Beside the best region's 1:
-_EXPANDED_BY, _LIKE_THEIR_REGIONS, _LIKE_THEIR_PICTURES = 8, 0.3, 0.2
+_EXPANDED_BY, _LIKE_THEIR_REGIONS, _LIKE_THEIR_PICTURES = 20, 0.5, 0.4
 
 
 class QueryPart(NamedTuple):
@@ -36,6 +36,12 @@ class QueryPart(NamedTuple):
     @property
     def region_share(self) -> float:
         return float(np.interp(self.subject.length, _NOUN_AND_SENTENCE, _REGION_SHARES))
+
+    @property
+    def expansion_weight(self) -> float:
+        """A sentence has none, since it means one picture and not its kind."""
+        share = np.interp(self.subject.length, _NOUN_AND_SENTENCE, (_REGION_SHARES[0], 0))
+        return float(share * self.weight * self.subject.length)
 
     def gains(self, match: Match, vectors: Floats) -> Floats:
         """What it adds to a score, once regions and pictures take the place of its `vector`."""
@@ -52,7 +58,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
         if term.kind != "sketch"
     ]
     if query.images and (boxed := query.images[0].description.get(BOXED)) is not None:
-        direction = unit_length(unit_length(boxed - usual_region(snapshot)).sum(axis=0))
+        direction = unit_length(unit_length(boxed - collection_means(snapshot)[1]).sum(axis=0))
         crop = query.vectors(snapshot, snapshot.manifest.models["words"].column)[0].astype("f4")
         # Beside phrases, a picture has little weight because its cosines range more widely.
         subject = Subject(direction, _BOXED_LENGTH)
@@ -96,25 +102,17 @@ def by_regions(search: Search, ranking: Ranking) -> Ranking:
     fields = {MARGIN: np.min(margins, axis=0)}
     if wanted := [each for each in parts if each.weight > 0]:
         fields[BOX] = regions.boxes(matches[0])
-    if len(wanted) == 1 and len(regions.held) > _EXPANDED_BY:
-        scores = scores + _expansion(wanted[0], regions, matches[0], vectors, scores)
+    if len(wanted) == 1 and len(regions.held):
+        held, (picture, region) = regions.held, collection_means(search.snapshot)
+        gains = _LIKE_THEIR_REGIONS * _likeness(
+            regions.best_vectors(matches[0]) - region, scores[held]
+        )
+        gains += _LIKE_THEIR_PICTURES * _likeness(vectors[held] - picture, scores[held])
+        scores[held] += wanted[0].expansion_weight * gains
     return ranking.scored(scores, **fields)
 
 
-def _expansion(
-    part: QueryPart, regions: Regions, match: Match, vectors: Floats, scores: Floats
-) -> Floats:
-    """What each picture gains by resembling the best hits, in its region and as a whole."""
-    best = np.argsort(-scores[regions.held], kind="stable")[:_EXPANDED_BY]
-    weights = 1 / np.arange(2, 2 + _EXPANDED_BY, dtype=np.float32)
-
-    def likeness(rows: Floats) -> Floats:
-        centred = rows - rows.mean(axis=0)
-        return centred @ unit_length(weights @ centred[best])
-
-    gains = np.zeros(len(scores))
-    gains[regions.held] = _LIKE_THEIR_REGIONS * likeness(regions.best_vectors(match))
-    gains[regions.held] += _LIKE_THEIR_PICTURES * likeness(vectors[regions.held])
-    # A sentence means one picture, and not its kind.
-    share = np.interp(part.subject.length, _NOUN_AND_SENTENCE, (_REGION_SHARES[0], 0))
-    return gains * share * part.weight * part.subject.length
+def _likeness(centred: Floats, scores: Floats) -> Floats:
+    """Query expansion (Chum et al., 2007): how each row resembles those of the best hits."""
+    best = np.argsort(-scores, kind="stable")[:_EXPANDED_BY]
+    return centred @ unit_length(1 / np.arange(2, 2 + len(best), dtype=np.float32) @ centred[best])
