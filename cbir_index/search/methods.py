@@ -9,7 +9,7 @@ from cbir_index.search.similarity import best_with_copies, nearest, same_bytes_f
 from cbir_index.search.stage import Method
 from cbir_index.search.stages import paper
 from cbir_index.search.stages.marks import recall_marks, weigh_marks
-from cbir_index.search.stages.regions import by_regions, more_by_regions
+from cbir_index.search.stages.regions import best_frames, by_regions, more_by_regions
 from cbir_index.search.stages.words import beyond_the_sketch, likely_first, near_words, with_marks
 from cbir_index.search.terms import no_words
 from cbir_index.spaces.classic import CLASSIC
@@ -32,6 +32,7 @@ _BY_WORDS = [
     near_words,
     more_by_regions,
     with_marks,
+    best_frames,
     by_regions,
     beyond_the_sketch,
     likely_first,

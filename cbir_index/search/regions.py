@@ -29,7 +29,7 @@ _SAMPLED_PICTURES, _SAMPLED_REGIONS = 512, slice(None, None, 10)
 # mean of the strongest regions, plus the whole picture, less part of the mean of all regions.
 _STRONGEST, _GROUND_WEIGHT = 4, 0.6
 # By the length of a phrase's subject, from a plain noun to a sentence, which no one region meets.
-_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.361, 0.3495, 0.285)
+_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.3635, 0.3435, 0.285)
 # The cosines of the strongest regions and of all, as lines over that of the whole picture. With
 # them a picture that has no regions yet is likely as rightly as one that has.
 _STRONG_OFFSET, _STRONG_SLOPE, _GROUND_SLOPE = 0.08, 1.15, 0.4

@@ -18,6 +18,7 @@ from cbir_index.extractors import built_in, regions, words
 from cbir_index.extractors.models import model
 from cbir_index.search.regions import Regions
 from cbir_index.search.stages import regions as stages
+from tools.samples.media import write_video
 
 COLORS = {"grass": (0, 160, 0), "sky": (0, 0, 255), "clock": (255, 0, 0), "kite": (255, 255, 0)}
 NAMES = [*COLORS, "giraffe", "photo", "phrase", "article"]
@@ -186,6 +187,15 @@ def test_regions_reach_beyond_the_nearest_whole_pictures(photos, monkeypatch):
     monkeypatch.setattr("cbir_index.search.similarity._SPARE", 0)
     monkeypatch.setattr(stages, "_ADDED", 1)
     assert likely(photos, "clock", k=3) == likely(photos, "clock", k=3, exhaustive=True) == exact
+
+
+def test_a_video_is_found_by_the_frame_with_the_thing(photos, folder):
+    scenes = [Image.open(folder / each) for each in ("0/0.png", "1/b.png", "2/d.png")]
+    write_video(folder / "clip.mp4", [each for each in scenes for _ in range(20)])
+    photos.index(folder)
+    for text, thing, start in ("clock", KITE, 4), ("kite", CLOCK, 8):
+        [hit] = photos.search(text=text, under=folder / "clip.mp4").hits
+        assert hit.likely and lies_on(hit.box, thing) and start <= hit.at < start + 4
 
 
 def test_looked_up_cosines_are_those_of_the_unpacked_bits(photos):

@@ -16,7 +16,7 @@ from cbir_index.search.stages.words import MARGIN, term_weights
 from cbir_index.store.index.columns import in_chunks
 from cbir_index.store.index.snapshot import Snapshot
 
-_GLANCED_AT, _ADDED = 2000, 200  # candidates whose regions are compared roughly, and then exactly
+_CANDIDATES, _ADDED = 2000, 200  # candidates whose regions are compared roughly, and then exactly
 # The regions' share of a score, by the length of the phrase's subject: a noun is in some region,
 # and a sentence is about the whole picture. Chosen on cluttered photos and on captions.
 _NOUN_AND_SENTENCE, _REGION_SHARES = (0.55, 0.7), (0.58, 0.17)
@@ -69,23 +69,46 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
 
 def more_by_regions(search: Search, ranking: Ranking) -> Ranking:
     """Add the pictures that a region matches well, though the whole does not."""
-    snapshot, parts = search.snapshot, query_parts(search.snapshot, search.query)
+    parts = query_parts(search.snapshot, search.query)
     if not (parts and ranking.depth):
         return ranking
     [query] = ranking.query.original[:1]
     subjects = sum(x.weight * (x.subject.length * x.subject.direction - x.vector) for x in parts)
-    rows = search.candidates(search.space, unit_length(query + subjects), _GLANCED_AT)[0]
-
-    def scores(some: Ints) -> Floats:
-        vectors = snapshot.take(search.column, some).astype(np.float32)
-        regions = Regions(snapshot, some, vectors)
-        matches = (regions.match(x.subject.direction, roughly=not search.exhaustive) for x in parts)
-        return vectors @ query + sum(map(QueryPart.gains, parts, matches, [vectors] * len(parts)))
-
+    rows = search.candidates(search.space, unit_length(query + subjects), _CANDIDATES)[0]
     rows = np.setdiff1d(rows, ranking.rows, assume_unique=True)
-    found = np.concatenate([np.empty(0), *map(scores, in_chunks(rows))])
-    best = rows[np.argsort(-found, kind="stable")[: max(_ADDED, search.k)]]
+    scores = _scores(search, parts, query, rows, roughly=not search.exhaustive)
+    best = rows[np.argsort(-scores, kind="stable")[: max(_ADDED, search.k)]]
     return pooled(replace(search, exhaustive=False), ranking, best)
+
+
+def best_frames(search: Search, ranking: Ranking) -> Ranking:
+    """Let each video stand by the frame that is best with its regions, and not only as a whole."""
+    snapshot, [query] = search.snapshot, ranking.query.original[:1]
+    videos = np.flatnonzero(~np.isnan(snapshot.entries(ranking.rows)["at"]))
+    if not (len(videos) and (parts := query_parts(snapshot, search.query))):
+        return ranking
+    owners, frames = snapshot.items_of(snapshot.file_rows(ranking.rows[videos]))
+    order = np.lexsort((-_scores(search, parts, query, frames, roughly=True), owners))
+    rows = ranking.rows.copy()
+    rows[videos] = frames[order[np.unique(owners[order], return_index=True)[1]]]
+    vectors = snapshot.take(search.column, rows).astype(np.float32)
+    scores = ranking.scores + (vectors - ranking.fields["vector"]) @ query
+    return ranking._replace(rows=rows).scored(scores, vector=vectors, similarity=vectors @ query)
+
+
+def _scores(
+    search: Search, parts: list[QueryPart], query: Floats, rows: Ints, *, roughly: bool
+) -> Floats:
+    """The scores of these items before marks and expansion, in bounded memory."""
+    chunks: list[Floats] = [np.empty(0)]
+    for some in in_chunks(rows):
+        vectors = search.snapshot.take(search.column, some).astype(np.float32)
+        regions = Regions(search.snapshot, some, vectors)
+        gains = [
+            x.gains(regions.match(x.subject.direction, roughly=roughly), vectors) for x in parts
+        ]
+        chunks.append(vectors @ query + np.sum(gains, axis=0))
+    return np.concatenate(chunks)
 
 
 def by_regions(search: Search, ranking: Ranking) -> Ranking:
