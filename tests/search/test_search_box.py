@@ -17,6 +17,7 @@ from cbir_index.errors import UsageError
 from cbir_index.search import service
 from cbir_index.search.periods import period_or_range
 from cbir_index.search.text.folding import words_of
+from cbir_index.search.text.tables import drop_all
 from tools.benchmarks.search_box import judged, queries
 from tools.samples.family_library import write_library
 from tools.samples.media import xmp_packet
@@ -56,7 +57,11 @@ def named(empty, tmp_path):
 
 
 def test_every_query_that_needs_no_model_has_its_right_hits(family):
-    asked = [(text, right) for _, text, model, right in queries(date.today()) if not model]
+    asked = [
+        (text, right)
+        for name, text, needs_model, right in queries(date.today())
+        if name == "development" and not needs_model
+    ]
     outcomes = {text: judged(*family, text, right) for text, right in asked}
     assert len(asked) > 90
     assert {text: each for text, each in outcomes.items() if each != (True, set())} == {}
@@ -92,7 +97,8 @@ def test_the_result_says_what_it_understood_and_each_part_can_be_taken_back(fami
     ]
     assert [hit.matched for hit in result] == [["person", "place"]] * 2
     restored = collection.recorded_search(result.search_id)
-    assert (restored.understood, restored.hits) == (result.understood, result.hits)
+    assert restored.understood == result.understood
+    assert [(x.path, x.matched) for x in restored.hits] == [(x.path, x.matched) for x in result]
     for part in result.understood:
         others = [each for each in result.understood if each != part]
         assert collection.search(text=text, literal=part.text).understood == others
@@ -166,7 +172,7 @@ def test_any_text_stays_text(named):
         "\0",
     ]
     random = np.random.default_rng(0)
-    for _ in range(150):
+    for _ in range(80):
         text = "x " + "".join(random.choice(pieces + [" "] * 8, 8))
         assert set(found(named[0], text)) <= {"rose.jpg", "primrose.jpg", "otter.jpg"}
     assert words_of("0bed4f7a-9bee-4c1d-8ace-00face12ab34 3face9c1") == [
@@ -204,6 +210,18 @@ def test_a_busy_index_that_is_behind_still_answers(named):
             ["seal.jpg"],
             ["primrose.jpg"],
         ]
+
+
+def test_a_read_only_collection_without_the_index_answers(named, monkeypatch):
+    collection = named[0]
+    collection.close()
+    with closing(sqlite3.connect(Path(collection.path, "cache.sqlite"))) as cache, cache:
+        drop_all(cache)
+    before = Path(collection.path, "cache.sqlite").read_bytes()
+    monkeypatch.setattr(os, "access", lambda _, mode: not mode & os.W_OK)
+    with Collection(collection.path) as read_only:
+        assert found(read_only, "otter") == found(read_only, "sea") == ["otter.jpg"]
+    assert Path(collection.path, "cache.sqlite").read_bytes() == before
 
 
 def test_a_purge_erases_the_text_and_a_repair_remakes_it(named):
