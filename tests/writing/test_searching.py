@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy_words import draw_toy_photos, use_toy_model
 
+from cbir_index.ingest import backfill
 from cbir_index.search.text.folding import words_of
 from cbir_index.writing.misreadings import misreadings, with_codes
 from tools.samples.drawing import draw
@@ -100,3 +101,10 @@ def test_pictures_of_a_thing_lead_a_receipt_that_mentions_it(empty, tmp_path, mo
     hits = empty.search(text="dog", k=14).hits
     assert [hit.matched for hit in hits[:13]] == [["picture"]] * 12 + [["writing"]]
     assert hits[12].path == str(receipt) and all(hit.likely for hit in hits[:12])
+
+
+def test_a_search_counts_the_pictures_that_are_not_read_yet(empty, notes, monkeypatch):
+    empty.index(notes["plate"].parent)
+    monkeypatch.setattr(backfill, "extract_indexed", lambda *_: [])
+    empty.index(ocr=True)
+    assert any("in 6 images is not read" in each for each in empty.search(text="RE16").notices)

@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 
 from cbir_index.advice import shell_line
+from cbir_index.extractors.writing.extractor import OCR, WRITING
 from cbir_index.media.formats import has_image_suffix, is_raw, is_video
 from cbir_index.search.methods import HYBRID, Methods
 from cbir_index.search.places import places_notice
@@ -86,6 +87,8 @@ def notices_on(meaning: Interpretation, search: Search, ranking: Ranking) -> lis
             "only names, keywords and other text were searched; "
             f"to search what pictures show too, run `{command}`"
         )
+    if OCR in search.snapshot.manifest.models and (unread := search.snapshot.lacking(WRITING)):
+        notices.append(f"the writing in {unread:,} images is not read yet; `cbir index` goes on")
     by_text = any(set(each) - {PICTURE} for each in ranking.fields.get("matched", ()))
     if typed and not by_text and (not has_likely or not typed.islower()):
         notices += places_notice(search.snapshot)

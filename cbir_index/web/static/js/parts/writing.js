@@ -3,7 +3,7 @@
 import { get, post } from "../api.js";
 import { activeWork, checkChanges, collection } from "../changes.js";
 import { el, fill, icon } from "../dom.js";
-import { clock, count } from "../format.js";
+import { clock } from "../format.js";
 import { once } from "../turns.js";
 import { toast } from "./messages.js";
 
@@ -77,7 +77,7 @@ function textLayer({ width, height }, lines) {
 }
 
 /**
- * For a search by words, in a collection whose writing is not read.
+ * For a search by words without a likely hit, in a collection whose writing is not read.
  * @type {() => Child}
  */
 export function offerReading() {
@@ -88,9 +88,9 @@ export function offerReading() {
     offer.remove();
   });
   const offer = el(
-    "p.faint.row",
+    "div.notice.row",
     {},
-    `Is it written in a screenshot or on a sign? This machine can read ${count(collection.images, "picture")}, the newest first.`,
+    "Is it written in a screenshot or on a sign? This machine can read that too.",
     el("button", { onclick }, "Read the writing"),
   );
   return offer;

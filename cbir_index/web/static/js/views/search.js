@@ -112,7 +112,7 @@ export async function search({ root, params, signal }) {
         session.fromLog &&
           el("p.notice", {}, "These are the hits as they were logged. ", !lost && again),
         notices(session.notices.filter((text) => !(lacksModel() && text.includes("--words")))),
-        params.text && offerReading(),
+        params.text && !hits.shown.some((hit) => hit.likely) && offerReading(),
         !found && nothingFound(params, session.method),
       );
     });
