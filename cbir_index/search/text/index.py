@@ -30,7 +30,9 @@ class _LongAnswers:
         self._keys: dict[object, Ints] = {}
 
     def get(self, question: object, look_up: Callable[[], Ints]) -> Ints:
-        if (keys := self._keys.get(question)) is None and len(keys := look_up()) >= _MANY_LINES:
+        if (known := self._keys.get(question)) is not None:
+            return known
+        if len(keys := look_up()) >= _MANY_LINES:
             self._keys = dict([*self._keys.items(), (question, keys)][-_ANSWERS_KEPT:])
         return keys
 
@@ -46,7 +48,7 @@ class Texts(NamedTuple):
     outdated: Mask = np.empty(0, bool)
 
     def lines_with(self, phrases: Sequence[str]) -> Ints:
-        keys = np.empty(0, np.int64)
+        keys: Ints = np.empty(0, np.int64)
         if self.saved and phrases:
             keys = self.remembered(tuple(phrases), partial(self.saved.lines_with, phrases))
         if not self.newer:

@@ -67,7 +67,7 @@ class ReadingSearch:
         if not reading.phrases:
             self.likely = self.allowed.copy()
             self.strength = self.strength if reading.quoted else PICTURE_TRUST * self.allowed
-        by_text = self.strength > 0
+        by_text: Mask = self.strength > 0
         people = texts.of_people()  # No picture can tell who is in it.
         is_them = np.logical_and.reduce([self.allowed, *people])
         groups = [] if self._has_enough() else list(islice(texts.partial(is_them), _MOST_RESTS))
@@ -80,8 +80,8 @@ class ReadingSearch:
             self._weigh_pictures(groups, everywhere=not people)
         elif self.words and reading.avoided:
             self._look((), by_text)
-        for files, share, _ in groups:
-            self.strength = np.maximum(self.strength, _SOME_WORDS * share * files)
+        for group, share, _ in groups:
+            self.strength = np.maximum(self.strength, _SOME_WORDS * share * group)
         if not self.likely.any():  # A short part of a word may be chance, but there is no better.
             self.likely = by_text
         return self._best()
