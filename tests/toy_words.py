@@ -46,6 +46,7 @@ def use_toy_model(monkeypatch):
     monkeypatch.setattr(words, "_phrase_vector", toy_phrase)
     monkeypatch.setattr(words, "_usual_phrase", lambda: 0.86 * AXES["phrase"])
     monkeypatch.setattr(words, "_wording_axes", lambda: AXES["phrase"][None])
+    monkeypatch.setattr(words, "_categories", lambda: AXES["photo"][None])
     monkeypatch.setattr(words, "_usual_drawing", lambda: 0.7 * AXES["photo"])
 
 

@@ -33,6 +33,7 @@ _NOUNS = (
     "bread, bridge, mountain, curtain, pillow, basket, tool, machine, leaf, animal, person, food, "
     "building"
 )
+_CATEGORIES = "person, people, animal, food, building, vehicle, furniture, plant, clothes"
 # The same things in each wording, so that the rows differ in nothing else.
 _WORDINGS = (
     "tree, house, shoe, lamp, flower, hat, fish, bridge",
@@ -52,7 +53,7 @@ def choose_words(size: str, progress: Progress = no_progress) -> ModelChoice:
         raise UsageError(f"`words=` takes {', '.join(SIZES)} or none, not {size!r}")
     choice = choose_model(WORDS_PREFIX + size, progress)
     _usual_phrase()  # now, and not in the first search
-    _wording_axes()
+    _categories()
     return choice
 
 
@@ -113,6 +114,11 @@ def subject_of(text_vector: Floats) -> Floats:
     return text_vector - (wording @ text_vector) @ wording
 
 
+def category_nearness(subject: Floats) -> float:
+    """The cosine between a phrase's subject and the nearest broad category, such as "animal"."""
+    return float((_categories() @ unit_length(subject)).max())
+
+
 def sketch_vector(pixels: Pixels) -> Floats:
     """What a drawing shows, without its being a drawing.
 
@@ -148,6 +154,16 @@ def _wording_axes() -> Floats:
 
     name = recipes.fingerprint("wordings", recipes.WORDS_TEXT.fingerprint, _NOUNS, *_WORDINGS)
     return cache.remembered(name, compute).reshape(len(_WORDINGS), -1)
+
+
+@functools.cache
+def _categories() -> Floats:
+    from cbir_index.extractors.models import cache, recipes
+
+    names = _CATEGORIES.split(", ")
+    name = recipes.fingerprint("categories", recipes.WORDS_TEXT.fingerprint, *names)
+    vectors = cache.remembered(name, lambda: text_vectors(names)).reshape(len(names), -1)
+    return unit_length(np.array([*map(subject_of, vectors)]))
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from cbir_index.extractors.regions import (
     region_vectors,
     regions_extractor,
 )
-from cbir_index.extractors.words import subject_of
+from cbir_index.extractors.words import category_nearness, subject_of
 from cbir_index.search.similarity import in_pixels
 from cbir_index.spaces.regions import REGIONS
 from cbir_index.spaces.words import WORDS
@@ -30,6 +30,8 @@ _SAMPLED_PICTURES, _SAMPLED_REGIONS = 512, slice(None, None, 10)
 _STRONGEST, _GROUND_WEIGHT = 4, 0.6
 # By the length of a phrase's subject, from a plain noun to a sentence, which no one region meets.
 _LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.3635, 0.3435, 0.285)
+# A word such as "animal" has many looks, and matches none closely. By a phrase's nearness to one:
+_CATEGORY_NEARNESS, _CATEGORY_ALLOWANCE = (0.55, 0.8), (0, 0.13)
 # The cosines of the strongest regions and of all, as lines over that of the whole picture. With
 # them a picture that has no regions yet is likely as rightly as one that has.
 _STRONG_OFFSET, _STRONG_SLOPE, _GROUND_SLOPE = 0.08, 1.15, 0.4
@@ -70,6 +72,8 @@ class Subject(NamedTuple):
         """From 0 up, a picture likely shows it. Nothing but that picture has a say."""
         evidence = match.strongest.mean(axis=1) + match.whole
         least = float(np.interp(self.length, _LENGTHS, _LIKELY_EVIDENCE))
+        nearness = category_nearness(self.direction)
+        least -= float(np.interp(nearness, _CATEGORY_NEARNESS, _CATEGORY_ALLOWANCE))
         return evidence - _GROUND_WEIGHT * match.ground - least
 
 
@@ -94,9 +98,12 @@ class Regions:
         strongest[self.held] = np.sort(regions, axis=1)[:, : -_STRONGEST - 1 : -1]
         ground = _GROUND_SLOPE * whole
         ground[self.held] = regions.mean(axis=1)
-        # The vector of a whole panorama is that of a squeezed one, so its regions speak for it.
-        implied = (strongest.mean(axis=1) - _STRONG_OFFSET) / _STRONG_SLOPE
-        return Match(np.where(self._parts > 1, implied, whole), regions, strongest, ground)
+        # In a panorama a thing has merged into two regions at most. They also speak for the whole,
+        # whose own vector is that of a squeezed picture.
+        long = self._parts > 1
+        strongest[long, 2:] = strongest[long, :2]
+        whole[long] = (strongest[long].mean(axis=1) - _STRONG_OFFSET) / _STRONG_SLOPE
+        return Match(whole, regions, strongest, ground)
 
     def _exactly(self, direction: Floats) -> Floats:
         """Asymmetric distances (Jégou et al., 2011): each byte is looked up, and not unpacked."""

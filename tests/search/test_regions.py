@@ -58,6 +58,7 @@ def toy(monkeypatch):
     monkeypatch.setattr(model, "load_model", lambda name, *_: PatchTower(name))
     monkeypatch.setattr(regions, "_projection", lambda _: np.eye(769, 768, dtype="f4"))
     monkeypatch.setattr(words, "_phrase_vector", phrase_vector)
+    monkeypatch.setattr(words, "_categories", lambda: AXES["giraffe"][None])
     monkeypatch.setattr(words, "_usual_phrase", lambda: 0.9 * AXES["phrase"])
     monkeypatch.setattr(words, "_wording_axes", lambda: np.array([AXES["phrase"], AXES["article"]]))
 
@@ -126,6 +127,14 @@ def test_likely_depends_on_the_picture_alone(photos, folder, tmp_path):
         assert likely(narrow, "kite") == {}
 
 
+def test_a_broad_category_needs_less_evidence(photos, monkeypatch):
+    vague = unit_length(AXES["phrase"] + 0.45 * unit_length(0.6 * AXES["clock"] + AXES["giraffe"]))
+    monkeypatch.setattr(words, "_phrase_vector", lambda _: vague.astype("f4"))
+    assert likely(photos, "timepieces").keys() == {"a", "b", "c"}
+    monkeypatch.setattr(words, "_categories", lambda: AXES["kite"][None])
+    assert likely(photos, "timepieces") == {}
+
+
 def test_each_part_of_a_query_counts_and_is_explained(photos):
     assert likely(photos, "clock", not_text="kite").keys() == {"a", "b"}
     assert likely(photos, ["clock", "kite"]).keys() == {"c"}
@@ -134,6 +143,7 @@ def test_each_part_of_a_query_counts_and_is_explained(photos):
     assert [*parts] == ["clock kite", "sky", "clock", "kite"]
     assert lies_on(parts["clock"].box, CLOCK) and lies_on(parts["kite"].box, KITE)
     assert (parts["sky"].avoided, parts["sky"].likely, parts["kite"].likely) == (True, False, True)
+    assert parts["sky"].avoided is True and parts["clock kite"].avoided is False  # for JSON
     assert photos.recorded_search(result.search_id).hits[0].box == result.hits[0].box
 
 

@@ -157,15 +157,18 @@ def panoramas(folder):
             pixels = [np.asarray(Image.open(x).convert("RGB").resize((600, 600))) for x in photos]
             name = str(work / f"{number}.jpg")
             Image.fromarray(np.concatenate(pixels, number % 2)).save(name)
-            joined[name] = label, place, number % 2
+            absent = [x for x, boxes in clutter.boxes.items() if boxes.keys().isdisjoint(photos)]
+            joined[name] = label, place, number % 2, absent
         (collection := Collection(work / "collection")).index([*joined])
-        likely, placed = [], []
-        for name, (label, place, axis) in joined.items():
+        likely, placed, mistaken = [], [], []
+        for name, (label, place, axis, absent) in joined.items():
             [hit] = hits(collection, 1, text=label, under=name)
             likely.append(hit.likely)
             placed.append((hit.box[1 - axis] + hit.box[3 - axis] / 2) // 600 == place)
+            mistaken += [hits(collection, 1, text=x, under=name)[0].likely for x in absent[::4]]
     show("Six photos end to end: a large thing in one is likely", np.mean(likely))
-    show("  its box is in that photo", np.mean(placed))
+    show("  an absent thing is likely", np.mean(mistaken))
+    show("  the large thing's box is in that photo", np.mean(placed))
 
 
 def build(path, source, count):

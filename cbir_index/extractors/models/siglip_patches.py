@@ -23,4 +23,4 @@ def patch_projection(graph: Path) -> Floats:
     values, _, value_bias, output, output_bias = (
         numpy_helper.to_array(constants[name], str(graph.parent)) for name in names[:5]
     )
-    return np.vstack([np.hstack(values) @ output, value_bias @ output + output_bias])
+    return np.vstack([np.hstack([*values]) @ output, value_bias @ output + output_bias])

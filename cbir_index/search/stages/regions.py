@@ -54,7 +54,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
     weights, picture_weight = term_weights(snapshot, query)
     parts = [
         QueryPart(term.given, Subject.of(term.vector), weight, term.vector)
-        for term, weight in zip(query.terms, weights, strict=True)
+        for term, weight in zip(query.terms, weights.tolist(), strict=True)
         if term.kind != "sketch"
     ]
     if query.images and (boxed := query.images[0].description.get(BOXED)) is not None:
@@ -62,7 +62,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
         crop = query.vectors(snapshot, snapshot.manifest.models["words"].column)[0].astype("f4")
         # Beside phrases, a picture has little weight because its cosines range more widely.
         subject = Subject(direction, _BOXED_LENGTH)
-        weight = weights[0] if query.terms and weights[0] > 0 else 1.0
+        weight = float(weights[0]) if query.terms and weights[0] > 0 else 1.0
         parts.append(QueryPart(None, subject, weight, crop * picture_weight / weight))
     return sorted(parts, key=lambda part: part.weight < 0)
 
