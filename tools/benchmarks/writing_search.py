@@ -9,6 +9,7 @@ import csv
 import shutil
 import sys
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from cbir_index.extractors.writing.extractor import (
 )
 from cbir_index.store.index.entries import Batch, content_key, new_entries
 from tools.benchmarks.harness import data, seconds, show
-from tools.benchmarks.writing import squeezed, true_words
+from tools.benchmarks.writing import squeezed, timed, true_words
 from tools.samples.writing import lettered, made_up_words
 
 THINGS = "dog", "cat", "pizza", "car", "bus", "cake", "bottle", "chair"
@@ -130,9 +131,11 @@ def scale(folder):
         "quoted lines": [f'"{line}"' for line in real[-200::20]],
     }
     for name, texts in queries.items():
-        times = [seconds(lambda text=x: paths(collection, text, 20), 3) * 1e3 for x in texts]
-        show(f"A warm search for {name}: median ms", np.median(times), at_most=50)
-        show("  the slowest", max(times))
+        runs = [[timed(partial(paths, collection, x, 20))[1] for _ in range(3)] for x in texts]
+        clock, processor = 1e3 * np.median(runs, axis=1).T
+        show(f"A warm search for {name}: median ms", np.median(clock), at_most=50)
+        show("  of the processor", np.median(processor))
+        show("  the slowest, of the processor", processor.max())
 
 
 if __name__ == "__main__":
