@@ -59,6 +59,13 @@ def test_a_screenshot_20_times_as_long_as_wide_is_read_to_its_end(networks):
     assert texts(networks, image) == words
 
 
+def test_an_empty_part_of_a_screen_hides_no_line(networks):
+    pixels = np.full((1568, 1344, 3), 250, np.uint8)
+    pixels[:60, :200] = lettered(["Top line"], (200, 60), letters=14, paper=(250, 250, 250))
+    pixels[800, 1300] = 249
+    assert texts(networks, pixels) == ["Top line"]
+
+
 def test_a_large_photo_gets_a_close_look_only_if_it_shows_words(networks, monkeypatch):
     scales, detect = [], networks.detect
     monkeypatch.setattr(

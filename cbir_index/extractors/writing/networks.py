@@ -50,7 +50,7 @@ class Networks:
         seen = resized(pixels, width, height)
         heat = np.empty((height, width), np.float32)
         for tile, inner in _tiles(height, width):
-            heat[tile][inner] = _run(self._detector, seen[tile])[0, 0][inner]
+            heat[tile][inner] = self._heat(seen[tile])[inner]
         corners, scores = self._boxes(heat[None, None], pixels.shape[:2])
         return np.reshape(corners, (-1, 4, 2)).astype(np.float32), np.array(scores)
 
@@ -66,6 +66,15 @@ class Networks:
         padded = np.pad(line, ((0, 0), (0, _END_MARGIN), (0, 0)), constant_values=128)
         [(text, confidence)], _ = self._letters(_run(self._recognizer, padded))
         return in_logical_order(text.strip()), confidence
+
+    def _heat(self, tile: Pixels) -> Floats:
+        """For each pixel, the probability that it lies in a line."""
+        if (tile != tile[0, 0]).any():
+            heat = _run(self._detector, tile)[0, 0]
+            # An empty ground gives thousands of faint specks, which would crowd out the lines.
+            if heat.max() >= self._boxes.box_thresh:
+                return heat
+        return np.zeros(tile.shape[:2], np.float32)
 
     def _characters(self, files: ModelFiles) -> list[str]:
         """The recognizer's letters. A trial of both models refuses any of another kind."""
