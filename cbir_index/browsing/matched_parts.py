@@ -7,7 +7,7 @@ import numpy as np
 from cbir_index.extractors.words import plain_phrase, text_vectors
 from cbir_index.records import Box
 from cbir_index.search.query import Query
-from cbir_index.search.regions import Regions, Subject
+from cbir_index.search.regions import PhraseSubject, Regions
 from cbir_index.search.stages.regions import query_parts
 from cbir_index.search.terms import encoded
 from cbir_index.spaces.words import WORDS
@@ -35,7 +35,7 @@ def matched_parts(snapshot: Snapshot, query: Query, row: int) -> list[MatchedPar
     if not len(regions.held):
         return []
 
-    def located(text: str | None, subject: Subject, avoided: bool = False) -> MatchedPart:
+    def located(text: str | None, subject: PhraseSubject, avoided: bool = False) -> MatchedPart:
         match = regions.match(subject.direction)
         likely = bool(subject.margins(match)[0] >= 0) if text else None
         return MatchedPart(text, avoided, likely, regions.boxes(match)[0])
@@ -45,6 +45,6 @@ def matched_parts(snapshot: Snapshot, query: Query, row: int) -> list[MatchedPar
     phrases = [plain_phrase(each.given) for each in terms if each.kind == "text"]
     words = dict.fromkeys(word for each in phrases for word in each.split() if word not in phrases)
     longer = [each for each in words if len(each) >= _LEAST_LETTERS][:_MOST_WORDS]
-    of_words = (located(each, Subject.of(*text_vectors([each]))) for each in longer)
+    of_words = (located(each, PhraseSubject.of(*text_vectors([each]))) for each in longer)
     of_parts = [located(each.text, each.subject, each.weight < 0) for each in parts]
     return of_parts + [each for each in of_words if each.likely]

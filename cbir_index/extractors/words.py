@@ -33,7 +33,7 @@ _NOUNS = (
     "bread, bridge, mountain, curtain, pillow, basket, tool, machine, leaf, animal, person, food, "
     "building"
 )
-_CATEGORIES = "person, people, animal, food, building, vehicle, furniture, plant, clothes"
+_CATEGORIES = "person, people, animal, food, building, furniture, clothes"
 # The same things in each wording, so that the rows differ in nothing else.
 _WORDINGS = (
     "tree, house, shoe, lamp, flower, hat, fish, bridge",

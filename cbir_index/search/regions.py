@@ -29,7 +29,7 @@ _SAMPLED_PICTURES, _SAMPLED_REGIONS = 512, slice(None, None, 10)
 # mean of the strongest regions, plus the whole picture, less part of the mean of all regions.
 _STRONGEST, _GROUND_WEIGHT = 4, 0.6
 # By the length of a phrase's subject, from a plain noun to a sentence, which no one region meets.
-_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.3635, 0.3435, 0.285)
+_LENGTHS, _LIKELY_EVIDENCE = (0.35, 0.55, 0.9), (0.364, 0.344, 0.285)
 # A word such as "animal" has many looks, and matches none closely. By a phrase's nearness to one:
 _CATEGORY_NEARNESS, _CATEGORY_ALLOWANCE = (0.55, 0.8), (0, 0.13)
 # The cosines of the strongest regions and of all, as lines over that of the whole picture. With
@@ -43,7 +43,7 @@ _THING_FROM = 0.45  # of the way from the picture's mean cosine to its best
 _means: WeakKeyDictionary[Snapshot, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
-class Match(NamedTuple):
+class RegionCosines(NamedTuple):
     """A unit vector's cosines with some pictures."""
 
     whole: Floats  # one for each picture
@@ -57,18 +57,18 @@ class Match(NamedTuple):
         return self.strongest[:, :2] @ np.array([0.75, 0.25], np.float32)
 
 
-class Subject(NamedTuple):
+class PhraseSubject(NamedTuple):
     """What a phrase names, as a unit vector and a length."""
 
     direction: Floats
     length: float
 
     @classmethod
-    def of(cls, text_vector: Floats) -> "Subject":
+    def of(cls, text_vector: Floats) -> "PhraseSubject":
         subject = subject_of(text_vector)
         return cls(unit_length(subject).astype(np.float32), float(np.linalg.norm(subject)))
 
-    def margins(self, match: Match) -> Floats:
+    def margins(self, match: RegionCosines) -> Floats:
         """From 0 up, a picture likely shows it. Nothing but that picture has a say."""
         evidence = match.strongest.mean(axis=1) + match.whole
         least = float(np.interp(self.length, _LENGTHS, _LIKELY_EVIDENCE))
@@ -90,7 +90,7 @@ class Regions:
         self.codes = codes.reshape(-1, REGION_COUNT, _CODE_BYTES)
         self._parts = part_count(self._entries["width"], self._entries["height"])
 
-    def match(self, direction: Floats, *, roughly: bool = False) -> Match:
+    def match(self, direction: Floats, *, roughly: bool = False) -> RegionCosines:
         """`roughly` compares only signs, which is several times as fast."""
         whole = self._vectors @ direction
         regions = self._by_signs(direction) if roughly else self._exactly(direction)
@@ -103,7 +103,7 @@ class Regions:
         long = self._parts > 1
         strongest[long, 2:] = strongest[long, :2]
         whole[long] = (strongest[long].mean(axis=1) - _STRONG_OFFSET) / _STRONG_SLOPE
-        return Match(whole, regions, strongest, ground)
+        return RegionCosines(whole, regions, strongest, ground)
 
     def _exactly(self, direction: Floats) -> Floats:
         """Asymmetric distances (Jégou et al., 2011): each byte is looked up, and not unpacked."""
@@ -125,11 +125,11 @@ class Regions:
         shares = differences.astype(np.float32) @ np.full(len(words), 1 / DIMENSIONS, np.float32)
         return np.sin(np.pi * (0.5 - shares)) * np.float32(2 / np.pi) ** 0.5
 
-    def best_vectors(self, match: Match) -> Floats:
+    def best_vectors(self, match: RegionCosines) -> Floats:
         """The best region of each picture that has any."""
         return region_vectors(self.codes[np.arange(len(self.held)), match.regions.argmax(axis=1)])
 
-    def boxes(self, match: Match) -> Array:
+    def boxes(self, match: RegionCosines) -> Array:
         """For each picture, the box in pixels around its best regions, or None."""
         boxes = np.full(len(self._entries), None)
         if len(self.held):

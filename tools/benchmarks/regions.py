@@ -67,9 +67,7 @@ def centre_is_on(hit, boxes, slack=0.0):
 
 def quality(folder, size, targets):
     collection, clutter = indexed(folder, "clutter/images", size), Clutter()
-    values = defaultdict(
-        lambda: ([], [])
-    )  # for the labels that chose the constants, and the others
+    values = defaultdict(lambda: ([], []))  # for the labels at even and at odd places
     for number, (label, boxes) in enumerate(clutter.boxes.items()):
         found = hits(collection, len(clutter.sizes), text=label)
         right = np.array([hit.path in boxes for hit in found])

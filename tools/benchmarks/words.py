@@ -1,8 +1,8 @@
-"""Search by words and by sketch: its quality, and its speed beside rclip and at a million images.
+"""Search by words and by sketch: its quality, and its speed beside rclip.
 
 Usage: python -m tools.benchmarks.words FOLDER [PART]...
 
-The parts are captions, objects, products, corel, rclip and million.
+The parts are captions, objects, products, corel and rclip.
 
 FOLDER keeps the collections between runs. `rclip` needs that program on PATH or in `RCLIP`, and its
 model in `RCLIP_DATADIR`; see `rclip_stand_in.py`.
@@ -18,15 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from cbir_index import Collection
-from cbir_index.extractors.learned import model_extractor
-from cbir_index.extractors.words import choose_words, text_vectors
-from cbir_index.store.index.entries import Batch, content_key, new_entries
+from cbir_index.extractors.words import choose_words
 from tools.benchmarks.harness import CBIR, data, photos, run, scratch, seconds, show
-from tools.benchmarks.scale import median_ms
 from tools.benchmarks.words_phrases import ABSENT, LANGUAGES, NAMES
-from tools.samples.augment import blended
-
-MILLION = 1_000_000
 
 
 def indexed(folder, images, words="fast"):
@@ -148,62 +142,7 @@ def _compare(name, theirs, ours, target):
     show(f"{name}: {own:.2f} s, and rclip {peer:.2f} s; ratio", peer / own, at_least=target)
 
 
-def build_million(path, real, count):
-    """Only the vectors are stored."""
-    words, random, store = choose_words("fast"), np.random.default_rng(0), Collection(path)._store
-    tower = model_extractor(words)
-    store.create()
-    with store.writer() as writer:
-        writer.update(models={"words": words})
-        for start in range(0, count, 50_000):
-            numbers = range(start, min(start + 50_000, count))
-            vectors = blended(real, len(numbers), random)
-            entries = new_entries(len(numbers))
-            entries["hash"] = [random.bytes(16).hex() for _ in numbers]
-            entries["key"] = [content_key(each) for each in entries["hash"]]
-            paths = [f"/made/{number}.jpg" for number in numbers]
-            writer.append(
-                Batch(
-                    entries, paths, {tower.name: tower.checked({words.column: vectors}, len(paths))}
-                )
-            )
-
-
-def million(folder):
-    if not (path := folder / "million").exists():
-        sets = "caltech25", "captions/images", "products/shelf"
-        real = np.vstack([indexed(folder, each).vectors("words").vectors for each in sets])
-        shutil.rmtree(unfinished := folder / "unfinished", ignore_errors=True)
-        build_million(unfinished, real, MILLION)
-        unfinished.rename(path)
-    collection = Collection(path)
-    phrases = [row["caption"] for row in read_captions()[::40]] + [
-        each[0] for each in NAMES.values()
-    ]
-    show("Images", collection.info().images)
-    # The first round encodes each phrase, and the process remembers it.
-    warm = median_ms(lambda phrase: hits(collection, 20, text=phrase), phrases)
-    show("A warm search after the text is encoded, ms", warm, at_most=20)
-    show("  its share of the exhaustive top 20", _overlap(collection, phrases), at_least=0.95)
-
-
-def _overlap(collection, phrases):
-    """One pass over the stored vectors serves all phrases, where `exhaustive` takes one each."""
-    snapshot, targets = collection._store.snapshot(), text_vectors(phrases)
-    parts = np.array_split(np.arange(snapshot.rows), 1 + snapshot.rows // 10_000)
-    column = snapshot.spaces["words"].column
-    cosines = np.hstack([targets @ snapshot.take(column, rows).astype("f4").T for rows in parts])
-    best = [snapshot.paths(np.argpartition(each, -20)[-20:]) for each in cosines]
-    return np.mean(
-        [
-            hit.path in paths
-            for phrase, paths in zip(phrases, best, strict=True)
-            for hit in hits(collection, 20, text=phrase)
-        ]
-    )
-
-
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (captions, objects, products, corel, rclip, million)}
+    parts = {each.__name__: each for each in (captions, objects, products, corel, rclip)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

@@ -31,7 +31,7 @@ windsor_chair|windsor chair|Windsor-Stuhl|chaise Windsor|silla Windsor|винд�
 # By caltech25's folder, its name in each language.
 NAMES = {row[0]: row[1:] for row in (line.split("|") for line in _NAMES.strip().splitlines())}
 
-# Things that caltech25 does not show. None of them took part in choosing the thresholds.
+# Things that caltech25 does not show.
 ABSENT = (
     *("giraffe", "tractor", "hamburger", "sailing boat", "traffic light", "trumpet"),
     *("penguin", "toothbrush", "volcano", "banana", "fire engine", "guitar", "wedding cake"),

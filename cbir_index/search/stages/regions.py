@@ -8,7 +8,13 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, unit_length
 from cbir_index.extractors.extractor import BOX
 from cbir_index.search.query import BOXED, Query
-from cbir_index.search.regions import Match, Regions, Subject, collection_means
+from cbir_index.search.regions import (
+    PhraseSubject,
+    RegionCosines,
+    Regions,
+    collection_means,
+    has_regions,
+)
 from cbir_index.search.scope import Ranking
 from cbir_index.search.similarity import pooled
 from cbir_index.search.stage import Search
@@ -29,7 +35,7 @@ class QueryPart(NamedTuple):
     """Something to find inside pictures, or with a negative weight to avoid."""
 
     text: str | None  # None for what a box holds
-    subject: Subject
+    subject: PhraseSubject
     weight: float
     vector: Floats  # with which whole pictures were ranked
 
@@ -43,7 +49,7 @@ class QueryPart(NamedTuple):
         share = np.interp(self.subject.length, _NOUN_AND_SENTENCE, (_REGION_SHARES[0], 0))
         return float(share * self.weight * self.subject.length)
 
-    def gains(self, match: Match, vectors: Floats) -> Floats:
+    def gains(self, match: RegionCosines, vectors: Floats) -> Floats:
         """What it adds to a score, once regions and pictures take the place of its `vector`."""
         mixed = (1 - self.region_share) * match.whole + self.region_share * match.peak
         return self.weight * (self.subject.length * mixed - vectors @ self.vector)
@@ -53,7 +59,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
     """The phrases to find, a boxed thing, and then the phrases to avoid."""
     weights, picture_weight = term_weights(snapshot, query)
     parts = [
-        QueryPart(term.given, Subject.of(term.vector), weight, term.vector)
+        QueryPart(term.given, PhraseSubject.of(term.vector), weight, term.vector)
         for term, weight in zip(query.terms, weights.tolist(), strict=True)
         if term.kind != "sketch"
     ]
@@ -61,7 +67,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
         direction = unit_length(unit_length(boxed - collection_means(snapshot)[1]).sum(axis=0))
         crop = query.vectors(snapshot, snapshot.manifest.models["words"].column)[0].astype("f4")
         # Beside phrases, a picture has little weight because its cosines range more widely.
-        subject = Subject(direction, _BOXED_LENGTH)
+        subject = PhraseSubject(direction, _BOXED_LENGTH)
         weight = float(weights[0]) if query.terms and weights[0] > 0 else 1.0
         parts.append(QueryPart(None, subject, weight, crop * picture_weight / weight))
     return sorted(parts, key=lambda part: part.weight < 0)
@@ -70,7 +76,7 @@ def query_parts(snapshot: Snapshot, query: Query) -> list[QueryPart]:
 def more_by_regions(search: Search, ranking: Ranking) -> Ranking:
     """Add the pictures that a region matches well, though the whole does not."""
     parts = query_parts(search.snapshot, search.query)
-    if not (parts and ranking.depth):
+    if not (parts and ranking.depth and has_regions(search.snapshot)):
         return ranking
     [query] = ranking.query.original[:1]
     subjects = sum(x.weight * (x.subject.length * x.subject.direction - x.vector) for x in parts)
