@@ -19,7 +19,7 @@ from cbir_index.search.results import Hit, Understood
 from cbir_index.search.scope import Ranking
 from cbir_index.search.stage import Search
 from cbir_index.search.terms import load_terms
-from cbir_index.search.text.hybrid import PICTURE
+from cbir_index.search.text.reading_search import PICTURE
 from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.entries import content_key
 from cbir_index.store.index.snapshot import Snapshot
