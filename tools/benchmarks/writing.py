@@ -8,7 +8,6 @@ made, and the collections that `writing_search` searches. Both readers get all c
 
 import csv
 import re
-import resource
 import shutil
 import sys
 import time
@@ -125,7 +124,7 @@ def screenshots(folder):
 
 
 def limits(_):
-    """The worst pictures, each in a command of its own. The peak is that of all so far."""
+    """The worst pictures, each in a command of its own. It needs GNU time."""
     rng = np.random.default_rng(0)
     scribbles = np.full((1500, 2000, 3), 255, np.uint8)
     for corner in np.mgrid[5:1990:9, 5:1490:18].reshape(2, -1).T:
@@ -139,11 +138,11 @@ def limits(_):
     for name, image in worst.items():
         with scratch() as folder:
             image.save(folder / "worst.png")
-            before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            run(CBIR, "index", folder / "worst.png", "--ocr", "-c", folder / "c")
-            used = resource.getrusage(resource.RUSAGE_CHILDREN)
-            show(f"{name}: processor seconds", sum(used[:2]) - sum(before[:2]))
-            show("  peak memory, MB", used.ru_maxrss / 1024)
+            command = CBIR, "index", folder / "worst.png", "--ocr", "-c", folder / "c"
+            run("/usr/bin/time", "-o", folder / "used", "-f", "%U %S %M", *command)
+            user, system, kilobytes = map(float, (folder / "used").read_text().split())
+            show(f"{name}: processor seconds", user + system)
+            show("  peak memory, MB", kilobytes / 1024)
             read = Collection(folder / "c").writing(folder / "worst.png")
             show("  letters read", sum(len(each.text) for each in read))
 
