@@ -96,11 +96,12 @@ def test_pictures_of_a_thing_lead_a_receipt_that_mentions_it(empty, tmp_path, mo
     photos = draw_toy_photos(tmp_path / "photos")
     for number, folder in enumerate(sorted(photos.iterdir())):
         folder.rename(photos / str(number))
-    lettered(["Hot dog 4.50"], (220, 70)).save(receipt := photos / "receipt.png")
+    lettered(["Hot dog by card"], (260, 70)).save(receipt := photos / "receipt.png")
     empty.index(photos, words="fast", ocr=True)
     hits = empty.search(text="dog", k=14).hits
     assert [hit.matched for hit in hits[:13]] == [["picture"]] * 12 + [["writing"]]
     assert hits[12].path == str(receipt) and all(hit.likely for hit in hits[:12])
+    assert not any("writing" in hit.matched for hit in empty.search(text="car", k=40).hits)
 
 
 def test_a_search_counts_the_pictures_that_are_not_read_yet(empty, notes, monkeypatch):

@@ -10,6 +10,7 @@ from cbir_index.search.text.folding import is_unspaced
 from cbir_index.search.text.index import Texts
 from cbir_index.search.text.source import PICTURE_TRUST, TextSource
 from cbir_index.search.text.tables import LINE_BITS
+from cbir_index.spaces.words import WORDS
 from cbir_index.store.index.snapshot import Snapshot
 
 # How well a word matches. Times its source's trust, only the first two reach `PICTURE_TRUST`.
@@ -95,12 +96,18 @@ class Matcher:
                     self._lines(texts, phrases, quality)
                     for texts in self._sources
                     for quality, phrases in _spellings(texts, phrase)
+                    if quality >= RESPELLED or not self._would_bury_pictures(texts, phrase)
                 ]
             else:
                 found = [self._lines(texts, [phrase]) for texts in self._sources if phrase]
             found = [each for each in found if len(each.keys)]
             self._known[phrase, loosely] = Match(self._snapshot.rows, found)
         return self._known[phrase, loosely]
+
+    def _would_bury_pictures(self, texts: Texts, phrase: str) -> bool:
+        """Whether guesses would crowd out what pictures show, as a receipt's "card" does cars."""
+        is_short = phrase.isalpha() and len(phrase) <= _SHORTEST_PART
+        return is_short and texts.source.trust < PICTURE_TRUST and WORDS in self._snapshot.spaces
 
 
 def _spellings(texts: Texts, phrase: str) -> Iterator[tuple[float, list[str]]]:
