@@ -34,6 +34,7 @@ _BOTH = 0.35  # for a picture that shows what a trusted text of it says
 _SOME_WORDS = 0.1  # at most, for a text that has only those
 _REST_SHOWN = PICTURE_TRUST - 0.03  # for such a text, whose picture shows the other words
 _PICTURE_ORDER, _DATE_ORDER = 0.02, 1e-8  # among hits that are otherwise equal
+_LEADING = 4  # pictures that may come before the best match of a text
 _MOST_RESTS = 2  # Each is another phrase to encode and to search for.
 _CAMERA_NAME = re.compile(r"[^\W\d]*[_-]?\d{4,}\S*")  # No picture shows "IMG_0042".
 
@@ -134,7 +135,7 @@ class ReadingSearch:
         order = np.where(order[files], order[files], _DATE_ORDER * date_scores(snapshot, files))
         self.likely = np.where(self.verdicts, self.verdicts > 0, self.likely)
         scores = order + self.strength[files] + SAME_QUERY_MARK * self.verdicts[files]
-        ranking = Ranking(files, scores + LIKELY * self.likely[files])
+        ranking = self._with_best_text(Ranking(files, scores + LIKELY * self.likely[files]))
         if self.words and self.reading.avoided and len(files):
             ranking = self._without_avoided(best_of(self.search, ranking, 2 * k))
         best = best_of(self.search, ranking, k)
@@ -145,6 +146,20 @@ class ReadingSearch:
         )
         deeper = len(files) >= k or any(each.depth for each in self.pictures)
         return hits.scored(hits.scores, likely=self.likely[best.rows])._replace(depth=k * deeper)
+
+    def _with_best_text(self, ranking: Ranking) -> Ranking:
+        """Keep the one file whose text has the words best from sinking among likely pictures."""
+        if not self.words or len(ranking.rows) <= _LEADING:
+            return ranking
+        strength = (self.texts.strength * self.allowed)[ranking.rows]
+        places = np.flatnonzero(strength * (strength == strength.max()))
+        if len(places) != 1 or self.verdicts[ranking.rows[places[0]]]:
+            return ranking
+        following, last = np.sort(ranking.scores)[-_LEADING - 1 :][:2]
+        scores, [place] = ranking.scores.copy(), places
+        scores[place] = max(scores[place], (last + following) / 2)
+        self.likely[ranking.rows[place]] |= following >= LIKELY
+        return ranking.scored(scores)
 
     def _without_avoided(self, ranking: Ranking) -> Ranking:
         """Lower the hits that likely show something to avoid, unless they were selected."""
