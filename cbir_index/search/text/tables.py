@@ -17,8 +17,9 @@ from cbir_index.search.text.source import Line
 from cbir_index.store.state.database import Transaction
 
 LINE_BITS = 16  # A line's key is its item's serial, followed by so many bits for its number.
-_SOURCES = "CREATE TABLE IF NOT EXISTS text_sources (name TEXT PRIMARY KEY, version TEXT, stamps)"
+_SOURCES = "CREATE TABLE IF NOT EXISTS text_sources (name TEXT PRIMARY KEY, version TEXT)"
 _TABLES = {
+    "stamps": "TABLE {} (stamps)",  # One row, apart from the version, which changes far more often.
     "lines": "VIRTUAL TABLE {} USING fts5(words, place UNINDEXED, tokenize=ascii, columnsize=0)",
     "words": "TABLE {} (word TEXT PRIMARY KEY) WITHOUT ROWID",
     "parts": "VIRTUAL TABLE {} USING fts5(word, tokenize='trigram case_sensitive 1', columnsize=0)",
@@ -43,23 +44,26 @@ class SourceTables:
 
     def __init__(self, connection: Transaction, name: str) -> None:
         self._connection, self._name = connection, name
-        self._lines, self._words, self._parts = (f"text_{name}_{each}" for each in _TABLES)
+        names = (f"text_{name}_{each}" for each in _TABLES)
+        self._stamps, self._lines, self._words, self._parts = names
 
     def create(self) -> None:
         if self._name not in versions(self._connection):
             self._rows(_SOURCES)
             for table, definition in _TABLES.items():
                 self._rows("CREATE " + definition.format(f"text_{self._name}_{table}"))
+            self._rows(f"INSERT INTO {self._stamps} VALUES (x'')")
             self.set_stamps(np.empty(0, np.int64), "")
 
     def stamps(self) -> Ints:
         """By serial, the stamp that each item had when its lines were written."""
-        [(saved,)] = self._rows("SELECT stamps FROM text_sources WHERE name = ?", self._name)
+        [(saved,)] = self._rows(f"SELECT stamps FROM {self._stamps}")
         return np.frombuffer(saved, "<i8")
 
     def set_stamps(self, stamps: Ints, version: str) -> None:
         saved = np.trim_zeros(stamps, "b").astype("<i8").tobytes() if stamps.any() else b""
-        self._rows("REPLACE INTO text_sources VALUES (?, ?, ?)", self._name, version, saved)
+        self._rows(f"UPDATE {self._stamps} SET stamps = ? WHERE stamps != ?", saved, saved)
+        self._rows("REPLACE INTO text_sources VALUES (?, ?)", self._name, version)
 
     def delete(self, serials: Ints) -> None:
         self._connection.executemany(
