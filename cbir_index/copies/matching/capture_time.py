@@ -12,13 +12,13 @@ _ZONE_STEP = timedelta(minutes=15)
 _ROUNDING = timedelta(milliseconds=10)  # Some programs keep only hundredths.
 
 
-class Reading(NamedTuple):
+class CaptureTime(NamedTuple):
     time: datetime
     utc_offset: timedelta | None = None
     has_fraction: bool = False
 
 
-def read_clock(source: PathLike | bytes) -> Reading | None:
+def read_clock(source: PathLike | bytes) -> CaptureTime | None:
     """The time of capture, without sidecars, since verdicts are kept by content."""
     said = read_metadata(source, sidecars=())
     if said.taken_at is None:
@@ -26,10 +26,10 @@ def read_clock(source: PathLike | bytes) -> Reading | None:
     has_fraction = bool(said.taken_at.microsecond) or take_inventory(source).has(
         "SubsecTimeOriginal"
     )
-    return Reading(said.taken_at, said.utc_offset, has_fraction)
+    return CaptureTime(said.taken_at, said.utc_offset, has_fraction)
 
 
-def are_two_moments(one: Reading, other: Reading) -> bool:
+def are_two_moments(one: CaptureTime, other: CaptureTime) -> bool:
     precise = one.has_fraction and other.has_fraction
     first, second = (x.time if precise else x.time.replace(microsecond=0) for x in (one, other))
     gaps = [first - second]

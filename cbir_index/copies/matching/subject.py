@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_index.arrays import Array, Pixels
 from cbir_index.copies.matching.agreement import SAME_TONE
-from cbir_index.copies.matching.capture_time import Reading, read_clock
+from cbir_index.copies.matching.capture_time import CaptureTime, read_clock
 from cbir_index.formulas.flatness import (
     PAPER,
     has_few_colors,
@@ -44,12 +44,12 @@ class Subject:
         return keypoint_signature(self.picture.pixels)
 
     @cached_property
-    def clock(self) -> Reading | None:
+    def clock(self) -> CaptureTime | None:
         if self.picture.taken_at is None or self.picture.at is not None:  # A video lasts a while.
             return None
         if isinstance(self._source, str | bytes | os.PathLike):
             return read_clock(self._source)
-        return Reading(self.picture.taken_at)
+        return CaptureTime(self.picture.taken_at)
 
     @cached_property
     def legible(self) -> Pixels:

@@ -20,13 +20,13 @@ _LONGEST_LINE, _LENGTH_PER_SQUARE, _MOST_LENGTH = 9600, 160_000, 800_000
 _MOST_MISSES = 40  # lines in a row that hold no word: the rest is a texture
 
 
-class Line(NamedTuple):
+class RecognizedLine(NamedTuple):
     text: str
     confidence: float
     box: tuple[float, float, float, float]  # x, y, width and height, as fractions of the picture
 
 
-def read_picture(networks: Networks, pixels: Pixels) -> list[Line]:
+def read_picture(networks: Networks, pixels: Pixels) -> list[RecognizedLine]:
     """The lines of a picture in reading order, whichever way up it lies."""
     first, close = look_scales(pixels)
     if first and not _shows_words(networks, pixels, first):
@@ -37,7 +37,7 @@ def read_picture(networks: Networks, pixels: Pixels) -> list[Line]:
     if not any(_is_word(text, confidence) for text, confidence, _ in found):
         return []  # Leaves and bricks give stray letters.
     order = _reading_order(np.array([each for *_, each in found]), turns)
-    return [Line(*found[n][:2], _upright_box(found[n][2], pixels)) for n in order]
+    return [RecognizedLine(*found[n][:2], _upright_box(found[n][2], pixels)) for n in order]
 
 
 def _shows_words(networks: Networks, pixels: Pixels, scale: float) -> bool:

@@ -34,7 +34,7 @@ class FoundLines(NamedTuple):
         return self.quality * self.texts.source.trust
 
 
-class Match:
+class PhraseMatch:
     """The lines that hold one word or phrase."""
 
     def __init__(self, size: int, found: list[FoundLines]) -> None:
@@ -48,8 +48,8 @@ class Match:
                 best[each.files] = each.strength
         return best
 
-    def plus(self, more: list[FoundLines]) -> "Match":
-        return Match(self._size, self.found + more)
+    def plus(self, more: list[FoundLines]) -> "PhraseMatch":
+        return PhraseMatch(self._size, self.found + more)
 
     def files(self) -> Mask:
         return self.strength() > 0
@@ -65,13 +65,13 @@ class Matcher:
     def __init__(self, snapshot: Snapshot, sources: Sequence[Texts]) -> None:
         self._snapshot, self._sources = snapshot, [x for x in sources if x.source.trust]
         self._by_name = {each.source.name: each for each in sources}
-        self._known: dict[tuple[str, bool], Match] = {}
+        self._known: dict[tuple[str, bool], PhraseMatch] = {}
 
-    def exact(self, words: Sequence[str]) -> Match:
+    def exact(self, words: Sequence[str]) -> PhraseMatch:
         """These very words, in a row."""
         return self._match(" ".join(words), loosely=False)
 
-    def loose(self, words: Sequence[str]) -> Match:
+    def loose(self, words: Sequence[str]) -> PhraseMatch:
         """These words in a row, also in other spellings and as part of a longer word."""
         return self._match(" ".join(words), loosely=True)
 
@@ -89,7 +89,7 @@ class Matcher:
             texts, quality, keys[rows >= 0], self._snapshot.file_rows(rows[rows >= 0])
         )
 
-    def _match(self, phrase: str, *, loosely: bool) -> Match:
+    def _match(self, phrase: str, *, loosely: bool) -> PhraseMatch:
         if (phrase, loosely) not in self._known:
             if loosely:
                 found = self._match(phrase, loosely=False).found + [
@@ -101,7 +101,7 @@ class Matcher:
             else:
                 found = [self._lines(texts, [phrase]) for texts in self._sources if phrase]
             found = [each for each in found if len(each.keys)]
-            self._known[phrase, loosely] = Match(self._snapshot.rows, found)
+            self._known[phrase, loosely] = PhraseMatch(self._snapshot.rows, found)
         return self._known[phrase, loosely]
 
     def _would_bury_pictures(self, texts: Texts, phrase: str) -> bool:

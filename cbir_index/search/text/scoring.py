@@ -10,7 +10,7 @@ import numpy as np
 from cbir_index.arrays import Floats, Ints, Mask
 from cbir_index.search.text import english
 from cbir_index.search.text.folding import is_unspaced, words_of
-from cbir_index.search.text.matching import LONG_PART, RESPELLED, FoundLines, Match, Matcher
+from cbir_index.search.text.matching import LONG_PART, RESPELLED, FoundLines, Matcher, PhraseMatch
 from cbir_index.search.text.reading import Reading, without_loose_ends
 
 _IN_A_ROW = 0.08  # what a text gains by having all the words as they were typed
@@ -22,7 +22,7 @@ class Word(NamedTuple):
     """A word that a text must have, or several that were typed as one, such as "IMG_0042"."""
 
     token: int  # its place among the typed ones
-    match: Match
+    match: PhraseMatch
     is_number: bool = False
 
 
