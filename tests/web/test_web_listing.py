@@ -18,6 +18,7 @@ from cbir_index.browsing.thumbnails import Thumbnails
 from cbir_index.errors import ImageError
 from cbir_index.media import paths
 from cbir_index.web.routes import overviews
+from cbir_index.web.service import Service
 from tools.samples.drawing import draw
 
 
@@ -128,8 +129,9 @@ def test_kept_images_are_missing_in_every_view(own):
     result = collection.search(draw("city", 77), 99)
     assert {each.path for each in result.hits if each.missing} == away
     assert result._repr_html_().count("<span>missing</span>") == len(away)
-    groups = overviews._groups(collection.clusters(2))
+    service = Service(collection.path)
+    groups = overviews._groups(service, 2)
     assert {each["path"] for one in groups for each in one["images"] if each["missing"]} == away
-    sections = overviews._sections(collection.report())
+    sections = overviews._sections(service)
     shown = [row for each in sections for row in each["rows"] if "image_id" in row]
     assert shown and all(row["missing"] == (row["path"] in away) for row in shown)

@@ -19,6 +19,7 @@ Transaction: TypeAlias = sqlite3.Connection
 COMPANIONS = ("-wal", "-shm", "-journal")
 _WAIT_SECONDS = 60
 _CACHE_KB = 32_000  # A search reads all over the indexes of a long log.
+_CACHE_LOG_PAGES = 100  # The default log of 4 MB would outweigh a small collection.
 _OWN_TABLES = """
 CREATE TABLE IF NOT EXISTS revisions (topic TEXT PRIMARY KEY, revision INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS past_revisions (revision INTEGER PRIMARY KEY);
@@ -146,6 +147,8 @@ class Database:
 
     def _prepare(self, connection: Transaction) -> None:
         connection.executescript(f"PRAGMA fullfsync = ON; PRAGMA cache_size = -{_CACHE_KB}")
+        if self._disposable:
+            connection.execute(f"PRAGMA wal_autocheckpoint = {_CACHE_LOG_PAGES}")
         schema = "\n".join([_OWN_TABLES, *self.scripts])
         version = zlib.crc32(schema.encode()) >> 1
         if connection.execute("PRAGMA user_version").fetchone()[0] != version:
