@@ -1,6 +1,7 @@
 """Which drive each indexed file was on, and whether that drive is there now."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,7 +14,6 @@ from cbir_index.media.find import state_of
 from cbir_index.media.io_map import io_map
 from cbir_index.media.paths import lineage
 from cbir_index.store.index.snapshot import Snapshot
-from cbir_index.system import WINDOWS
 
 NO_SERIAL, _UNMOUNTED = "?", ""
 _MOST_PROBES = 1000  # files by which a drive is recognized; they tell a share to within 3%
@@ -74,7 +74,7 @@ def _serial(mount_point: str) -> str:
     """The file system's own number. Device numbers change at each plugging, and are reused."""
     with suppress(OSError):
         device = os.stat(mount_point).st_dev
-        if WINDOWS:  # There, this is the volume's serial number.
+        if sys.platform == "win32":  # There, this is the volume's serial number.
             return f"{device:x}"
         # FAT, XFS, NFS and macOS give nothing, or only the device number again.
         if (number := os.statvfs(mount_point).f_fsid) not in (0, device):
