@@ -38,6 +38,7 @@ def large(tmp_path_factory):
     collection = Collection(folder / ".cbir")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(segment_writing, "ANN_ROWS", 1000)
+        patch.setattr("cbir_index.store.writer._COMMIT_SECONDS", 1e6)  # One run, one segment.
         patch.setattr("cbir_index.store.index.vectors._ROWS_A_LIST", 40)
         collection.index(*folder.glob("part*"))
         collection.index(folder / "late")
@@ -217,6 +218,7 @@ def test_a_column_in_many_files_gives_the_same_hits(
 ):
     monkeypatch.setattr("cbir_index.store.writer._COMMIT_BYTES", 100_000)
     monkeypatch.setattr("cbir_index.store.writer._MERGE_RATIO", 0)
+    monkeypatch.setattr("cbir_index.workers.pools._MAX_BATCH", 4)
     (split := Collection(tmp_path / "split")).index(library)
     assert len(list(tmp_path.glob("split/vectors/*.color.faiss"))) > 3
     for options in ({}, {"under": library / "city"}):
