@@ -161,7 +161,7 @@ def miniatures(items):
 
 
 def table(folder):
-    """All bytes that this process writes while it adds an extractor of 1 KB an image."""
+    """All bytes written to files while an extractor of 1 KB an image is added. Pipes are none."""
     if not (path := folder / "100000").exists():
         Collection(path).index(hundred_thousand(folder))
     with scratch() as temporary:
@@ -169,9 +169,9 @@ def table(folder):
         collection = Collection(shutil.copytree(path, temporary / "copy"), extractors=[added])
         Collection(collection.path).index()  # A copy's files are checked once.
         collection.flush()
-        size, written = collection.info().disk_bytes, psutil.Process().io_counters().write_chars
+        size, written = collection.info().disk_bytes, psutil.Process().io_counters().write_bytes
         show("Adding an extractor to 100,000 images, seconds", seconds(collection.index))
-        written = psutil.Process().io_counters().write_chars - written
+        written = psutil.Process().io_counters().write_bytes - written
         own = collection.info().disk_bytes - size
         show(f"  bytes written, over its table's {own / 1e6:.0f} MB", written / own, at_most=1.1)
 
